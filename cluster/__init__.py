@@ -1,0 +1,1 @@
+"""Runs batches of opaque work on Ray."""

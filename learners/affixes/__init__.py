@@ -1,0 +1,1 @@
+"""Learners that find affixes in a list of words."""

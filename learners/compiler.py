@@ -1,0 +1,68 @@
+"""Decorators that hand functions to Numba on first use, so that reading a learner's parameters is quick."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. Its machine code is cached on disk."""
+    return cast(Function, _Deferred(function, cached=True))
+
+
+def subroutine(function: Function) -> Function:
+    """A compiled function that kernels call."""
+    return cast(Function, _Deferred(function))
+
+
+def inlined(function: Function) -> Function:
+    """A small subroutine for inner loops, compiled into its callers."""
+    return cast(Function, _Deferred(function, forceinline=True))
+
+
+class _Deferred:
+    def __init__(self, function: Callable[..., Any], cached: bool = False, **options: Any) -> None:
+        self._function = function
+        self._cached = cached
+        self._options = options
+        self.__doc__ = function.__doc__
+
+    @cached_property
+    def _compiled(self) -> Any:
+        import numba
+
+        compiled = numba.njit(nogil=True, error_model="numpy", **self._options)(self._function)
+        folder = _cache_folder(Path(inspect.getfile(self._function)).parent) if self._cached else None
+        if folder:
+            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            compiled.enable_caching()
+            numba.config.CACHE_DIR = users_folder
+        return compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """How Numba types this object when another kernel names it."""
+        return self._compiled._numba_type_
+
+
+@cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder named by the sources: Numba itself misses a change to a callee in another file."""
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")})
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = home / "acquisition-sweeps" / "kernels" / digest[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

@@ -1,0 +1,42 @@
+"""Things to be acquired, as the user defines them. Labels are no part of them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from learners.errors import InputError
+from learners.utterances import Alphabet, Phones
+
+
+class Affix(NamedTuple):
+    is_suffix: bool
+    phones: Phones
+
+    @classmethod
+    def read(cls, text: str, alphabet: Alphabet) -> "Affix":
+        is_suffix = text.startswith("-")
+        spelling = text[1:] if is_suffix else text[:-1]
+        if is_suffix == text.endswith("-") or not spelling.strip():
+            raise InputError(f'"{text}" is not an affix. Write a suffix as "-z" and a prefix as "s-".')
+        return cls(is_suffix, alphabet.read(spelling))
+
+
+@dataclass(frozen=True)
+class Allomorphs:
+    """One affix, or several that count as one item."""
+
+    affixes: tuple[str, ...]
+    stems: tuple[str, ...] | None = None  # nonce stems; None for the learner's own
+
+    def read(self, alphabet: Alphabet) -> list[Affix]:
+        return [Affix.read(affix, alphabet) for affix in self.affixes]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two vowels to be told apart, by their gold labels."""
+
+    first: str
+    second: str
+
+
+Item = Allomorphs | Contrast

@@ -1,0 +1,19 @@
+"""The word types of a sample: its proto-lexicon."""
+
+import numpy as np
+
+from learners.contract import Schema, Table
+from learners.trie import string_ids
+from learners.utterances import Phones, Utterances
+
+LEXICONS: Schema = {"word": Phones, "tokens": int, "utterance_initial": int, "utterance_final": int}
+
+
+def lexicon_of(sample: Utterances) -> Table:
+    _, first_tokens, types = np.unique(string_ids(sample.words), return_index=True, return_inverse=True)
+    return {
+        "word": sample.words.take(first_tokens),
+        "tokens": np.bincount(types),
+        "utterance_initial": np.bincount(types[sample.offsets[:-1]], minlength=len(first_tokens)),
+        "utterance_final": np.bincount(types[sample.offsets[1:] - 1], minlength=len(first_tokens)),
+    }

@@ -1,0 +1,1 @@
+"""Learners that find words in unbroken speech."""

@@ -1,0 +1,87 @@
+"""A segmentation against the gold words and suffixes (Breiss et al. 2025, section 7).
+
+Counts are pooled over the sample, and F = 2·hits / (guesses + gold).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from learners.items import Affix
+from learners.ragged import Array, Ragged, offsets_of, slices
+from learners.trie import string_ids
+from learners.utterances import PHONE_TYPE, Utterances
+
+_UNITS = {
+    "token": "word tokens, as exact spans",
+    "type": "distinct words",
+    "boundary": "boundaries inside utterances",
+    "affix": "tokens that spell a suffix, against the marked suffixes",
+}
+_MEASURES = {"f": "F", "precision": "Precision", "recall": "Recall"}
+SAMPLE_METRICS = {
+    f"{unit}_{measure}": f"{title} of {meaning}"
+    for unit, meaning in _UNITS.items()
+    for measure, title in _MEASURES.items()
+}
+ITEM_METRICS = {name: meaning for name, meaning in SAMPLE_METRICS.items() if name.startswith("affix")}
+
+Scores = dict[str, float | None]
+
+
+def word_scores(gold: Utterances, found: Utterances) -> Scores:
+    gold_edges, found_edges = gold.words.offsets, found.words.offsets
+    gold_types, found_types = map(np.unique, _joint_ids(gold.words, found.words))
+    outer_edges = len(gold) + 1
+    return {
+        **_scores(
+            "token",
+            _matches(gold_edges[:-1], gold_edges[1:], found).sum(),
+            len(found_edges) - 1,
+            len(gold_edges) - 1,
+        ),
+        **_scores("type", np.isin(found_types, gold_types).sum(), len(found_types), len(gold_types)),
+        **_scores(
+            "boundary",
+            np.isin(found_edges, gold_edges).sum() - outer_edges,
+            len(found_edges) - outer_edges,
+            len(gold_edges) - outer_edges,
+        ),
+        **affix_scores(gold, found, None),
+    }
+
+
+def affix_scores(gold: Utterances, found: Utterances, affixes: Sequence[Affix] | None) -> Scores:
+    """Pools the affixes, or with None every suffix that the corpus marks. Prefixes are never marked."""
+    if gold.suffix_lengths is None or not all(affix.is_suffix for affix in affixes or ()):
+        return dict.fromkeys(ITEM_METRICS)
+    ends = gold.words.offsets[1:][gold.suffix_lengths > 0]
+    starts = ends - gold.suffix_lengths[gold.suffix_lengths > 0]
+    suffixes = gold.marked_suffixes if affixes is None else [affix.phones for affix in affixes]
+    wanted, marked, guessed = _joint_ids(
+        Ragged.from_rows(suffixes, PHONE_TYPE), slices(gold.words.values, starts, ends), found.words
+    )
+    is_wanted = np.isin(marked, wanted)
+    hits = _matches(starts[is_wanted], ends[is_wanted], found).sum()
+    return _scores("affix", hits, np.isin(guessed, wanted).sum(), is_wanted.sum())
+
+
+def _matches(starts: Array, ends: Array, found: Utterances) -> Array:
+    """Whether each span is exactly one found word."""
+    end_of_word_at = np.zeros(found.volume, np.int64)
+    end_of_word_at[found.words.offsets[:-1]] = found.words.offsets[1:]
+    return end_of_word_at[starts] == ends
+
+
+def _joint_ids(*groups: Ragged) -> list[Array]:
+    lengths = [group.lengths for group in groups]
+    joined = Ragged(np.concatenate([group.values for group in groups]), offsets_of(np.concatenate(lengths)))
+    return np.split(string_ids(joined), np.cumsum([len(part) for part in lengths])[:-1])
+
+
+def _scores(unit: str, hits: float, guesses: float, gold: float) -> Scores:
+    return {
+        f"{unit}_f": float(2 * hits / max(guesses + gold, 1)),
+        f"{unit}_precision": float(hits / max(guesses, 1)),
+        f"{unit}_recall": float(hits / max(gold, 1)),
+    }

@@ -1,0 +1,93 @@
+"""Transcribed speech: what segmenters and the affix learner take."""
+
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.errors import InputError
+from learners.ragged import Array, Ragged, offsets_of, spans
+
+Phones = tuple[int, ...]
+"""A string of phones, as positions in an alphabet."""
+
+PHONE_TYPE = np.int16
+MAX_ALPHABET = 4_000
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    symbols: tuple[str, ...]
+    vowels: tuple[str, ...] | None = None  # None where the corpus does not say
+
+    def read(self, text: str) -> Phones:
+        """Splits text into phones, longest first. A space forces a split: "t ʃ" is two phones."""
+        phones = []
+        for rest in unicodedata.normalize("NFC", text).split():
+            while rest:
+                symbol = max((s for s in self.symbols if rest.startswith(s)), key=len, default=None)
+                if symbol is None:
+                    raise InputError(
+                        f'"{text}" has the symbol "{rest[0]}", which the corpus lacks. '
+                        f"Spell it with the corpus's phones: {' '.join(self.symbols)}"
+                    )
+                phones.append(self.symbols.index(symbol))
+                rest = rest[len(symbol) :]
+        return tuple(phones)
+
+    def spell(self, phones: Phones | Array, separator: str = "") -> str:
+        return separator.join(self.symbols[phone] for phone in phones)
+
+
+class Speech(NamedTuple):
+    """Utterances without word boundaries: all that a segmenter may see."""
+
+    phones: Array  # (P,) int16
+    offsets: Array  # (U + 1,) int64, into phones
+    is_vowel: Array  # (A,) bool, for each phone of the alphabet
+
+
+@dataclass(frozen=True, eq=False)
+class Utterances:
+    alphabet: Alphabet
+    words: Ragged  # the phones of each word token
+    offsets: Array  # (U + 1,) into words
+    positions: Array  # (U,) each utterance's place in its corpus, from 0
+    suffix_lengths: Array | None = None  # (W,) phones in each token's marked suffix; None if unmarked
+    marked_suffixes: tuple[Phones, ...] = ()  # every suffix that the whole corpus marks
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def volume(self) -> int:
+        """How much there is to process, for estimates of cost: phones."""
+        return len(self.words.values)
+
+    def take(self, utterances: Array) -> "Utterances":
+        tokens = spans(self.offsets[utterances], self.offsets[utterances + 1])
+        return Utterances(
+            self.alphabet,
+            self.words.take(tokens.values),
+            tokens.offsets,
+            self.positions[utterances],
+            None if self.suffix_lengths is None else self.suffix_lengths[tokens.values],
+            self.marked_suffixes,
+        )
+
+    def speech(self) -> Speech:
+        is_vowel = np.isin(self.alphabet.symbols, self.alphabet.vowels or ())
+        return Speech(self.words.values, self.words.offsets[self.offsets], is_vowel)
+
+    def cut(self, word_ends: Array) -> "Utterances":
+        """The same speech with other words. word_ends (P,) is true at each word's last phone."""
+        utterance_offsets = self.words.offsets[self.offsets]
+        is_boundary = np.concatenate([[True], word_ends])
+        is_boundary[utterance_offsets] = True
+        return replace(
+            self,
+            words=Ragged(self.words.values, np.flatnonzero(is_boundary)),
+            offsets=offsets_of(is_boundary)[utterance_offsets],
+            suffix_lengths=None,
+        )

@@ -1,0 +1,1 @@
+"""Learners that find vowel categories in acoustic measurements."""

@@ -1,0 +1,1 @@
+"""Bytes: corpora in, Parquet out, and the DuckDB views over it."""

@@ -1,0 +1,1 @@
+"""Corpora: the catalogue, readers and the embedded generator."""

@@ -1,0 +1,36 @@
+"""64-bit keys that name work by its content."""
+
+import dataclasses
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from learners.ragged import Array
+
+
+def key_of(*parts: Any) -> int:
+    """A key for JSON values, dataclasses and arrays."""
+    text = json.dumps(parts, sort_keys=True, default=_as_json)
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        wide = value.astype("<f8" if value.dtype.kind == "f" else "<i8")
+        return [value.shape, hashlib.blake2b(wide.tobytes()).hexdigest()]
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def combine(keys: Array | int, others: Array | int) -> Array:
+    """Keys for pairs of keys, a whole array at a time."""
+    return _scramble(_scramble(np.array(keys, np.uint64, ndmin=1)) ^ np.asarray(others, np.uint64))
+
+
+def _scramble(x: Array) -> Array:
+    """SplitMix64: a one-to-one map in which every input bit reaches every output bit."""
+    x = x + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))

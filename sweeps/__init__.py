@@ -1,0 +1,1 @@
+"""Parameter sweeps over models of infant language acquisition."""
