@@ -56,8 +56,12 @@ class Learner(BaseModel):
     tables: ClassVar[Mapping[str, Schema]] = {}  # what a fit consists of; each becomes a view
     front_end: ClassVar[str | None] = None  # the parameter that may name a learner to run first
 
-    def check(self, corpus: Any, items: Sequence[Any]) -> None:
-        """Raises InputError, before any work starts, if the corpus or the items do not suit."""
+    def check(self, corpus: Any) -> None:
+        """Raises InputError, before any work starts, if the corpus does not suit."""
+
+    def check_items(self, corpus: Any, items: Sequence[Any]) -> None:
+        for item in items:
+            item.read(corpus.alphabet)
 
     def cost(self, volume: float) -> Cost:
         """CPU time and disk for a sample of this volume, as measured on one machine."""
@@ -77,6 +81,10 @@ class Learner(BaseModel):
     def apply(self, sample: Any, fit: Fit) -> Any:
         """For a front end: the sample as the next learner sees it."""
         raise NotImplementedError
+
+    @classmethod
+    def summary(cls) -> str:
+        return (cls.__doc__ or "").partition("\n")[0]
 
     @classmethod
     def weight_names(cls) -> list[str]:

@@ -57,7 +57,7 @@ class AffixLearner(Learner):
     count: Literal["types", "tokens"] = Field("types", description="Count each word once, or by frequency")
     reliability: Literal["free"] = Field("free", description="A stem must be a word by itself")
 
-    def check(self, corpus: Utterances, items: Sequence[Allomorphs]) -> None:
+    def check_items(self, corpus: Utterances, items: Sequence[Allomorphs]) -> None:
         for item in items:
             for text, affix in zip(item.affixes, item.read(corpus.alphabet), strict=True):
                 if len(affix.phones) > MAX_AFFIX_PHONES:

@@ -40,7 +40,7 @@ class Segmenter(Learner):
         """
         raise NotImplementedError
 
-    def check(self, corpus: Utterances, items: Sequence[Allomorphs]) -> None:
+    def check(self, corpus: Utterances) -> None:
         if self.needs_vowels and corpus.alphabet.vowels is None:
             raise InputError(
                 f"{self.name} needs to know which phones are vowels, and the corpus does not say. "
@@ -53,8 +53,6 @@ class Segmenter(Learner):
                 f"{MAX_UTTERANCE_PHONES:,}. Split it into several lines.",
                 int(too_long[0]),
             )
-        for item in items:
-            item.read(corpus.alphabet)
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
         word_ends, diagnostics = self.segment(sample.speech(), None, rng)

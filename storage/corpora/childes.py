@@ -40,9 +40,7 @@ def _key(pairs: str) -> dict[str, str]:
 # One stray j stays a phone of its own, because the paper counts both spellings of "pajamas".
 _KLATTESE = _key("@æ ^ʌ xə aɑ cɔ Eɛ Iɪ Uʊ Waʊ Yaɪ Oɔɪ Rɚ Ctʃ Jdʒ Dð Tθ Sʃ Zʒ Gŋ yj jɟ")
 _KLATTESE_VOWELS = "iIeE@acoUu^xRWYO"
-_BRENT = _key(
-    "&æ Aʌ 6ə aɑ Oɔ Eɛ Iɪ Uʊ Qaʊ 9aɪ 7ɔɪ 3ɝ Rɚ #ɑr %ɔr (ɪr )ʊr *ɛr Ll̩ Mm̩ ~n̩ ctʃ Gdʒ Dð Tθ Sʃ Zʒ Nŋ Wʍ yj"
-)
+_BRENT = _key("&æ Aʌ 6ə aɑ Oɔ Eɛ Iɪ Uʊ Qaʊ 9aɪ 7ɔɪ 3ɝ Rɚ #ɑr %ɔr (ɪr )ʊr *ɛr Ll̩ Mm̩ ~n̩ ctʃ Gdʒ Dð Tθ Sʃ Zʒ Nŋ Wʍ yj")
 _BRENT_VOWELS = "iIeE&aOoUuA63RQ97#%()*LM~"
 _GERMAN_VOWELS = "iIyY@uUeEqQoOaA123NRLM"
 

@@ -1,0 +1,57 @@
+-- Views that weigh the stored affix counts. The formula is that of learners/affixes/maxent.py.
+
+CREATE MACRO stored.log_odds(n, m, total, weights) AS
+-(weights[1] + weights[2] * (ln(n / total) - 1) + weights[3] * (m / n - 1));
+
+CREATE MACRO stored.spell_affix(phones, is_suffix) AS
+CASE WHEN is_suffix THEN '-' || replace(phones, ' ', '') ELSE replace(phones, ' ', '') || '-' END;
+
+CREATE VIEW stored.own_trials AS
+SELECT grid.*, trial, fraction, size, replicate
+FROM stored.grid JOIN stored.uses USING (sweep, _fit_setting)
+WHERE NOT is_front_end AND list_contains(tables, 'affix_counts');
+
+CREATE OR REPLACE VIEW affix_counts AS
+SELECT $setting, fraction, size, replicate,
+       stored.spell_affix(affix, is_suffix) AS affix,
+       CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
+       counts.affix AS affix_phones,
+       len(string_split(counts.affix, ' ')) AS length,
+       n, m, total,
+       n / total AS terminus_frequency,
+       m / n AS parse_reliability,
+       1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
+FROM stored.own_trials JOIN stored.affix_counts AS counts USING (trial);
+
+-- The parses of a word with an affix of 1 to 5 phones. Its phones have spaces between them.
+CREATE MACRO stored.affixed_parses(word) AS
+flatten(list_transform(range(1, least(len(string_split(word, ' ')), 5) + 1), lambda k: [
+    {is_suffix: false, affix: array_to_string(string_split(word, ' ')[:k], ' '),
+     stem: array_to_string(string_split(word, ' ')[k + 1:], '')},
+    {is_suffix: true, affix: array_to_string(string_split(word, ' ')[-k:], ' '),
+     stem: array_to_string(string_split(word, ' ')[:-k - 1], '')}
+]));
+
+-- The probability of one parse among a word's parses with these log odds. NULL log odds are odds of 0.
+CREATE MACRO stored.share(own, everyone) AS
+CASE WHEN own IS NULL THEN 0
+ELSE 1 / list_sum(list_transform(everyone, lambda other: exp(other - own))) END;
+
+CREATE MACRO parses(word) AS TABLE
+WITH candidates AS (
+    SELECT trial, list({is_suffix: is_suffix, affix: affix, stem: stem, n: n, m: m, total: total}) AS _parses
+    FROM (SELECT DISTINCT trial FROM stored.affix_counts)
+    CROSS JOIN (SELECT unnest(stored.affixed_parses(word), recursive := true))
+    LEFT JOIN stored.affix_counts USING (trial, is_suffix, affix)
+    GROUP BY trial
+), weighed AS (
+    SELECT *, list_append(list_transform(_parses, lambda p: {
+        stem: p.stem,
+        affix: stored.spell_affix(p.affix, p.is_suffix),
+        log_odds: stored.log_odds(p.n, p.m, p.total, _weights)
+    }), {stem: replace(word, ' ', ''), affix: NULL, log_odds: 0}) AS _weighed
+    FROM stored.own_trials JOIN candidates USING (trial)
+)
+SELECT $setting, fraction, size, replicate, _parse.stem, _parse.affix,
+       stored.share(_parse.log_odds, list_transform(_weighed, lambda p: p.log_odds)) AS probability
+FROM (SELECT *, unnest(_weighed) AS _parse FROM weighed);

@@ -1,0 +1,59 @@
+"""The work that turns a block of settings into stored onsets and orders."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from learners.ragged import Array
+from storage.schemas import ANALYSES
+from sweeps.curves import Cells
+from sweeps.orders import VERDICTS, Criteria, find_onsets, fits_findings, is_above, orderings, verdicts
+
+SECONDS_PER_OPERATION = 4e-9
+SECONDS_PER_BLOCK = 0.002
+BYTES_PER_SETTING = 30
+BYTES_PER_ONSET = 6
+
+
+class Block(NamedTuple):
+    keys: Array
+    weights: Array
+    cells: Cells
+    criteria: Criteria
+
+    @property
+    def seconds(self) -> float:
+        return SECONDS_PER_BLOCK + len(self.keys) * self.cells.work * SECONDS_PER_OPERATION
+
+
+def analyse_blocks(_: Any, blocks: Sequence[Block]) -> dict[str, pa.Table]:
+    return {"analyses": pa.concat_tables(map(_analyse, blocks)).combine_chunks()}
+
+
+def _analyse(block: Block) -> pa.Table:
+    criteria, count = block.criteria, len(block.keys)
+    curves = block.cells.curves(block.weights)
+    onset, first_above, recrossings = find_onsets(curves, block.cells.sizes, criteria.threshold, criteria.crossing)
+    ordered, is_unknown = criteria.ordered_items, np.isnan(onset)
+    spellings, which = orderings(onset[ordered], [criteria.labels[item] for item in ordered])
+    columns = {
+        "analysis": block.keys,
+        "ordering": pa.array(spellings, pa.string()).take(which),
+        "verdict": pa.array(VERDICTS).take(verdicts(onset[ordered])) if criteria.order else pa.nulls(count),
+        "fits_findings": pa.nulls(count),
+        "onset": _per_item(onset, ~np.isfinite(onset)),
+        "first_above": _per_item(first_above, is_unknown),
+        "recrossings": _per_item(recrossings, is_unknown),
+    }
+    if criteria.findings:
+        fits = fits_findings(is_above(curves, criteria.threshold), criteria.findings)
+        tested = [item for _, item, _ in criteria.findings]
+        columns["fits_findings"] = pa.array(fits, mask=is_unknown[tested].any(axis=0))
+    return pa.table(columns).cast(ANALYSES)
+
+
+def _per_item(values: Array, is_null: Array) -> pa.Array:
+    offsets = np.arange(0, values.size + 1, len(values))
+    return pa.ListArray.from_arrays(offsets, pa.array(values.T.ravel(), mask=is_null.T.ravel()))

@@ -1,0 +1,94 @@
+"""Commands that show what is built in, and how a corpus is read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from learners.errors import InputError
+from sweeps.cli.options import Phones, SuffixMark, Vowels
+from sweeps.studies import STUDIES, description
+
+if TYPE_CHECKING:
+    from storage.corpora.catalogue import Corpus
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_(
+    learner: Annotated[str | None, Argument(help="Show this learner's parameters and metrics.")] = None,
+) -> None:
+    """List the built-in studies, corpora and learners."""
+    from learners.registry import LEARNERS
+    from storage.corpora.catalogue import CATALOGUE
+    from sweeps.cli.tables import print_table
+    from sweeps.columns import can_precede, choices_of, kind_of
+    from sweeps.sections import located, one_of
+
+    if learner is None:
+        print_table(["study", "what it asks"], [(name, description(name)) for name in STUDIES])
+        print()
+        print_table(["corpus", "what it is"], [(name, credit.description) for name, (credit, _) in CATALOGUE.items()])
+        print()
+        print_table(
+            ["learner", "takes", "what it does"],
+            [(name, each.takes.__name__.lower(), each.summary()) for name, each in LEARNERS.items()],
+        )
+        return
+
+    with located("learner"):
+        chosen = LEARNERS[one_of(learner, LEARNERS)]
+    front_ends = [name for name, other in LEARNERS.items() if can_precede(other, chosen)]
+    parameters = []
+    for name, field in chosen.model_fields.items():
+        choices = [*map(str, choices_of(chosen, name)), *(front_ends if name == chosen.front_end else [])]
+        parameters.append((name, ", ".join(choices) or kind_of(chosen, name), field.default, field.description))
+    print(f"{chosen.name}: {chosen.summary()}\n")
+    print_table(["parameter", "values", "default", "meaning"], parameters)
+    print()
+    metrics = [(name, "item", meaning) for name, meaning in chosen.item_metrics.items()]
+    metrics += [(name, "sample", meaning) for name, meaning in chosen.sample_metrics.items()]
+    print_table(["metric", "per", "meaning"], metrics)
+
+
+@app.command()
+def init(
+    study: Annotated[str, Argument(help="A built-in study.")],
+    output: Annotated[Path | None, Option(help="Default: STUDY.toml")] = None,
+) -> None:
+    """Write a commented copy of a study, to edit."""
+    from sweeps.sections import located, one_of
+
+    with located("study"):
+        name = one_of(study, STUDIES)
+    path = output or Path(f"{name}.toml")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(STUDIES[name])
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --output another name.") from error
+    print(f"Wrote {path}. Edit it, then: sweeps run {path}")
+
+
+@app.command()
+def corpus(
+    name: Annotated[str, Argument(metavar="CORPUS", help="A name from `sweeps list`, or a file.")],
+    phones: Phones = None,
+    vowels: Vowels = None,
+    suffix_mark: SuffixMark = None,
+) -> None:
+    """Show how a corpus is read."""
+    from sweeps.cli.corpus import print_corpus
+
+    print_corpus(corpus_from_options(name, phones=phones, vowels=vowels, suffix_mark=suffix_mark))
+
+
+def corpus_from_options(name: str, **options: object) -> "Corpus":
+    from storage.corpora.catalogue import load_corpus
+    from sweeps.sections import validated
+    from sweeps.spec import Data
+
+    data = validated(Data, {"corpus": name} | {key: value for key, value in options.items() if value is not None})
+    return load_corpus(name, Path(), data.notation)

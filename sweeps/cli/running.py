@@ -1,0 +1,71 @@
+"""Commands that take a spec."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from learners.errors import InputError
+from sweeps import DEFAULT_STORE
+from sweeps.cli.options import SOME_FAILED, Spec, Store
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    spec: Spec,
+    store: Store = DEFAULT_STORE,
+    cpus: Annotated[int | None, Option(min=1, help="CPUs for the private Ray. Default: all.")] = None,
+    address: Annotated[str | None, Option(help="Use this Ray cluster, not a private one.")] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed trials again.")] = False,
+    inline: Annotated[bool, Option("--inline", help="Run in this process, for debuggers.")] = False,
+) -> None:
+    """Compute what the store lacks, then print the result."""
+    from sweeps.cli.summary import Summary
+    from sweeps.engine import Options, run_plan
+    from sweeps.plan import make_plan
+    from sweeps.results import Results
+    from sweeps.spec import load_spec
+
+    if address and (inline or cpus):
+        raise InputError("--address uses that cluster's CPUs. Leave out --cpus and --inline.")
+    plan = make_plan(load_spec(spec))
+    run_plan(plan, store, Options(cpus, address, inline, retry_failed))
+    summary = Summary(Results(store), plan.spec.name)
+    summary.print_result()
+    if summary.counts["failed"]:
+        raise typer.Exit(SOME_FAILED)
+
+
+@app.command()
+def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
+    """Say what a spec holds and what it will cost, without running it."""
+    import storage.store
+    from sweeps.cli.tables import print_table
+    from sweeps.estimate import estimate
+    from sweeps.plan import make_plan
+    from sweeps.reference import reference_keys
+    from sweeps.spec import load_spec
+
+    planned = make_plan(load_spec(spec))
+    reference_keys(planned)
+    cost = estimate(planned, storage.store.Store(store, must_exist=False))
+    rows = {
+        "corpora": ", ".join(corpus.title for corpus in planned.corpora),
+        "settings": f"{cost.settings:,}",
+        "samples": f"{cost.samples:,}",
+        "trials": f"{cost.trials:,}",
+        "stored": f"{cost.stored:,}",
+        "failed": f"{cost.failed:,}",
+        "to compute": f"{cost.trials - cost.stored - cost.failed:,}",
+        "CPU time": f"about {_duration(cost.seconds)}",
+        "disk": f"about {cost.bytes / 1e6:,.1f} MB",
+    }
+    print_table(["sweep", planned.spec.name], rows.items())
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:,.1f} h"

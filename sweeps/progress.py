@@ -1,0 +1,59 @@
+"""A progress bar with time left on a terminal, and a line now and then in a log."""
+
+import time
+from datetime import timedelta
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+LOG_SECONDS = 15
+BAR_WIDTH = 30
+
+
+class Progress:
+    """Counts things for the reader, but takes the time left from their expected seconds."""
+
+    def __init__(self, noun: str, count: int, seconds: float) -> None:
+        self._noun, self._count, self._seconds = noun, count, seconds
+        self._done_count, self._done_seconds = 0, 0.0
+        self._started = self._logged = time.monotonic()
+        self._note: str | None = None
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._live = Live(get_renderable=self._bar, console=self._console, transient=True, redirect_stdout=False)
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal or self._console.is_jupyter:
+            self._live.start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._live.stop()
+        if kind is None:
+            self._console.print(
+                f"Computed {self._done_count:,} {self._noun} in {time.monotonic() - self._started:.1f} s."
+            )
+
+    def advance(self, count: int = 0, seconds: float = 0, note: str | None = None) -> None:
+        self._done_count += count
+        self._done_seconds += seconds
+        is_news, self._note = note not in (None, self._note), note
+        if not self._live.is_started and (is_news or time.monotonic() - self._logged > LOG_SECONDS):
+            self._logged = time.monotonic()
+            self._console.print(self._status())
+
+    def _status(self) -> str:
+        left = "time left not known yet"
+        if self._done_seconds:
+            seconds = (time.monotonic() - self._started) * max(self._seconds / self._done_seconds - 1, 0)
+            left = f"{timedelta(seconds=round(seconds))} left"
+        return f"{self._done_count:,} of {self._count:,} {self._noun}, {self._note or left}"
+
+    def _bar(self) -> Table:
+        row = Table.grid(padding=1)
+        row.add_row(ProgressBar(self._seconds, self._done_seconds, BAR_WIDTH), Text(self._status()))
+        return row
