@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from learners.errors import InputError, suggest
+from learners.ragged import Array
 from storage.folder import Folder
 from storage.manifest import MANIFEST, Manifest, Segment, StoredFile
-from storage.schemas import SHARED_TABLES, SWEEP_TABLES
+from storage.schemas import SHARED_TABLES, SWEEP_TABLES, WHOLE_SAMPLE
 
 Location = str | os.PathLike[str]
 
@@ -73,6 +74,11 @@ class Store:
         return pa.concat_tables([empty.select(columns or empty.column_names), *kept])
 
 
+def is_fit(outcomes: pa.Table) -> Array:
+    """Which outcomes are fits that succeeded."""
+    return (outcomes["item"].to_numpy() == WHOLE_SAMPLE) & outcomes["error"].is_null().to_numpy()
+
+
 class FitReader:
     """Fetches stored fits. It keeps the last segments read, so ask in the order of `position`."""
 
@@ -88,8 +94,7 @@ class FitReader:
         self._positions: dict[int, int] = {}
         for position, segment in enumerate(self._segments):
             outcomes = self._store.read_file(segment["outcomes"], ["trial", "item", "error"])
-            is_fit = (outcomes["item"].to_numpy() == 0) & outcomes["error"].is_null().to_numpy()
-            self._positions |= dict.fromkeys(outcomes["trial"].to_numpy()[is_fit].tolist(), position)
+            self._positions |= dict.fromkeys(outcomes["trial"].to_numpy()[is_fit(outcomes)].tolist(), position)
 
     def position(self, trial: int) -> int:
         return self._positions[trial]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from learners.ragged import Array
 from storage.keys import combine
 from storage.schemas import WHOLE_SAMPLE
-from storage.store import Store
+from storage.store import Store, is_fit
 from sweeps.plan import FitSetting, Plan, Trial
 
 SECONDS_PER_MEASUREMENT = 0.001
@@ -70,7 +70,7 @@ class Backlog:
     def pace(self) -> dict[str, float]:
         """For each learner, the seconds that this store has seen for each second that it expected."""
         outcomes = self._outcomes
-        fits = outcomes.filter(pc.and_(pc.equal(outcomes["item"], WHOLE_SAMPLE), outcomes["error"].is_null()))
+        fits = outcomes.filter(is_fit(outcomes))
         sums = fits.group_by("learner").aggregate([("seconds", "sum"), ("estimate", "sum")]).to_pylist()
         return defaultdict(lambda: 1.0) | {
             row["learner"]: row["seconds_sum"] / row["estimate_sum"]

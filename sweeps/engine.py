@@ -112,7 +112,7 @@ class _Run:
             total = sum(map(seconds, ready))
             units = self._with_stored_fits(sorted(ready, key=seconds, reverse=True))
             batches = _batches(units, seconds, total, self._pool)
-            with Progress("trials", len(ready), total) as progress:
+            with Progress("trial", len(ready), total) as progress:
                 for event in self._pool.map(run_units, self._shared, batches):
                     if isinstance(event, Done):
                         self._writer.add(event.result)
@@ -146,7 +146,7 @@ class _Run:
         batches = _batches(
             self._blocks(unanalysed, _batch_seconds(total, pool)), lambda block: block.seconds, total, pool
         )
-        with Progress("orders", count, count) as progress:
+        with Progress("order", count, count) as progress:
             for event in pool.map(analyse_blocks, None, batches):
                 if isinstance(event, Done):
                     self._writer.add(event.result)

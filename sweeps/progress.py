@@ -11,6 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from sweeps.wording import plural
+
 LOG_SECONDS = 15
 BAR_WIDTH = 30
 
@@ -35,7 +37,7 @@ class Progress:
         self._live.stop()
         if kind is None:
             self._console.print(
-                f"Computed {self._done_count:,} {self._noun} in {time.monotonic() - self._started:.1f} s."
+                f"Computed {plural(self._done_count, self._noun)} in {time.monotonic() - self._started:.1f} s."
             )
 
     def advance(self, count: int = 0, seconds: float = 0, note: str | None = None) -> None:
@@ -51,7 +53,7 @@ class Progress:
         if self._done_seconds:
             seconds = (time.monotonic() - self._started) * max(self._seconds / self._done_seconds - 1, 0)
             left = f"{timedelta(seconds=round(seconds))} left"
-        return f"{self._done_count:,} of {self._count:,} {self._noun}, {self._note or left}"
+        return f"{self._done_count:,} of {plural(self._count, self._noun)}, {self._note or left}"
 
     def _bar(self) -> Table:
         row = Table.grid(padding=1)

@@ -9,14 +9,25 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip fails in CI: {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def real_data():
-    """Skips a test that needs the published corpora, unless they are at hand."""
     if not os.environ.get("SWEEPS_DATA"):
-        reason = "needs the published corpora: set SWEEPS_DATA to the folder that holds them"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        pytest.skip("needs the published corpora: set SWEEPS_DATA to the folder that holds them")
 
 
 @pytest.fixture(scope="session")
 def pearl_brent(real_data):
     return childes.pearl_brent().utterances
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"

@@ -7,8 +7,9 @@ from typing import Any
 
 from learners.errors import InputError
 from storage.views import identifier, literal
-from sweeps.cli.tables import cell, plural, print_rows
+from sweeps.cli.tables import cell, print_rows
 from sweeps.results import Results, Row
+from sweeps.wording import plural
 
 MAX_LISTED = 30
 MAX_ORDERINGS = 8

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import Any
 
 from rich.cells import cell_len
@@ -35,12 +34,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def print_rows(rows: Sequence[Mapping[str, Any]]) -> None:
     if rows:
         print_table(list(rows[0]), [list(row.values()) for row in rows])
-
-
-def as_fraction(value: float) -> str:
-    fraction = Fraction(value).limit_denominator(4096)
-    return str(fraction) if float(fraction) == value else f"{value:.3g}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

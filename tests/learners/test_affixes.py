@@ -1,0 +1,100 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from learners.affixes.maxent import AffixLearner, Cues, candidate_affixes
+from learners.items import Affix, Allomorphs
+from learners.ragged import Ragged
+from learners.trie import string_ids
+from tests.examples import utterances
+
+WORDS = st.lists(st.text("abc", min_size=1, max_size=8), min_size=1, max_size=30)
+PUBLISHED = (-28, -5, -13)
+
+
+def slow_counts(tokens, count):
+    weights = Counter(tokens if count == "tokens" else set(tokens))
+    n, m = Counter(), Counter()
+    for word, weight in weights.items():
+        for k in range(1, min(len(word), 5) + 1):
+            for affix, stem in [((False, word[:k]), word[k:]), ((True, word[-k:]), word[:-k])]:
+                n[affix] += weight
+                m[affix] += weight * (stem in weights)
+    return {affix: (n[affix], m[affix], weights.total()) for affix in n}
+
+
+def probability(tableaux, weights=PUBLISHED):
+    shares = [0 if t is None else 1 / (1 + sum(math.exp(-np.dot(weights, r)) for r in t)) for t in tableaux]
+    return sum(shares) / len(shares)
+
+
+def measure(sample, item):
+    learner = AffixLearner()
+    return learner.measure_items(sample, learner.fit(sample, None), [item])[0]
+
+
+@given(WORDS)
+def test_strings_get_equal_ids_exactly_when_they_are_equal(words):
+    ids = string_ids(Ragged.from_rows([word.encode() for word in words], np.int16))
+    assert len(set(zip(ids, words, strict=True))) == len(set(words)) == len(set(ids))
+
+
+@given(WORDS, st.sampled_from(["types", "tokens"]))
+def test_counts_equal_the_slow_twin(tokens, count):
+    sample = utterances(" ".join(tokens))
+    table = AffixLearner(count=count).fit(sample, None)["affix_counts"]
+    found = {
+        (bool(table["is_suffix"][i]), sample.alphabet.spell(table["affix"].row(i))): (n, m, total)
+        for i, (n, m, total) in enumerate(zip(table["n"], table["m"], table["total"], strict=True))
+    }
+    assert len(found) == len(table["n"])
+    assert found == slow_counts(tokens, count)
+
+
+def test_score_follows_the_formula():
+    metrics = measure(utterances("dog dogs cats is a"), Allomorphs(("-s",)))
+    odds = math.exp(28 + 5 * (math.log(3 / 5) - 1) + 13 * (1 / 3 - 1))
+    assert probability(metrics["score"].tableaux) == pytest.approx(odds / (1 + odds))
+    assert (metrics["terminus_frequency"], metrics["parse_reliability"]) == (3 / 5, 1 / 3)
+
+
+def test_an_unseen_affix_scores_zero_whatever_the_weights():
+    assert probability(measure(utterances("dog dogs"), Allomorphs(("-d",)))["score"].tableaux, (0, 0, 0)) == 0
+
+
+def test_nonce_is_null_without_a_stem_that_the_corpus_can_spell():
+    sample = utterances("dog dogs")
+    assert measure(sample, Allomorphs(("-s",)))["nonce"] is None
+    assert probability(measure(sample, Allomorphs(("-s",), ("go",)))["nonce"].tableaux) > 0.99
+
+
+def test_allomorphs_count_equally_when_their_stems_differ_in_number(pearl_brent):
+    both, z, ing = (
+        probability(measure(pearl_brent.take(np.arange(200)), Allomorphs(affixes))["nonce"].tableaux)
+        for affixes in [("-z", "-ɪŋ"), ("-z",), ("-ɪŋ",)]
+    )
+    assert both == pytest.approx((z + ing) / 2)
+
+
+def test_affixes_match_phones_not_characters():
+    sample = utterances("wɑt͡ʃ wɑʃ")
+    assert measure(sample, Allomorphs(("-ʃ",)))["terminus_frequency"] == 1 / 2
+
+
+@pytest.mark.parametrize(("count", "expected"), [("types", 0.637), ("tokens", 0.362)])
+def test_mean_probability_of_the_gold_parse(pearl_brent, count, expected):
+    cues = Cues(AffixLearner(count=count).fit(pearl_brent, None)["affix_counts"])
+    parses = Counter(
+        (tuple(pearl_brent.words.row(token).tolist()), int(length))
+        for token, length in enumerate(pearl_brent.suffix_lengths)
+    )
+    total = 0
+    for (word, length), tokens in parses.items():
+        odds = {affix: math.exp(-np.dot(PUBLISHED, cues.violations(affix))) for affix in candidate_affixes(word)}
+        share = (odds[Affix(True, word[-length:])] if length else 1) / (1 + sum(odds.values()))
+        total += share * (tokens if count == "tokens" else 1)
+    assert total / (parses.total() if count == "tokens" else len(parses)) == pytest.approx(expected, abs=0.001)
