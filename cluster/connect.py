@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from cluster.events import ClusterError, Pool
 from cluster.private import private_ray, ray_environment
@@ -12,7 +12,7 @@ from cluster.private import private_ray, ray_environment
 @contextmanager
 def ray_pool(cpus: int | None, address: str | None) -> Iterator[Pool]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        connection = nullcontext()  # the caller's own, and theirs to close
+        connection: AbstractContextManager[None] = nullcontext()  # the caller's own, and theirs to close
     else:
         connection = _existing_ray(address) if address else private_ray(cpus)
     with connection:

@@ -63,7 +63,7 @@ def ray_environment(variables: dict[str, str]) -> Iterator[None]:
     """Sets variables for Ray, even where it has been imported and has read them already."""
     with patch.dict(os.environ, QUIET | variables):
         from ray._private import ray_constants
-        from ray._raylet import AuthenticationTokenLoader, Config
+        from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
         def reread() -> None:
             Config.initialize("")

@@ -1,4 +1,8 @@
-"""Decorators that hand functions to Numba on first use, so that reading a learner's parameters is quick."""
+"""Decorators that hand functions to Numba on first use, so that reading a learner's parameters is quick.
+
+Compiled code cannot allocate: its caller in Python does. That frees it from reference counting, which
+would cost more than the arithmetic wherever a named tuple of arrays is passed on.
+"""
 
 import hashlib
 import inspect
@@ -37,7 +41,7 @@ class _Deferred:
     def _compiled(self) -> Any:
         import numba
 
-        compiled = numba.njit(nogil=True, error_model="numpy", **self._options)(self._function)
+        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
         folder = _cache_folder(Path(inspect.getfile(self._function)).parent) if self._cached else None
         if folder:
             users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -57,7 +61,12 @@ class _Deferred:
 @cache
 def _cache_folder(package: Path) -> Path | None:
     """A folder named by the sources: Numba itself misses a change to a callee in another file."""
-    sources = sorted({*Path(__file__).parent.glob("*.py"), *package.glob("*.py")})
+    sources = [
+        source
+        for folder in (package, *package.parents)
+        if folder.is_relative_to(Path(__file__).parent)
+        for source in sorted(folder.glob("*.py"))
+    ]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = home / "acquisition-sweeps" / "kernels" / digest[:16]

@@ -2,5 +2,10 @@
 
 from learners.affixes.maxent import AffixLearner
 from learners.contract import Learner
+from learners.segmenters.adaptor.learner import AdaptorGrammar
+from learners.segmenters.jpsd.learner import Jpsd
+from learners.segmenters.puddle import Puddle
+from learners.segmenters.tp import TransitionalProbabilities
 
-LEARNERS: dict[str, type[Learner]] = {learner.name: learner for learner in (AffixLearner,)}
+_BUILT_IN: list[type[Learner]] = [AffixLearner, Jpsd, Puddle, AdaptorGrammar, TransitionalProbabilities]
+LEARNERS = {learner.name: learner for learner in _BUILT_IN}

@@ -53,7 +53,9 @@ def add_child(trie: Trie, node: int, phone: int) -> int:
 
 def prefix_ids(strings: Ragged) -> Array:
     """For each phone, the id of its row up to and including it. Ids start at 1."""
-    return _prefix_ids(empty_trie(len(strings.values)), strings.values, strings.offsets)
+    ids = np.empty(len(strings.values), np.int32)
+    _prefix_ids(empty_trie(len(ids)), strings.values, strings.offsets, ids)
+    return ids
 
 
 def string_ids(strings: Ragged) -> Array:
@@ -62,11 +64,9 @@ def string_ids(strings: Ragged) -> Array:
 
 
 @kernel
-def _prefix_ids(trie: Trie, phones: Array, offsets: Array) -> Array:
-    ids = np.empty(len(phones), np.int32)
+def _prefix_ids(trie: Trie, phones: Array, offsets: Array, ids: Array) -> None:
     for row in range(len(offsets) - 1):
         node = ROOT
         for position in range(offsets[row], offsets[row + 1]):
             node = add_child(trie, node, phones[position])
             ids[position] = node
-    return ids

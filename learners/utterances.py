@@ -47,6 +47,12 @@ class Speech(NamedTuple):
     offsets: Array  # (U + 1,) int64, into phones
     is_vowel: Array  # (A,) bool, for each phone of the alphabet
 
+    def followed_by(self, more: "Speech | None") -> "Speech":
+        if more is None:
+            return self
+        offsets = np.concatenate([self.offsets, self.offsets[-1] + more.offsets[1:]])
+        return Speech(np.concatenate([self.phones, more.phones]), offsets, self.is_vowel)
+
 
 @dataclass(frozen=True, eq=False)
 class Utterances:

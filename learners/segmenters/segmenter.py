@@ -11,6 +11,7 @@ from learners.items import Allomorphs
 from learners.lexicon import LEXICONS, lexicon_of
 from learners.ragged import Array, Ragged
 from learners.segmenters import scores
+from learners.segmenters.edges import SPLIT_EDGES, split_edges
 from learners.utterances import Phones, Speech, Utterances
 
 MAX_UTTERANCE_PHONES = 1_000
@@ -27,7 +28,11 @@ class Segmenter(Learner):
     item_kind = Allomorphs
     item_metrics: ClassVar[Mapping[str, str]] = scores.ITEM_METRICS
     sample_metrics: ClassVar[Mapping[str, str]] = scores.SAMPLE_METRICS
-    tables: ClassVar[Mapping[str, Schema]] = {"segmentations": SEGMENTATIONS, "lexicons": LEXICONS}
+    tables: ClassVar[Mapping[str, Schema]] = {
+        "segmentations": SEGMENTATIONS,
+        "lexicons": LEXICONS,
+        "split_edges": SPLIT_EDGES,
+    }
 
     @property
     def needs_vowels(self) -> bool:
@@ -58,7 +63,12 @@ class Segmenter(Learner):
         word_ends, diagnostics = self.segment(sample.speech(), None, rng)
         found = sample.cut(word_ends)
         segmentations = {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)}
-        return {"segmentations": segmentations, "lexicons": lexicon_of(found), **diagnostics}
+        return {
+            "segmentations": segmentations,
+            "lexicons": lexicon_of(found),
+            "split_edges": split_edges(sample, found),
+            **diagnostics,
+        }
 
     def apply(self, sample: Utterances, fit: Fit) -> Utterances:
         words, offsets = fit["segmentations"]["segmentation"]

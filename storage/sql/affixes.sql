@@ -55,3 +55,40 @@ WITH candidates AS (
 SELECT $setting, fraction, size, replicate, _parse.stem, _parse.affix,
        stored.share(_parse.log_odds, list_transform(_weighed, lambda p: p.log_odds)) AS probability
 FROM (SELECT *, unnest(_weighed) AS _parse FROM weighed);
+
+-- The peripheral-position test: strings split off at the edges of utterances, with the words they came from.
+-- A segmenter's are stored. The affix learner's are the parses of edge words that are more likely than not.
+CREATE VIEW stored.edge_words AS
+SELECT trial, word, utterance_initial, utterance_final,
+       list({is_suffix: is_suffix, affix: affix, n: n, m: m, total: total}) AS _parses
+FROM (
+    SELECT *, unnest(stored.affixed_parses(word), recursive := true)
+    FROM stored.lexicons WHERE utterance_initial + utterance_final > 0
+)
+JOIN stored.affix_counts USING (trial, is_suffix, affix)
+GROUP BY ALL;
+
+CREATE VIEW peripheral_affixes AS
+WITH weighed AS (
+    SELECT *, list_transform(_parses, lambda p: stored.log_odds(p.n, p.m, p.total, _weights)) AS _log_odds
+    FROM stored.own_trials JOIN stored.edge_words USING (trial)
+), likely AS (
+    SELECT *, _parses[list_position(_log_odds, list_max(_log_odds))] AS _best
+    FROM weighed WHERE stored.share(list_max(_log_odds), list_append(_log_odds, 0)) > 0.5
+), edges AS (
+    SELECT $setting, fraction, size, replicate, _best.is_suffix, _best.affix, word AS source,
+           CASE WHEN _best.is_suffix THEN utterance_final ELSE utterance_initial END AS utterances
+    FROM likely
+    UNION ALL
+    SELECT $setting, fraction, size, replicate, is_suffix, affix, source, utterances
+    FROM stored.grid
+    JOIN (SELECT sweep, _fit_setting, trial, fraction, size, replicate FROM stored.uses WHERE NOT is_front_end)
+    USING (sweep, _fit_setting)
+    JOIN stored.split_edges USING (trial)
+)
+SELECT $setting, fraction, size, replicate, stored.spell_affix(affix, is_suffix) AS affix,
+       CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
+       len(string_split(affix, ' ')) AS length, replace(source, ' ', '') AS source, utterances
+FROM edges WHERE utterances > 0;
+
+DROP VIEW split_edges;

@@ -1,0 +1,188 @@
+"""Our segmenters against py-cfg and wordseg on one core, with compilation left out. Needs Pearl-Brent."""
+
+import argparse
+import re
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from measuring import cpu_seconds, report, run
+
+from learners.registry import LEARNERS
+from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
+from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
+from learners.segmenters.adaptor.sampler import Sampler
+from learners.segmenters.scores import word_scores
+from learners.segmenters.substrings import substrings
+from learners.utterances import Utterances
+from storage.corpora.childes import pearl_brent
+
+PY_CFG_OPTIONS = ["-E", "-a", 0.0001, "-b", 10000, "-e", 1, "-f", 1, "-g", 100, "-h", 0.01, "-R", -1]
+WHOLE_FITS = {
+    "jpsd": {},
+    "puddle": {"folds": 5},
+    "tp": {},
+    **{grammar: {"grammar": grammar, "iterations": 4} for grammar in GRAMMARS},
+}
+TIME_WORDSEG = """
+import sys, time
+sys.path.insert(0, sys.argv[1])
+from wordseg.algos import puddle
+lines = open(sys.argv[2]).read().splitlines()
+started = time.process_time()
+list(puddle.segment(lines, nfolds=int(sys.argv[3])))
+print(time.process_time() - started)
+"""
+
+
+def sampler_of(grammar: str, sample: Utterances, seed: int) -> Sampler:
+    speech = sample.speech()
+    strings, count = substrings(speech, LONGEST_UNIT)
+    text = Text(speech.phones, speech.offsets, strings)
+    return Sampler(numbered(GRAMMARS[grammar], speech.is_vowel), text, count, len(sample), np.random.default_rng(seed))
+
+
+def seconds_a_pass(sampler: Sampler, passes: int) -> tuple[float, float]:
+    """And the last log probability."""
+    trace = []
+    return cpu_seconds(lambda: trace.extend(sampler.run_pass() for _ in range(passes))) / passes, trace[-1]
+
+
+def write_phones(sample: Utterances, path: Path) -> None:
+    phones, offsets, _ = sample.speech()
+    path.write_text("".join(" ".join(f"p{p:02}" for p in phones[a:b]) + "\n" for a, b in pairwise(offsets)))
+
+
+def py_cfg_rules(grammar: str, is_vowel: np.ndarray) -> str:
+    """A leading "1 1" is a pseudo-count of 1 on a symbol that is not adapted."""
+    lines = []
+    for name, expansion in reversed(GRAMMARS[grammar].items()):
+        if expansion is None:
+            members = [p for p, vowel in enumerate(is_vowel) if name == "Phone" or vowel == (name == "Vowel")]
+            lines += [f"1 1 {name} --> p{phone:02}" for phone in members]
+        elif isinstance(expansion, str):
+            lines.append(f"{name} --> {expansion}")
+        else:
+            lines += [f"1 1 {name} --> {child} {state or ''}" for child, state in expansion]
+    return "\n".join(lines) + "\n"
+
+
+def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: int) -> tuple[float, float, Utterances]:
+    """Seconds a pass, the last log probability and the last segmentation."""
+    with tempfile.TemporaryDirectory() as name:
+        rules, phones, trace, parses = (Path(name, file) for file in ("rules", "phones", "trace", "parses"))
+        rules.write_text(py_cfg_rules(grammar, sample.speech().is_vowel))
+        write_phones(sample, phones)
+        with phones.open() as given:
+            options = ["-n", passes, "-r", seed + 1, "-F", trace, "-A", parses]
+            usage = run(program, rules, *PY_CFG_OPTIONS, *options, stdin=given)
+        last = [line for line in trace.read_text().splitlines() if line[:1].isdigit()][-1]
+        words = parses.read_text().split("(Word#")[1:]
+        ends = np.zeros(sample.volume, bool)
+        ends[np.cumsum([len(re.findall(r" p\d", word)) for word in words]) - 1] = True
+    return usage.cpu_seconds / passes, -float(last.split()[4]), sample.cut(ends)
+
+
+def compare_grammars(corpus: Utterances, options: argparse.Namespace) -> None:
+    speech = corpus.speech()
+    has_vowel = np.logical_or.reduceat(speech.is_vowel[speech.phones], speech.offsets[:-1])
+    sample = corpus.take(np.flatnonzero(has_vowel[: len(corpus) // options.part]))  # py-cfg stops at no parse
+    sampler_of("U-T-Phon", sample, 0).run_pass()
+    for grammar in options.grammars:
+        ours, theirs = [], []
+        for seed in range(options.seeds):
+            sampler = sampler_of(grammar, sample, seed)
+            ours.append((*seconds_a_pass(sampler, options.passes), sample.cut(sampler.word_ends())))
+            theirs.append(py_cfg(options.py_cfg, grammar, sample, options.passes, seed))
+        own, peer = (np.mean([row[0] for row in rows]) for rows in (ours, theirs))
+        report(f"{grammar}: ms a pass, ours and py-cfg", f"{own * 1e3:.1f}, {peer * 1e3:.0f}: {peer / own:.0f}×", "20×")
+        for who, rows in [("ours", ours), ("py-cfg", theirs)]:
+            scores = [word_scores(sample, row[2]) for row in rows]
+            token_f, affix_f = (np.mean([each[name] for each in scores]) for name in ("token_f", "affix_f"))
+            probabilities = " ".join(f"{row[1]:.0f}" for row in rows)
+            report(f"  {who}: log probabilities; token and affix F", f"{probabilities}; {token_f:.3f} {affix_f:.3f}")
+
+
+def compare_puddle(corpus: Utterances, wordseg: str) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        phones, answer = Path(name, "phones"), Path(name, "seconds")
+        write_phones(corpus, phones)
+        for folds in (1, 5):
+            with answer.open("w") as out:
+                run(sys.executable, "-c", TIME_WORDSEG, wordseg, phones, folds, stdout=out)
+            own, peer = seconds_to_segment(corpus, "puddle", folds=folds), float(answer.read_text())
+            report(f"PUDDLE, {folds} folds: s, ours and wordseg", f"{own:.3f}, {peer:.2f}: {peer / own:.0f}×", "20×")
+
+
+def seconds_to_segment(corpus: Utterances, name: str, repeats: int = 3, **parameters: object) -> float:
+    learner = LEARNERS["adaptor" if name in GRAMMARS else name](**parameters)
+    return cpu_seconds(lambda: learner.segment(corpus.speech(), None, np.random.default_rng(0)), repeats)
+
+
+def enlarged(corpus: Utterances, times: int) -> Utterances:
+    """Copies with the words of the corpus shuffled, since mere repeats would add no new strings."""
+    if times == 1:
+        return corpus
+    rng, big = np.random.default_rng(0), corpus.take(np.tile(np.arange(len(corpus)), times))
+    tokens = len(corpus.words.lengths)
+    order = np.concatenate([np.arange(tokens), *(rng.permutation(tokens) for _ in range(times - 1))])
+    return Utterances(corpus.alphabet, corpus.words.take(order), big.offsets, np.arange(len(big)))
+
+
+def fit_alone(corpus: Utterances, name: str, times: int) -> None:
+    """Prints the seconds of a pass, of a JPSD iteration, or else of the fit."""
+    parameters, corpus = WHOLE_FITS[name], enlarged(corpus, times)
+    seconds_to_segment(corpus.take(np.arange(20)), name, 1, **parameters)
+    if name in GRAMMARS:
+        sampler = sampler_of(name, corpus, 0)
+        print([seconds_a_pass(sampler, 3)[0] for _ in range(2)][-1])
+    elif name == "jpsd":
+        fits = []
+        seconds = cpu_seconds(lambda: fits.append(LEARNERS[name]().fit(corpus, np.random.default_rng(0))))
+        print(seconds / fits[0]["traces"]["iteration"][-1])
+    else:
+        print(seconds_to_segment(corpus, name, **parameters))
+
+
+def measure_growth(corpus: Utterances) -> None:
+    for name, parameters in WHOLE_FITS.items():
+        seconds_to_segment(corpus.take(np.arange(20)), name, 1, **parameters)  # fills the cache of compiled code
+        seconds, megabytes = [], []
+        for times in (1, 10):
+            with tempfile.TemporaryFile("w+") as out:
+                megabytes.append(run(sys.executable, __file__, "--alone", name, times, stdout=out).megabytes)
+                out.seek(0)
+                seconds.append(float(out.read()))
+        growth = f"time ×{seconds[1] / seconds[0]:.1f}, memory ×{megabytes[1] / megabytes[0]:.1f}"
+        measured = f"{seconds[0] * 1e3:.0f} ms, {megabytes[0]:.0f} MB; {growth}"
+        report(f"{name}: a pass on the whole corpus; at ten times", measured, "500 MB; ×10")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--py-cfg", help="the path of py-cfg, wordseg's `ag` program")
+    parser.add_argument("--wordseg", help="the folder that holds the wordseg package")
+    parser.add_argument("--grammars", nargs="*", default=list(GRAMMARS))
+    parser.add_argument("--part", type=int, default=16, help="compare on the first 1/PART of the corpus")
+    parser.add_argument("--passes", type=int, default=50)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--peers-only", action="store_true")
+    parser.add_argument("--alone", nargs=2, help=argparse.SUPPRESS)
+    options, corpus = parser.parse_args(), pearl_brent().utterances
+    if options.alone:
+        fit_alone(corpus, options.alone[0], int(options.alone[1]))
+        return
+    if options.py_cfg:
+        compare_grammars(corpus, options)
+    if options.wordseg:
+        compare_puddle(corpus, options.wordseg)
+    if not options.peers_only:
+        for d in (1.55, 1.64):
+            report(f"JPSD, d = {d}: CPU s for the whole corpus", f"{seconds_to_segment(corpus, 'jpsd', d=d):.2f}", "~1")
+        measure_growth(corpus)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""Runs the chains of an Adaptor Grammar, and decodes the second half of each."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from learners.contract import TRACES, Cost, Fit, Metrics, Schema
+from learners.convergence import split_r_hat, trace_table
+from learners.errors import UtteranceError
+from learners.ragged import Array
+from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
+from learners.segmenters.adaptor.decoding import most_frequent
+from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
+from learners.segmenters.adaptor.sampler import Sampler
+from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.substrings import substrings
+from learners.utterances import Speech, Utterances
+
+SAMPLES_PER_CHAIN = 50
+LONGEST_CLUSTER = LONGEST_UNIT // 2 - 1
+SECONDS_PER_PHONE = {"U-T-Phon": 1.4e-7, "U-X-T-X-Phon": 5e-7, "U-X-T-X-X-Phon": 9e-7, "phonotactic": 3.6e-7}
+DIAGNOSTICS = {
+    "log_probability": "Mean log probability of the speech and its seating, after burn-in",
+    "r_hat": "Split R-hat of the log probability; near 1 where the chains have mixed",
+    "chain_agreement": "F of one chain's word boundaries against another's",
+}
+
+
+class AdaptorGrammar(Segmenter):
+    """Samples a Pitman-Yor Adaptor Grammar (Johnson, Griffiths & Goldwater 2007)."""
+
+    name = "adaptor"
+    version = 1
+    stochastic = True
+    sample_metrics: ClassVar[Mapping[str, str]] = {**Segmenter.sample_metrics, **DIAGNOSTICS}
+    tables: ClassVar[Mapping[str, Schema]] = {
+        **Segmenter.tables,
+        "traces": TRACES,
+        "convergence": dict.fromkeys(DIAGNOSTICS, float),
+    }
+
+    grammar: Literal["U-T-Phon", "U-X-T-X-Phon", "U-X-T-X-X-Phon", "phonotactic"] = Field(
+        "U-T-Phon", description="The levels between utterance and phones; T is the word"
+    )
+    iterations: int = Field(500, ge=1, le=1_000_000, description="Passes of each chain; the first half is burn-in")
+    chains: int = Field(2, ge=1, le=64, description="Independent chains, decoded together")
+
+    @property
+    def needs_vowels(self) -> bool:
+        return self.grammar == "phonotactic"
+
+    def check(self, corpus: Utterances) -> None:
+        super().check(corpus)
+        if self.needs_vowels:
+            _check_clusters(corpus.speech())
+
+    def cost(self, volume: float) -> Cost:
+        passes = self.chains * self.iterations
+        return Cost(passes * (1e-4 + SECONDS_PER_PHONE[self.grammar] * volume), 1.5 * volume + 2_000 * self.chains)
+
+    def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
+        speech, training_count = training.followed_by(unseen), len(training.offsets) - 1
+        strings, string_count = substrings(speech, LONGEST_UNIT)
+        grammar, text = numbered(GRAMMARS[self.grammar], speech.is_vowel), Text(speech.phones, speech.offsets, strings)
+        burn_in = self.iterations // 2
+        decoded = set(np.linspace(self.iterations - 1, burn_in, SAMPLES_PER_CHAIN).round().tolist())
+        probabilities, acceptances = np.empty((2, self.chains, self.iterations))
+        samples = []
+        for chain, chains_rng in enumerate(rng.spawn(self.chains)):
+            sampler = Sampler(grammar, text, string_count, training_count, chains_rng)
+            for iteration in range(self.iterations):
+                probabilities[chain, iteration] = sampler.run_pass()
+                acceptances[chain, iteration] = sampler.acceptance
+                if iteration in decoded:
+                    samples.append(np.packbits(sampler.word_ends(training_count if unseen else 0)))
+            del sampler  # before the next one is allocated
+
+        offsets, packed = (unseen or training).offsets, np.array(samples)
+        summary = {
+            "log_probability": [probabilities[:, burn_in:].mean()],
+            "r_hat": [split_r_hat(probabilities[:, burn_in:])],
+            "chain_agreement": [_agreement(np.split(packed, self.chains), offsets)],
+        }
+        traces = trace_table({"log_probability": probabilities, "acceptance": acceptances})
+        return Segmentation(most_frequent(packed, offsets), {"traces": traces, "convergence": summary})
+
+    def measure(self, sample: Utterances, fit: Fit) -> Metrics:
+        return {**super().measure(sample, fit), **{name: fit["convergence"][name][0] for name in DIAGNOSTICS}}
+
+
+def _agreement(chains: list[Array], offsets: Array) -> float:
+    inner = [np.delete(most_frequent(samples, offsets), offsets[1:] - 1) for samples in chains]
+    scores = [
+        2 * (one & other).sum() / total if (total := one.sum() + other.sum()) else 1.0
+        for one, other in combinations(inner, 2)
+    ]
+    return float(np.mean(scores)) if scores else np.nan
+
+
+def _check_clusters(speech: Speech) -> None:
+    """A word must hold a vowel with the clusters on both sides of it."""
+    is_vowel = speech.is_vowel[speech.phones]
+    vowels = np.flatnonzero(is_vowel)
+    breaks = np.unique(np.concatenate([vowels, vowels + 1, speech.offsets]))
+    starts = breaks[:-1][np.diff(breaks) > LONGEST_CLUSTER]
+    utterances = np.searchsorted(speech.offsets, starts, side="right") - 1
+    for utterance in utterances[np.logical_or.reduceat(is_vowel, speech.offsets[:-1])[utterances]][:1]:
+        raise UtteranceError(
+            f"the utterance has more than {LONGEST_CLUSTER} consonants in a row. Check that every vowel is declared.",
+            int(utterance),
+        )

@@ -1,0 +1,130 @@
+"""The probability of a seating, and slice sampling of each restaurant's discount a and concentration b.
+
+With n customers at m tables of sizes n_k, and x^(k) for the rising factorial,
+
+    p(seating) = a^(m−1) · (b/a + 1)^(m−1) / (b + 1)^(n−1) · Π_k (1 − a)^(n_k−1)
+
+The priors are py-cfg's: a ~ Beta(1, 1) and b ~ Gamma(shape 0.01, scale 100).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.chance import Stream, exponential, uniform
+from learners.compiler import inlined, subroutine
+from learners.ragged import Array
+from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
+from learners.segmenters.adaptor.seating import Seating
+
+GAMMA_SHAPE, GAMMA_SCALE = 0.01, 100.0
+LEAST_LOG_CONCENTRATION = -600.0  # so that b stays a float
+LOG_CONCENTRATION_WINDOW = 20.0
+SLICE_ROUNDS = 3
+STIRLING_FROM = 1e6
+
+
+class TableSizes(NamedTuple):
+    """A histogram for each restaurant."""
+
+    tables: Array  # (restaurants, sizes): how many have each size
+    present: Array  # (restaurants, sizes): the sizes that occur
+    kinds: Array  # (restaurants,) how many sizes occur
+
+
+def empty_sizes(restaurants: int, most_customers: int) -> TableSizes:
+    return TableSizes(*np.zeros((2, restaurants, most_customers + 1), np.int32), np.zeros(restaurants, np.int64))
+
+
+@subroutine
+def count_sizes(sizes: TableSizes, seating: Seating, grammar: Grammar) -> None:
+    for room in range(len(sizes.kinds)):
+        for size in sizes.present[room, : sizes.kinds[room]]:
+            sizes.tables[room, size] = 0
+        sizes.kinds[room] = 0
+    for table in seating.tables[1 : seating.pool[0].last_table + 1]:
+        if table.customers:
+            room = grammar.symbols[table.symbol].restaurant
+            if not sizes.tables[room, table.customers]:
+                sizes.present[room, sizes.kinds[room]] = table.customers
+                sizes.kinds[room] += 1
+            sizes.tables[room, table.customers] += 1
+
+
+@inlined
+def _log_rising(x: float, count: int) -> float:
+    if x < STIRLING_FROM:
+        return math.lgamma(x + count) - math.lgamma(x)
+    return (x - 0.5) * math.log1p(count / x) + count * (math.log(x + count) - 1)  # lgamma's difference would cancel
+
+
+@subroutine
+def _log_openings(restaurant: np.record, a: float, b: float) -> float:
+    if not restaurant.customers:
+        return 0.0
+    later_tables = restaurant.tables - 1
+    return (
+        later_tables * math.log(a) + _log_rising(b / a + 1, later_tables) - _log_rising(b + 1, restaurant.customers - 1)
+    )
+
+
+@subroutine
+def _log_joinings(sizes: TableSizes, room: int, a: float) -> float:
+    total, first = 0.0, math.lgamma(1 - a)
+    for size in sizes.present[room, : sizes.kinds[room]]:
+        total += sizes.tables[room, size] * (math.lgamma(size - a) - first)
+    return total
+
+
+@inlined
+def _log_density_of_log_b(restaurant: np.record, log_b: float) -> float:
+    if log_b < LEAST_LOG_CONCENTRATION:
+        return -math.inf
+    b = math.exp(log_b)
+    return _log_openings(restaurant, restaurant.discount, b) + GAMMA_SHAPE * log_b - b / GAMMA_SCALE
+
+
+@inlined
+def _log_density_of_a(restaurant: np.record, sizes: TableSizes, room: int, a: float) -> float:
+    return _log_openings(restaurant, a, restaurant.concentration) + _log_joinings(sizes, room, a)
+
+
+@subroutine
+def resample_parameters(restaurant: np.record, sizes: TableSizes, room: int, stream: Stream) -> None:
+    """Each slice is found by shrinking a window towards the current value (Neal 2003)."""
+    for _ in range(SLICE_ROUNDS):
+        current = math.log(restaurant.concentration)
+        level = _log_density_of_log_b(restaurant, current) - exponential(stream)
+        low = current - LOG_CONCENTRATION_WINDOW * uniform(stream)
+        high = low + LOG_CONCENTRATION_WINDOW
+        while True:
+            tried = low + (high - low) * uniform(stream)
+            if _log_density_of_log_b(restaurant, tried) >= level:
+                break
+            low, high = (tried, high) if tried < current else (low, tried)
+        restaurant.concentration = math.exp(tried)
+
+        current, low, high = restaurant.discount, 0.0, 1.0
+        level = _log_density_of_a(restaurant, sizes, room, current) - exponential(stream)
+        while True:
+            tried = low + (high - low) * uniform(stream)
+            if _log_density_of_a(restaurant, sizes, room, tried) >= level:
+                break
+            low, high = (tried, high) if tried < current else (low, tried)
+        restaurant.discount = tried
+
+
+@subroutine
+def log_probability(sizes: TableSizes, seating: Seating, grammar: Grammar) -> float:
+    """Of the speech and its seating, given a and b, with the rule probabilities integrated out."""
+    total = 0.0
+    for count in seating.rule_counts:
+        total += math.lgamma(count)
+    for number, symbol in enumerate(grammar.symbols):
+        if symbol.kind == ADAPTED:
+            restaurant = seating.restaurants[symbol.restaurant]
+            total += _log_density_of_a(restaurant, sizes, symbol.restaurant, restaurant.discount)
+        elif symbol.rule_count:
+            total -= _log_rising(float(symbol.rule_count), int(seating.symbol_counts[number]) - symbol.rule_count)
+    return total

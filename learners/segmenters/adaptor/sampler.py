@@ -1,0 +1,110 @@
+"""One chain. A pass resamples every utterance, then every table's label, then each a and b."""
+
+import numpy as np
+
+from learners.chance import shuffle, stream_from
+from learners.compiler import inlined, kernel, subroutine
+from learners.ragged import Array
+from learners.segmenters.adaptor.chart import Text
+from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
+from learners.segmenters.adaptor.moves import Chain, count_label, move, new_chain, release
+from learners.segmenters.adaptor.pitman_yor import (
+    TableSizes,
+    count_sizes,
+    empty_sizes,
+    log_probability,
+    resample_parameters,
+)
+from learners.segmenters.adaptor.seating import NONE, empty_seating
+
+
+class Sampler:
+    """Learns from the first `training` utterances of the text, and only parses the rest."""
+
+    def __init__(self, grammar: Grammar, text: Text, string_count: int, training: int, rng: np.random.Generator):
+        seating = empty_seating(grammar, text.offsets, string_count)
+        self.chain = new_chain(grammar, text, seating, stream_from(rng))
+        self._training = training
+        self._order = rng.permutation(training)
+        self._sizes = empty_sizes(len(seating.restaurants), len(text.phones))
+        self._tables = np.empty(len(text.phones), np.int32)
+        self.acceptance = 1.0
+
+    def run_pass(self, resamples_parameters: bool = True) -> float:
+        """Returns the log probability."""
+        probability, self.acceptance = _run_pass(
+            self.chain, self._order, self._tables, self._sizes, resamples_parameters
+        )
+        self._order = np.arange(self._training)  # only the first pass depends on order, and this suits the cache
+        return probability
+
+    def word_ends(self, first_utterance: int = 0) -> Array:
+        """For the phones from that utterance on."""
+        offsets = self.chain.text.offsets
+        ends = np.zeros(offsets[-1], bool)
+        _mark_words(self.chain, first_utterance, self._training, ends)
+        return ends[offsets[first_utterance] :]
+
+
+@kernel
+def _run_pass(
+    chain: Chain, order: Array, tables: Array, sizes: TableSizes, resamples_parameters: bool
+) -> tuple[float, float]:
+    grammar, seating, offsets = chain.grammar, chain.seating, chain.text.offsets
+    rejected = 0
+    for utterance in order:
+        old, origin = seating.labels[utterance], offsets[utterance]
+        seating.labels[utterance] = move(chain, old, len(grammar.symbols) - 1, origin, offsets[utterance + 1] - origin)
+        rejected += old != NONE and seating.labels[utterance] == old
+    for number in range(len(grammar.symbols) - 1, -1, -1):
+        if grammar.symbols[number].kind == ADAPTED and grammar.symbols[number].is_ambiguous:
+            _relabel_tables(chain, number, tables)
+    count_sizes(sizes, seating, grammar)
+    if resamples_parameters:
+        for room, restaurant in enumerate(seating.restaurants):
+            resample_parameters(restaurant, sizes, room, chain.stream)
+    return log_probability(sizes, seating, grammar), 1 - rejected / len(order)
+
+
+@inlined
+def _relabel_tables(chain: Chain, symbol: int, numbers: Array) -> None:
+    """In random order: a table's number says something about its label, which would bias a fixed one."""
+    tables, count = chain.seating.tables, 0
+    for number in range(1, chain.seating.pool[0].last_table + 1):
+        if tables[number].customers and tables[number].symbol == symbol:
+            numbers[count] = number
+            count += 1
+    shuffle(numbers[:count], chain.stream)
+    for number in numbers[:count]:
+        table = tables[number]
+        body, origin, length = chain.grammar.symbols[symbol].body, np.int64(table.start), np.int64(table.length)
+        table.label = move(chain, table.label, body, origin, length)
+
+
+@kernel
+def _mark_words(chain: Chain, first_utterance: int, training: int, ends: Array) -> None:
+    offsets = chain.text.offsets
+    for utterance in range(first_utterance, len(offsets) - 1):
+        origin, end = offsets[utterance], offsets[utterance + 1]
+        label = chain.seating.labels[utterance]
+        if utterance < training:
+            _mark_label(chain, label, end, ends)
+        else:
+            label = move(chain, label, len(chain.grammar.symbols) - 1, origin, end - origin)
+            _mark_label(chain, label, end, ends)
+            release(chain, label, count_label(chain, label, end - origin, -1)[1])
+
+
+@subroutine
+def _mark_label(chain: Chain, label: int, end: int, ends: Array) -> None:
+    """An utterance's units are words, or phrases of words. One with no parse has no label, and is one word."""
+    steps, tables = chain.seating.steps, chain.seating.tables
+    ends[end - 1] = True
+    while label != NONE:
+        unit = tables[steps[label].child]
+        ends[end - 1] = True
+        step, position = NONE if unit.symbol == chain.grammar.word else unit.label, end
+        while step != NONE:
+            ends[position - 1] = True
+            position, step = position - tables[steps[step].child].length, steps[step].next
+        end, label = end - unit.length, steps[label].next

@@ -1,0 +1,47 @@
+"""Fits the weights from zero and decodes by Viterbi.
+
+The original's text was not available. The stop term and the damping are a reconstruction, chosen against
+the scores that Breiss et al. (2025) publish.
+"""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from learners.contract import TRACES, Cost, Schema
+from learners.convergence import trace_table
+from learners.segmenters.jpsd.candidates import candidates_of
+from learners.segmenters.jpsd.objective import Objective
+from learners.segmenters.jpsd.owlqn import minimise
+from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.utterances import Speech
+
+SHAPE_DAMPING = 0.3
+
+
+class Jpsd(Segmenter):
+    """A MaxEnt lexicon with a penalty on word length (Johnson, Pater, Staubs & Dupoux 2015)."""
+
+    name = "jpsd"
+    version = 1
+    tables: ClassVar[Mapping[str, Schema]] = {**Segmenter.tables, "traces": TRACES}
+
+    d: float = Field(1.55, ge=0, le=4, description="A word of n phones is penalised by n to this power")
+
+    @property
+    def needs_vowels(self) -> bool:
+        return True
+
+    def cost(self, volume: float) -> Cost:
+        return Cost(0.03 + 4e-6 * volume, 1.5 * volume + 1_000)
+
+    def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
+        objective = Objective(candidates_of(training.followed_by(unseen), len(training.offsets) - 1), self.d)
+        is_word = np.arange(objective.size) < objective.word_count
+        signs = np.where(is_word, 1, -1).astype(np.int8)
+        signs[-1] = 0
+        weights, history = minimise(objective, signs, np.where(is_word, 1, SHAPE_DAMPING))
+        word_ends = objective.word_ends(weights)[len(training.phones) if unseen else 0 :]
+        return Segmentation(word_ends, {"traces": trace_table({"objective": np.array([history])})})

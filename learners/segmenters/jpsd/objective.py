@@ -1,0 +1,101 @@
+"""The smooth part of the objective, and its gradient.
+
+    p(w) = exp(θ·f(w)) / Z over the candidates,  q = sigmoid(s)
+    Q(utterance) = Σ over segmentations of (1 − q)·qⁿ⁻¹·Π p(wᵢ)·exp(−|wᵢ|^d)
+
+With expected counts c(w), N = Σ c(w) and U utterances, the gradient of −Σ log Q is
+Σ_w (N·p(w) − c(w))·f(w) for θ, and U − N·(1 − q) for s. Weights are laid out as words, shape features, s.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.compiler import inlined, kernel
+from learners.ragged import Array
+from learners.segmenters.jpsd.candidates import LONGEST_WORD, Candidates
+from learners.segmenters.jpsd.lattice import KIND, best_words, log_likelihood
+
+
+class _Work(NamedTuple):
+    kinds: Array  # KIND records
+    scores: Array  # (shapes,) exp(θ·f) without a word's own weight
+    masses: Array  # (shapes,) Σ exp(word's own weight) over its candidates
+    penalties: Array  # (shapes,) exp(−|w|^d)
+    rests: Array
+
+
+class Objective:
+    def __init__(self, candidates: Candidates, d: float) -> None:
+        self._candidates = candidates
+        self.word_count, shapes = len(candidates.shape_of_word), len(candidates.pool_sizes)
+        self.size = self.word_count + int(candidates.features.max()) + 2
+        penalties = np.array([math.exp(-(length**d)) for length in range(LONGEST_WORD + 1)])
+        self._work = _Work(
+            np.zeros(self.word_count + shapes + LONGEST_WORD, KIND),
+            np.zeros(shapes),
+            np.zeros(shapes),
+            penalties[candidates.lengths],
+            np.zeros((3, np.diff(candidates.lattice.offsets).max() + LONGEST_WORD + 1)),
+        )
+
+    def __call__(self, weights: Array, gradient: Array) -> float:
+        return _evaluate(self._candidates, self._work, weights, gradient)
+
+    def word_ends(self, weights: Array) -> Array:
+        self(weights, np.empty(self.size))
+        lattice, best = self._candidates.lattice, self._work.rests[0]
+        ends = np.zeros(lattice.offsets[-1], bool)
+        with np.errstate(divide="ignore"):
+            best_words(lattice, np.log(self._work.kinds["weight"]), best, np.zeros(len(best), np.int64), ends)
+        return ends[self._candidates.phone_places]
+
+
+@inlined
+def _boost(weight: float) -> float:
+    return math.exp(weight) if weight else 1.0  # most are 0
+
+
+@kernel
+def _evaluate(candidates: Candidates, work: _Work, theta: Array, gradient: Array) -> float:
+    shape_of, words = candidates.shape_of_word, len(candidates.shape_of_word)
+    pools, scores, masses = work.kinds[words:], work.scores, work.masses
+    for shape, size in enumerate(candidates.pool_sizes):
+        masses[shape] = size
+    for word in range(words):
+        masses[shape_of[word]] += _boost(theta[word])
+    partition = 0.0
+    for shape, features in enumerate(candidates.features):
+        harmony = 0.0
+        for feature in features:
+            harmony += theta[words + feature]
+        scores[shape] = math.exp(harmony)
+        partition += masses[shape] * scores[shape]
+
+    going_on = 1 / (1 + math.exp(-theta[-1]))
+    for shape in range(len(scores)):
+        pools[shape].weight, pools[shape].count = going_on * work.penalties[shape] * scores[shape] / partition, 0
+    for word in range(words):
+        work.kinds[word].weight, work.kinds[word].count = pools[shape_of[word]].weight * _boost(theta[word]), 0
+    utterances = candidates.lattice.repeats.sum()
+    # Each word brought a q, so each utterance trades one for a 1 − q: their ratio is exp(−s).
+    value = utterances * theta[-1] - log_likelihood(candidates.lattice, work.kinds, work.rests)
+
+    tokens = 0.0
+    for shape in range(len(scores)):
+        pools[shape].count *= pools[shape].weight
+    for word in range(words):
+        gradient[word] = -work.kinds[word].count * work.kinds[word].weight
+        pools[shape_of[word]].count -= gradient[word]
+    for shape in range(len(scores)):
+        tokens += pools[shape].count
+    gradient[words:] = 0
+    for shape, features in enumerate(candidates.features):
+        scores[shape] *= tokens / partition
+        for feature in features:
+            gradient[words + feature] += masses[shape] * scores[shape] - pools[shape].count
+    for word in range(words):
+        gradient[word] += scores[shape_of[word]] * _boost(theta[word])
+    gradient[-1] = utterances - tokens * (1 - going_on)
+    return value

@@ -1,0 +1,142 @@
+"""OWL-QN (Andrew & Gao 2007): L-BFGS for an objective with an L1 penalty of 1, here with sign constraints.
+
+The two-loop recursion runs on the inner products of the stored pairs, and the direction is built only for
+the weights that can move, which are few. Sums keep a fixed order, so a fit is the same on every processor.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.compiler import inlined, kernel
+from learners.ragged import Array
+
+MEMORY = 10
+ARMIJO = 1e-4
+LEAST_CURVATURE = 1e-10
+TOLERANCE, TOLERANCE_SPAN = 1e-5, 10
+MAX_ITERATIONS = 1_000
+MAX_HALVINGS = 60
+
+Smooth = Callable[[Array, Array], float]
+"""Returns its value at the first array and writes its gradient into the second."""
+
+
+class _Pair(NamedTuple):
+    moved: Array  # the weights that the step changed
+    step: Array  # by how much
+    change: Array  # of the whole gradient
+    curvature: float  # step · change
+    overlaps: dict[int, float]  # change · D · change of this and each earlier pair, by iteration
+
+
+def minimise(smooth: Smooth, signs: Array, damping: Array) -> tuple[Array, list[float]]:
+    """From zero. signs: 1 or −1 where a weight must keep that sign, else 0. damping: the diagonal D.
+
+    Returns the weights, and the objective at each iteration.
+    """
+    x, gradient, spare, direction, places = *np.zeros((4, len(signs))), np.zeros(len(signs), np.uint32)
+    history, pairs = [smooth(x, gradient)], dict[int, _Pair]()
+    for iteration in range(MAX_ITERATIONS):
+        free = places[: _pseudo_gradient(x, gradient, signs, places, direction)].copy()
+        descent = direction[free]
+        _apply_inverse_hessian(direction, free, pairs, damping)
+        heading = np.where(direction[free] * descent > 0, direction[free], 0)
+        if not heading.any():
+            break
+        start, rate = x[free], 1 if pairs else 1 / math.sqrt(math.fsum(heading * heading))
+        orthant = np.sign(np.where(start == 0, descent, start))
+        for _ in range(MAX_HALVINGS):
+            x[free] = np.where((start + rate * heading) * orthant > 0, start + rate * heading, 0)
+            step, value = x[free] - start, smooth(x, spare) + _absolute_sum(x)
+            if -math.inf < value <= history[-1] - ARMIJO * math.fsum(descent * step):
+                break
+            rate /= 2
+        else:
+            x[free] = start
+            break
+        change, gradient, spare = spare - gradient, spare, gradient
+        if (curvature := _sparse_dot(free, step, change)) > LEAST_CURVATURE:
+            pairs = dict([*pairs.items(), (iteration, _Pair(free, step, change, curvature, {}))][-MEMORY:])
+            damped = damping * change
+            pairs[iteration].overlaps.update({key: _dot(damped, pair.change) for key, pair in pairs.items()})
+        history.append(value)
+        if len(history) > TOLERANCE_SPAN and history[-1 - TOLERANCE_SPAN] - value < TOLERANCE * TOLERANCE_SPAN * value:
+            break
+    return x, history
+
+
+def _apply_inverse_hessian(vector: Array, free: Array, pairs: dict[int, _Pair], damping: Array) -> None:
+    """In place, and right at the free weights only. The vector comes in as 0 everywhere else."""
+    given = vector[free]
+    if not pairs:
+        vector[free] = damping[free] * given
+        return
+    newest = max(pairs)
+    scale = pairs[newest].curvature / pairs[newest].overlaps[newest]
+    crossed = {(i, j): _sparse_dot(*pairs[i][:2], pairs[j].change) for i in pairs for j in pairs if i < j}
+    alphas: dict[int, float] = {}
+    for i, pair in reversed(pairs.items()):
+        earlier = sum(alpha * crossed[i, j] for j, alpha in alphas.items())
+        alphas[i] = (_sparse_dot(pair.moved, pair.step, vector) - earlier) / pair.curvature
+    damped, reduced, shares = damping[free] * given, given, dict[int, float]()
+    for i, pair in pairs.items():
+        removed = sum(alpha * pairs[max(i, j)].overlaps[min(i, j)] for j, alpha in alphas.items())
+        added = sum(share * crossed[j, i] for j, share in shares.items())
+        shares[i] = alphas[i] - (scale * (_sparse_dot(free, damped, pair.change) - removed) + added) / pair.curvature
+        reduced = reduced - alphas[i] * pair.change[free]
+    vector[free] = scale * damping[free] * reduced
+    for i, pair in pairs.items():
+        vector[pair.moved] += shares[i] * pair.step
+
+
+@kernel
+def _pseudo_gradient(x: Array, gradient: Array, signs: Array, places: Array, descent: Array) -> int:
+    """Writes its negative, lists the places where that is not 0, and returns how many there are."""
+    count = 0
+    for place in range(len(x)):
+        descent[place] = _steepest_descent(x[place], gradient[place], signs[place])
+        if descent[place]:
+            places[count] = place
+            count += 1
+    return count
+
+
+@inlined
+def _steepest_descent(x: float, slope: float, sign: int) -> float:
+    if x > 0 or (x == 0 and slope < -1 and sign >= 0):
+        return -slope - 1
+    if x < 0 or (slope > 1 and sign <= 0):
+        return -slope + 1
+    return 0.0
+
+
+@kernel
+def _absolute_sum(x: Array) -> float:
+    total = 0.0
+    for value in x:
+        if value:
+            total += abs(value)
+    return total
+
+
+@kernel
+def _sparse_dot(places: Array, values: Array, other: Array) -> float:
+    total = 0.0
+    for index in range(len(places)):
+        total += values[index] * other[places[index]]
+    return total
+
+
+@kernel
+def _dot(one: Array, other: Array) -> float:
+    a = b = c = d = 0.0
+    for block in range(len(one) // 4):
+        at = 4 * block
+        a, b = a + one[at] * other[at], b + one[at + 1] * other[at + 1]
+        c, d = c + one[at + 2] * other[at + 2], d + one[at + 3] * other[at + 3]
+    for at in range(len(one) // 4 * 4, len(one)):
+        a += one[at] * other[at]
+    return a + b + c + d

@@ -1,0 +1,131 @@
+"""PUDDLE (Monaghan & Christiansen 2010): an incremental segmenter that trusts the word edges it has seen.
+
+It keeps word counts, and the sequences that have begun and ended words. It reads an utterance from the left
+and splits off a known word that follows a known ending, or the start, and precedes a known beginning.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from learners.compiler import inlined, kernel
+from learners.contract import Cost
+from learners.ragged import Array
+from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.substrings import substrings
+from learners.trie import ROOT, Trie, add_child, empty_trie, find_child
+from learners.utterances import Speech
+
+NO_MATCH = -1
+
+
+class Puddle(Segmenter):
+    """Splits off known words between known word edges (Monaghan & Christiansen 2010)."""
+
+    name = "puddle"
+    version = 1
+
+    edge_phones: int = Field(2, ge=1, le=10, description="Length of a remembered word edge")
+    folds: int = Field(1, ge=1, le=1_000, description="Blocks, each segmented after all the others")
+    by_frequency: bool = Field(False, description="Try the most frequent known word first, not the shortest")
+
+    def cost(self, volume: float) -> Cost:
+        return Cost(0.004 + (3e-7 + 3e-8 * self.folds) * volume, 1.5 * volume)
+
+    def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
+        speech, count = training.followed_by(unseen), len(training.offsets) - 1
+        ids, id_count = substrings(speech, self.edge_phones)
+        heard = _Heard(speech.phones, speech.offsets, ids.values[ids.offsets[1:] - 1], self.edge_phones)
+
+        def read(memory: _Memory, utterances: Array, learns: bool) -> Array:
+            word_ends = np.zeros(len(speech.phones), bool)
+            _read(memory, heard, utterances, self.by_frequency, learns, word_ends)
+            return word_ends
+
+        def blank() -> _Memory:
+            nodes = len(training.phones)
+            return _Memory(empty_trie(nodes), np.zeros(nodes + 1, np.int32), *np.zeros((2, id_count), bool))
+
+        if unseen:
+            memory = blank()
+            read(memory, np.arange(count), True)
+            word_ends = read(memory, np.arange(count, len(speech.offsets) - 1), False)
+            return Segmentation(word_ends[len(training.phones) :], {})
+        word_ends = np.zeros(len(speech.phones), bool)
+        starts = sorted({fold * (count // self.folds) for fold in range(self.folds)})
+        for start, end in zip(starts, [*starts[1:], count], strict=True):
+            block = slice(speech.offsets[start], speech.offsets[end])
+            word_ends[block] = read(blank(), np.roll(np.arange(count), -end), True)[block]
+        return Segmentation(word_ends, {})
+
+
+class _Heard(NamedTuple):
+    phones: Array
+    offsets: Array
+    edge_at: Array  # (P,) the id of the sequence of edge_phones that starts at each phone
+    edge_phones: int
+
+
+class _Memory(NamedTuple):
+    words: Trie
+    counts: Array  # by node of the trie
+    begins_words: Array  # by edge id
+    ends_words: Array
+
+
+@kernel
+def _read(memory: _Memory, heard: _Heard, utterances: Array, by_frequency: bool, learns: bool, ends: Array) -> None:
+    for utterance in utterances:
+        rest, limit = heard.offsets[utterance], heard.offsets[utterance + 1]
+        start = rest
+        while start < limit:
+            before = start - heard.edge_phones
+            may_start = start == rest or (before >= rest and memory.ends_words[heard.edge_at[before]])
+            end = _match(memory, heard, start, limit, by_frequency) if may_start else NO_MATCH
+            if end == NO_MATCH:
+                start += 1
+                continue
+            if start > rest:
+                _emit(memory, heard, rest, start, learns, ends)
+            _emit(memory, heard, start, end, learns, ends)
+            rest = start = end
+        _emit(memory, heard, rest, limit, learns, ends)
+
+
+@inlined
+def _match(memory: _Memory, heard: _Heard, start: int, limit: int, by_frequency: bool) -> int:
+    """Where the accepted known word ends."""
+    rejected = start
+    while True:
+        node, best_end, best_count = ROOT, NO_MATCH, 1
+        for end in range(start + 1, limit + 1):
+            node = find_child(memory.words, node, heard.phones[end - 1])
+            if node == ROOT:
+                break
+            if end > rejected and memory.counts[node] >= best_count:
+                if by_frequency:
+                    best_end, best_count = end, memory.counts[node]
+                elif _precedes_a_beginning(memory, heard, end, limit):
+                    return end
+        if best_end == NO_MATCH or _precedes_a_beginning(memory, heard, best_end, limit):
+            return best_end
+        rejected = best_end
+
+
+@inlined
+def _precedes_a_beginning(memory: _Memory, heard: _Heard, end: int, limit: int) -> bool:
+    return end + heard.edge_phones <= limit and memory.begins_words[heard.edge_at[end]]
+
+
+@inlined
+def _emit(memory: _Memory, heard: _Heard, start: int, end: int, learns: bool, ends: Array) -> None:
+    ends[end - 1] = True
+    if learns:
+        node = ROOT
+        for position in range(start, end):
+            node = add_child(memory.words, node, heard.phones[position])
+        memory.counts[node] += 1
+        if end - start >= heard.edge_phones:
+            memory.begins_words[heard.edge_at[start]] = True
+            memory.ends_words[heard.edge_at[end - heard.edge_phones]] = True

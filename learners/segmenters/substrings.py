@@ -1,0 +1,33 @@
+"""An integer id for every short substring of every utterance, given once so that fits need no maps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.compiler import kernel
+from learners.ragged import Array, Ragged, offsets_of
+from learners.trie import ROOT, Trie, add_child, empty_trie
+from learners.utterances import Speech
+
+
+class Substrings(NamedTuple):
+    ids: Ragged  # row p: the strings of 1, 2, ... phones that start at phone p
+    count: int  # every id is below it
+
+
+def substrings(speech: Speech, longest: int) -> Substrings:
+    remaining = np.repeat(speech.offsets[1:], np.diff(speech.offsets)) - np.arange(len(speech.phones))
+    offsets = offsets_of(np.minimum(remaining, longest))
+    ids = Ragged(np.empty(offsets[-1], np.int32), offsets)
+    trie = empty_trie(len(ids.values))
+    _number(trie, speech.phones, ids)
+    return Substrings(ids, int(trie.size[0]))
+
+
+@kernel
+def _number(trie: Trie, phones: Array, ids: Ragged) -> None:
+    for start in range(len(phones)):
+        node, first = ROOT, ids.offsets[start]
+        for extra in range(ids.offsets[start + 1] - first):
+            node = add_child(trie, node, phones[start + extra])
+            ids.values[first + extra] = node
