@@ -51,7 +51,7 @@ def seconds_a_pass(sampler: Sampler, passes: int) -> tuple[float, float]:
 
 
 def write_phones(sample: Utterances, path: Path) -> None:
-    phones, offsets, _ = sample.speech()
+    phones, offsets, *_ = sample.speech()
     path.write_text("".join(" ".join(f"p{p:02}" for p in phones[a:b]) + "\n" for a, b in pairwise(offsets)))
 
 

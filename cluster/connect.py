@@ -1,36 +1,65 @@
 """A pool on a private Ray or on an existing cluster."""
 
-import logging
+import os
+import socket
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
 
+from cluster.driver import join, leave, ray_environment, token_variables
 from cluster.events import ClusterError, Pool
-from cluster.private import private_ray, ray_environment
+from cluster.private import ONE_THREAD, private_ray
+
+CONNECT_SECONDS = 10
 
 
 @contextmanager
-def ray_pool(cpus: int | None, address: str | None) -> Iterator[Pool]:
+def ray_pool(cpus: int | None, address: str | None, packages: Sequence[Path]) -> Iterator[Pool]:
+    """The packages are sent to the workers of an existing cluster."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         connection: AbstractContextManager[None] = nullcontext()  # the caller's own, and theirs to close
     else:
-        connection = _existing_ray(address) if address else private_ray(cpus)
+        connection = _existing_ray(address, packages) if address else private_ray(cpus)
     with connection:
         from cluster.pool import RayPool
 
-        yield RayPool()
+        with closing(RayPool()) as pool:
+            yield pool
+
+
+def runtime_environment(packages: Sequence[Path]) -> dict[str, Any]:
+    return {
+        "py_modules": [str(package) for package in packages],
+        "excludes": ["__pycache__"],
+        "env_vars": ONE_THREAD,
+    }
 
 
 @contextmanager
-def _existing_ray(address: str) -> Iterator[None]:
-    with ray_environment({}):
-        import ray
-
+def _existing_ray(address: str, packages: Sequence[Path]) -> Iterator[None]:
+    _check_answers(address)
+    is_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ  # it has its packages already
+    with ray_environment(token_variables()):
         try:
-            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-        except Exception as error:
-            raise ClusterError(f"Cannot join the Ray cluster at {address}: {error}") from error
-        try:
+            try:
+                join(shares_disk=False, address=address, runtime_env=None if is_job else runtime_environment(packages))
+            except Exception as error:
+                raise ClusterError(
+                    f"Cannot join the Ray cluster at {address}: {str(error).strip()}\n"
+                    "Run this on one of its nodes, with its Ray and Python versions and its RAY_AUTH_TOKEN."
+                ) from error
             yield
         finally:
-            ray.shutdown()
+            leave()
+
+
+def _check_answers(address: str) -> None:
+    """Ray would try for minutes."""
+    host, _, port = address.rpartition(":")
+    if port.isdigit():
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+        except (OSError, OverflowError) as error:
+            raise ClusterError(f"Nothing answers at {address}: {error}. Check that the cluster is up.") from error

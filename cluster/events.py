@@ -1,16 +1,23 @@
-"""What a pool reports as it works, and what stops it."""
+"""What a pool is given, what it reports as it works, and what stops it."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 
 class ClusterError(RuntimeError):
-    """The cluster cannot go on. The message says why and what to do."""
+    """The cluster cannot go on. The message says why."""
+
+
+class Batch(NamedTuple):
+    units: Sequence[Any]
+    seconds: float  # expected
 
 
 class Done(NamedTuple):
     units: Sequence[Any]
     result: Any
+    seconds: float  # on the worker
 
 
 class Lost(NamedTuple):
@@ -31,11 +38,16 @@ Task = Callable[[Any, Sequence[Any]], Any]
 """A function of the shared data and a batch of units."""
 
 
+def timed(task: Task, shared: Any, units: Sequence[Any]) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return task(shared, units), time.perf_counter() - started
+
+
 class Pool(Protocol):
     @property
     def cpus(self) -> int: ...
 
-    def map(self, task: Task, shared: Any, batches: Iterator[Sequence[Any]]) -> Iterator[Event]:
+    def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
         """Reports every unit exactly once, as done or lost. Batches are drawn only as they are needed."""
         ...
 
@@ -45,7 +57,6 @@ class InlinePool:
 
     cpus = 1
 
-    def map(self, task: Task, shared: Any, batches: Iterator[Sequence[Any]]) -> Iterator[Event]:
+    def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
         for batch in batches:
-            yield Done(batch, task(shared, batch))
-            yield Waiting()
+            yield Done(batch.units, *timed(task, shared, batch.units))

@@ -1,63 +1,148 @@
-"""Runs batches as Ray tasks. The driver does the retrying, because Ray's own retries can loop."""
+"""Runs batches as Ray tasks. The driver does the retrying, because Ray's own retries can loop.
 
+A batch that kills its worker is split until the guilty unit stands alone. Ray may never report a task on a
+frozen node, so CPUs with nothing else to do repeat overdue batches, and the first result to arrive counts.
+"""
+
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray import exceptions
 
-from cluster.events import Done, Event, Lost, Task, Waiting
+from cluster.events import Batch, ClusterError, Done, Event, Lost, Task, Waiting, timed
+from cluster.watch import Watch
 
-POLL_SECONDS = 0.25
+WAIT_SECONDS = 0.25
 BATCHES_PER_CPU = 2
 ATTEMPTS = 3
+SPLIT_INTO = 8
+PATIENCE_SECONDS, PATIENCE_FACTOR = 30, 4
+
+_UNITS_FAULT = (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError)
+_SETUPS_FAULT = (exceptions.RayTaskError, exceptions.RuntimeEnvSetupError, exceptions.RaySystemError)
 
 
-class _Attempt(NamedTuple):
-    units: Sequence[Any]
-    number: int = 1
+@dataclass(eq=False)
+class _Job:
+    batch: Batch
+    crashes: int = 0
+    losses: int = 0  # with a node
+    sent: float = 0
+    copies: list[ray.ObjectRef] = field(default_factory=list)
 
 
 @ray.remote(num_cpus=1, max_retries=0)
 def _work(task: Task, shared: Any, units: Sequence[Any]) -> Any:
-    return task(shared, units)
+    return timed(task, shared, units)
 
 
 class RayPool:
     def __init__(self) -> None:
+        self._watch = Watch()
         self._shared: tuple[Any, ray.ObjectRef] | None = None
 
     @property
     def cpus(self) -> int:
-        return max(1, int(ray.cluster_resources().get("CPU", 0)))
+        return max(1, self._watch.state.cpus)
 
-    def map(self, task: Task, shared: Any, batches: Iterator[Sequence[Any]]) -> Iterator[Event]:
+    def close(self) -> None:
+        self._watch.close()
+
+    def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
         if self._shared is None or self._shared[0] is not shared:
             self._shared = shared, ray.put(shared)
-        again: deque[_Attempt] = deque()
-        running: dict[ray.ObjectRef, _Attempt] = {}
+        return _Mapping(self._watch, task, self._shared[1], batches).events()
+
+
+class _Mapping:
+    def __init__(self, watch: Watch, task: Task, shared: ray.ObjectRef, batches: Iterator[Batch]) -> None:
+        self._watch, self._task, self._shared, self._batches = watch, task, shared, batches
+        self._again: deque[_Job] = deque()
+        self._running: dict[ray.ObjectRef, _Job] = {}
+        self._last_result = time.monotonic()
+
+    def events(self) -> Iterator[Event]:
         while True:
-            while len(running) < BATCHES_PER_CPU * self.cpus:
-                attempt = again.popleft() if again else _Attempt(next(batches, ()))
-                if not attempt.units:
-                    break
-                running[_work.remote(task, self._shared[1], attempt.units)] = attempt
-            if not running:
+            while len(self._running) < BATCHES_PER_CPU * max(self._watch.state.cpus, 1) and self._send_next():
+                pass
+            if not self._running:
                 return
-            ready, _ = ray.wait(list(running), timeout=POLL_SECONDS)
-            if not ready:
-                yield Waiting()
-            for reference in ready:
-                units, number = running.pop(reference)
-                try:
-                    result = ray.get(reference)
-                except RayError as error:
-                    if len(units) > 1:
-                        again += [_Attempt(units[: len(units) // 2]), _Attempt(units[len(units) // 2 :])]
-                    elif number < ATTEMPTS:
-                        again.append(_Attempt(units, number + 1))
-                    else:
-                        yield Lost(units[0], type(error).__name__)
-                else:
-                    yield Done(units, result)
+            if self._watch.is_due():
+                self._use_idle_cpus()
+            waiting = list(self._running)
+            if not ray.wait(waiting, timeout=WAIT_SECONDS)[0]:
+                yield Waiting(self._reason_to_wait())
+                continue
+            # All that is ready at once, since a wait costs time for every task in flight.
+            for reference in ray.wait(waiting, num_returns=len(waiting), timeout=0)[0]:
+                if reference in self._running:
+                    yield from self._collect(reference)
+
+    def _send(self, job: _Job) -> None:
+        reference = _work.remote(self._task, self._shared, job.batch.units)
+        job.copies.append(reference)
+        job.sent, self._running[reference] = time.monotonic(), job
+
+    def _send_next(self) -> bool:
+        if self._again:
+            self._send(self._again.popleft())
+        elif batch := next(self._batches, None):
+            self._send(_Job(batch))
+        else:
+            return False
+        return True
+
+    def _use_idle_cpus(self) -> None:
+        overdue = [job for job in dict.fromkeys(self._running.values()) if self._is_overdue(job)]
+        for job in overdue[: self._watch.state.idle_cpus]:
+            if not self._send_next():
+                self._send(job)
+
+    def _is_overdue(self, job: _Job) -> bool:
+        patience = (PATIENCE_SECONDS + PATIENCE_FACTOR * job.batch.seconds) * PATIENCE_FACTOR ** (len(job.copies) - 1)
+        return job.sent < self._watch.last_loss or time.monotonic() - job.sent > patience
+
+    def _reason_to_wait(self) -> str | None:
+        if not self._watch.state.cpus:
+            return "waiting for a node with a CPU"
+        expected = max(job.batch.seconds for job in self._running.values())
+        is_late = time.monotonic() - self._last_result > PATIENCE_SECONDS + PATIENCE_FACTOR * expected
+        return "waiting for slow trials, or for CPUs that other jobs hold" if is_late else None
+
+    def _collect(self, reference: ray.ObjectRef) -> Iterator[Event]:
+        job = self._running.pop(reference)
+        job.copies.remove(reference)
+        try:
+            result, seconds = ray.get(reference, timeout=PATIENCE_SECONDS)
+        except _SETUPS_FAULT as error:
+            if isinstance(error, MemoryError):
+                yield from self._retry(job, error)
+                return
+            cause = str(error).strip().splitlines()[-1]
+            raise ClusterError(f"A worker cannot run the sweep: {cause}. Give every node the same packages.") from error
+        except exceptions.RayError as error:
+            if not job.copies:
+                yield from self._retry(job, error)
+        else:
+            for copy in job.copies:
+                del self._running[copy]
+                ray.cancel(copy, force=True)  # a soft cancel does not stop a kernel
+            self._last_result = time.monotonic()
+            yield Done(job.batch.units, result, seconds)
+
+    def _retry(self, job: _Job, error: Exception) -> Iterator[Event]:
+        units, seconds = job.batch
+        is_own_fault = isinstance(error, (*_UNITS_FAULT, MemoryError))
+        job.crashes, job.losses = job.crashes + is_own_fault, job.losses + (not is_own_fault)
+        if len(units) > 1 and (is_own_fault or job.losses >= ATTEMPTS):
+            parts = [units[first::SPLIT_INTO] for first in range(min(SPLIT_INTO, len(units)))]
+            self._again += [_Job(Batch(part, seconds / len(parts))) for part in parts]
+        elif job.crashes < ATTEMPTS and job.losses < ATTEMPTS**2:
+            self._again.append(job)
+        else:
+            is_memory = isinstance(error, exceptions.OutOfMemoryError | MemoryError)
+            yield Lost(units[0], "ran out of memory" if is_memory else "crashed" if is_own_fault else "lost its node")

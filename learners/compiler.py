@@ -6,11 +6,12 @@ would cost more than the arithmetic wherever a named tuple of arrays is passed o
 
 import hashlib
 import inspect
-import os
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+from learners.user_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,7 +43,7 @@ class _Deferred:
         import numba
 
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
-        folder = _cache_folder(Path(inspect.getfile(self._function)).parent) if self._cached else None
+        folder = _kernel_folder(Path(inspect.getfile(self._function)).parent) if self._cached else None
         if folder:
             users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             compiled.enable_caching()
@@ -59,7 +60,7 @@ class _Deferred:
 
 
 @cache
-def _cache_folder(package: Path) -> Path | None:
+def _kernel_folder(package: Path) -> Path | None:
     """A folder named by the sources: Numba itself misses a change to a callee in another file."""
     sources = [
         source
@@ -68,10 +69,4 @@ def _cache_folder(package: Path) -> Path | None:
         for source in sorted(folder.glob("*.py"))
     ]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = home / "acquisition-sweeps" / "kernels" / digest[:16]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return folder if os.access(folder, os.W_OK) else None
+    return cache_folder("kernels", digest[:16])

@@ -38,5 +38,13 @@ class Contrast:
     first: str
     second: str
 
+    def read(self, alphabet: Alphabet) -> tuple[int, int]:
+        for vowel in (self.first, self.second):
+            if not alphabet.symbols:
+                raise InputError("a contrast needs gold vowels, and the corpus has none. Add a vowel column.")
+            if vowel not in alphabet.symbols:
+                raise InputError(f'the corpus has no vowel "{vowel}". Choose from: {" ".join(alphabet.symbols)}')
+        return alphabet.symbols.index(self.first), alphabet.symbols.index(self.second)
+
 
 Item = Allomorphs | Contrast

@@ -3,10 +3,19 @@
 import numpy as np
 
 from learners.contract import Schema, Table
+from learners.errors import InputError
 from learners.trie import string_ids
 from learners.utterances import Phones, Utterances
 
 LEXICONS: Schema = {"word": Phones, "tokens": int, "utterance_initial": int, "utterance_final": int}
+
+
+def check_has_words(corpus: Utterances) -> None:
+    if not corpus.has_words:
+        raise InputError(
+            'there are no word boundaries. Give a segmenter, as in words = "puddle", '
+            "or segmented = true under [data] if each line is one word."
+        )
 
 
 def lexicon_of(sample: Utterances) -> Table:

@@ -6,6 +6,20 @@ from learners.segmenters.adaptor.learner import AdaptorGrammar
 from learners.segmenters.jpsd.learner import Jpsd
 from learners.segmenters.puddle import Puddle
 from learners.segmenters.tp import TransitionalProbabilities
+from learners.vowels.gradient import GradientDescent
+from learners.vowels.imm import InfiniteMixture
+from learners.vowels.lexical.learner import LexicalDistributional
+from learners.vowels.words import WordBaseline
 
-_BUILT_IN: list[type[Learner]] = [AffixLearner, Jpsd, Puddle, AdaptorGrammar, TransitionalProbabilities]
+_BUILT_IN: list[type[Learner]] = [
+    AffixLearner,
+    Jpsd,
+    Puddle,
+    AdaptorGrammar,
+    TransitionalProbabilities,
+    LexicalDistributional,
+    InfiniteMixture,
+    GradientDescent,
+    WordBaseline,
+]
 LEARNERS = {learner.name: learner for learner in _BUILT_IN}

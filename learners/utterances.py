@@ -2,7 +2,8 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import pairwise
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Alphabet:
                 rest = rest[len(symbol) :]
         return tuple(phones)
 
+    def joined(self, other: "Alphabet") -> "Alphabet":
+        """With the other's new phones after our own."""
+        symbols = tuple(dict.fromkeys(self.symbols + other.symbols))
+        return Alphabet(symbols, self.vowels and tuple(dict.fromkeys(self.vowels + (other.vowels or ()))))
+
     def spell(self, phones: Phones | Array, separator: str = "") -> str:
         return separator.join(self.symbols[phone] for phone in phones)
 
@@ -46,22 +52,26 @@ class Speech(NamedTuple):
     phones: Array  # (P,) int16
     offsets: Array  # (U + 1,) int64, into phones
     is_vowel: Array  # (A,) bool, for each phone of the alphabet
+    symbols: tuple[str, ...]
 
     def followed_by(self, more: "Speech | None") -> "Speech":
         if more is None:
             return self
         offsets = np.concatenate([self.offsets, self.offsets[-1] + more.offsets[1:]])
-        return Speech(np.concatenate([self.phones, more.phones]), offsets, self.is_vowel)
+        return self._replace(phones=np.concatenate([self.phones, more.phones]), offsets=offsets)
 
 
 @dataclass(frozen=True, eq=False)
 class Utterances:
+    unit: ClassVar[str] = "utterances"
+
     alphabet: Alphabet
     words: Ragged  # the phones of each word token
     offsets: Array  # (U + 1,) into words
     positions: Array  # (U,) each utterance's place in its corpus, from 0
     suffix_lengths: Array | None = None  # (W,) phones in each token's marked suffix; None if unmarked
     marked_suffixes: tuple[Phones, ...] = ()  # every suffix that the whole corpus marks
+    has_words: bool = True  # else each utterance stands as one word, and nothing can be scored
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -80,11 +90,25 @@ class Utterances:
             self.positions[utterances],
             None if self.suffix_lengths is None else self.suffix_lengths[tokens.values],
             self.marked_suffixes,
+            self.has_words,
         )
+
+    def spelt(self) -> list[list[tuple[str, ...]]]:
+        """Each utterance as a list of words, and each word as a tuple of phones."""
+        phones = np.array(self.alphabet.symbols, object)[self.words.values].tolist()
+        words = [tuple(phones[start:end]) for start, end in pairwise(self.words.offsets.tolist())]
+        return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def speech(self) -> Speech:
         is_vowel = np.isin(self.alphabet.symbols, self.alphabet.vowels or ())
-        return Speech(self.words.values, self.words.offsets[self.offsets], is_vowel)
+        return Speech(self.words.values, self.words.offsets[self.offsets], is_vowel, self.alphabet.symbols)
+
+    def recoded(self, alphabet: Alphabet) -> "Utterances":
+        """In an alphabet that has all our phones."""
+        codes = np.array([alphabet.symbols.index(symbol) for symbol in self.alphabet.symbols], PHONE_TYPE)
+        marked = tuple(tuple(codes[list(suffix)].tolist()) for suffix in self.marked_suffixes)
+        words = Ragged(codes[self.words.values], self.words.offsets)
+        return replace(self, alphabet=alphabet, words=words, marked_suffixes=marked)
 
     def cut(self, word_ends: Array) -> "Utterances":
         """The same speech with other words. word_ends (P,) is true at each word's last phone."""
@@ -96,4 +120,5 @@ class Utterances:
             words=Ragged(self.words.values, np.flatnonzero(is_boundary)),
             offsets=offsets_of(is_boundary)[utterance_offsets],
             suffix_lengths=None,
+            has_words=True,
         )

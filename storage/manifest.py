@@ -9,14 +9,14 @@ from pydantic import BaseModel
 from learners.errors import InputError
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST, SPARE_MANIFEST = "manifest.json", "manifest.spare.json"
 _PRODUCT = "acquisition-sweeps"
 
 
 class StoredFile(BaseModel):
     name: str
     size: int
-    crc32: int
+    md5: str
 
 
 Segment = dict[str, StoredFile]
@@ -28,6 +28,8 @@ class SweepRecord(BaseModel):
     spec: dict[str, Any]
     corpora: list[dict[str, Any]]
     columns: dict[str, str]  # setting columns: kind
+    fit_tables: list[str]
+    learner_files: dict[str, str]  # the source of the user's own
     versions: dict[str, str]
     started: float
     finished: float | None = None
@@ -37,24 +39,23 @@ class SweepRecord(BaseModel):
 class Manifest(BaseModel):
     product: str = _PRODUCT
     format: int = FORMAT_VERSION
+    revision: int = 0
     sweeps: dict[str, SweepRecord] = {}
     segments: list[Segment] = []
     fit_tables: dict[str, tuple[str, dict[str, str]]] = {}  # id: name and columns
     retired: dict[str, float] = {}  # files that a running query may still need, with their time
 
     @classmethod
-    def parse(cls, content: bytes, store: str) -> "Manifest":
+    def parse(cls, content: bytes, store: str) -> "Manifest | None":
+        """None if it is damaged, or not ours."""
         try:
             fields = json.loads(content)
             if fields["product"] != _PRODUCT:
                 raise ValueError(fields["product"])
             if fields["format"] <= FORMAT_VERSION:
                 return cls.model_validate(fields)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{store} is not a store, or its {MANIFEST} is damaged. "
-                "Give --store another folder, or restore that file."
-            ) from error
+        except (ValueError, KeyError, TypeError):
+            return None
         raise InputError(
             f"{store} has store format {fields['format']}, and this version reads up to {FORMAT_VERSION}. "
             f"Upgrade {_PRODUCT}."

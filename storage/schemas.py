@@ -15,6 +15,7 @@ OUTCOMES = pa.schema(
         "trial": KEY,
         "item": KEY,
         "error": pa.string(),  # NULL for success
+        "sweep": pa.string(),  # that asked for it
         "learner": pa.string(),
         "seconds": pa.float64(),
         "estimate": pa.float64(),  # the seconds that the learner expected
@@ -65,6 +66,7 @@ SETTINGS = pa.schema(
         "_point": KEY,
         "_analysis": KEY,
         "_is_reference": pa.bool_(),
+        "_design_row": pa.int64(),  # in a Sobol design, or −1
         "_weights": pa.list_(pa.float64()),
     }
 )

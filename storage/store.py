@@ -1,7 +1,7 @@
 """Reading a store: Parquet files, and a manifest that says which of them count."""
 
 import os
-import zlib
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,34 +12,80 @@ import pyarrow.parquet as pq
 
 from learners.errors import InputError, suggest
 from learners.ragged import Array
-from storage.folder import Folder
-from storage.manifest import MANIFEST, Manifest, Segment, StoredFile
+from storage.bucket import Bucket
+from storage.folder import Folder, Place, md5_of
+from storage.manifest import MANIFEST, SPARE_MANIFEST, Manifest, Segment, StoredFile
 from storage.schemas import SHARED_TABLES, SWEEP_TABLES, WHOLE_SAMPLE
 
 Location = str | os.PathLike[str]
+DATA = "data"
+MAX_BYTES_CHECKED_FOR_QUERIES = 250_000_000
+
+
+def is_remote(location: Location) -> bool:
+    scheme, separator, _ = os.fspath(location).partition("://")
+    if separator and scheme.lower() != "s3":
+        raise InputError(f"A store cannot be on {scheme}://. Give --store a folder, or an s3:// address.")
+    return bool(separator)
 
 
 class DamagedFile(InputError):
-    def __init__(self, store: Folder, file: StoredFile) -> None:
-        super().__init__(
-            f"{file.name} in {store} is damaged or missing. Run the sweep again to recompute what it held."
-        )
+    def __init__(self, store: Place, name: str) -> None:
+        super().__init__(f"{name} in {store} is damaged or missing. Run the sweep again to recompute what it held.")
 
 
 class Store:
     def __init__(self, location: Location, must_exist: bool = True) -> None:
-        self.folder = Folder(location)
+        self.folder: Place = Bucket(os.fspath(location)) if is_remote(location) else Folder(location)
         self._must_exist = must_exist
+        self._queryable: set[str] = set()
         self.manifest = self._read_manifest()
 
     def _read_manifest(self) -> Manifest:
-        if (content := self.folder.read(MANIFEST)) is not None:
-            return Manifest.parse(content, str(self.folder))
+        for name in (MANIFEST, SPARE_MANIFEST):
+            if manifest := Manifest.parse(self.folder.read(name) or b"", str(self.folder)):
+                return manifest
         if not self.folder.is_blank():
             raise InputError(f"{self.folder} is not a store. Give --store a store, or a new or empty folder.")
         if self._must_exist:
             raise InputError(f"There is no store at {self.folder}. Run a sweep first, or give --store its folder.")
         return Manifest()
+
+    def damaged_manifests(self) -> dict[str, str]:
+        contents = {name: self.folder.read(name) for name in (MANIFEST, SPARE_MANIFEST)}
+        return {
+            name: "missing" if content is None else "damaged"
+            for name, content in contents.items()
+            if not Manifest.parse(content or b"", str(self.folder))
+        }
+
+    def damaged_files(self) -> dict[str, str]:
+        listing, faults = self.folder.listing(DATA), {}
+        for file in self.manifest.files():
+            if file.name not in listing:
+                faults[file.name] = "missing"
+            elif listing[file.name].md5 != file.md5 and md5_of(self.folder.read(file.name) or b"") != file.md5:
+                faults[file.name] = "damaged"
+        return faults
+
+    def make_queryable(self) -> None:
+        """Sees that every file is under `folder.path`. In a large store, only sizes are checked."""
+        files = list(self.manifest.files())
+        is_small = sum(file.size for file in files) < MAX_BYTES_CHECKED_FOR_QUERIES
+        local = self.folder if isinstance(self.folder, Folder) else Folder(self.folder.path)
+        if local is not self.folder:
+            local.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        present = local.listing(DATA)
+        for file in files:
+            if file.name not in self._queryable:
+                is_sound = file.name in present and present[file.name].size == file.size
+                if not is_sound or (is_small and md5_of(local.read(file.name) or b"") != file.md5):
+                    local.write(file.name, self._content(file))
+                self._queryable.add(file.name)
+        if local is not self.folder:
+            for name in present.keys() - self._queryable - self.manifest.retired.keys():
+                if time.time() - (local.path / name).stat().st_mtime > 3_600:  # another query may have a newer manifest
+                    local.delete(name)
 
     def refresh(self) -> bool:
         """Catches up with a writer, and says whether anything changed."""
@@ -60,11 +106,16 @@ class Store:
         if output.resolve().is_relative_to(self.folder.path):
             raise InputError(f"{output} is inside the store. Save it somewhere else.")
 
-    def read_file(self, file: StoredFile, columns: Sequence[str] | None = None) -> pa.Table:
+    def _content(self, file: StoredFile) -> bytes:
         content = self.folder.read(file.name)
-        if content is None or zlib.crc32(content) != file.crc32:
-            raise DamagedFile(self.folder, file)
-        return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+        if content is None or md5_of(content) != file.md5:
+            raise DamagedFile(self.folder, file.name)
+        return content
+
+    def read_file(self, file: StoredFile, columns: Sequence[str] | None = None) -> pa.Table:
+        source = self.folder.path / file.name if file.name in self._queryable else None
+        with pa.OSFile(str(source)) if source else pa.BufferReader(self._content(file)) as content:
+            return pq.ParquetFile(content).read(columns)
 
     def read(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> pa.Table:
         """One of the store's own tables. `where` maps a part of it to a mask of the rows to keep."""

@@ -23,10 +23,11 @@ _SWEEPS = pa.schema(
         "spec": pa.string(),
         "corpora": pa.list_(
             pa.struct(
-                dict.fromkeys(["name", "hash", "description", "citation", "licence"], pa.string())
-                | {"synthetic": pa.bool_()}
+                dict.fromkeys(["name", "talkers", "hash", "description", "citation", "licence"], pa.string())
+                | {"synthetic": pa.bool_(), "notes": pa.list_(pa.string())}
             )
         ),
+        "learner_files": pa.map_(pa.string(), pa.string()),
         "versions": pa.map_(pa.string(), pa.string()),
         "started": pa.timestamp("s"),
         "finished": pa.timestamp("s"),
@@ -41,6 +42,7 @@ def connect(
 
     A sealed connection can reach no file but the store's own.
     """
+    store.make_queryable()
     manifest = store.manifest
     connection = duckdb.connect(
         config={
@@ -155,6 +157,7 @@ def _sweeps_table(manifest: Manifest) -> pa.Table:
             "sweep": name,
             "spec": json.dumps(sweep.spec, ensure_ascii=False),
             "corpora": sweep.corpora,
+            "learner_files": sweep.learner_files,
             "versions": sweep.versions,
             "started": datetime.fromtimestamp(sweep.started, UTC),
             "finished": sweep.finished and datetime.fromtimestamp(sweep.finished, UTC),

@@ -3,7 +3,6 @@
 import re
 import time
 import uuid
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,17 +11,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage.fits import FitTable
-from storage.manifest import MANIFEST, Segment, StoredFile, SweepRecord
+from storage.folder import md5_of
+from storage.manifest import MANIFEST, SPARE_MANIFEST, Segment, StoredFile, SweepRecord
 from storage.schemas import KEY
-from storage.store import Location, Store
+from storage.store import DATA, Location, Store
 
-DATA = "data"
 FLUSH_SECONDS = 1.0
 FLUSH_BYTES = 64_000_000
 SMALL_SEGMENT_BYTES = 500_000
 SEGMENTS_PER_MERGE = 24
 RETIREMENT_SECONDS = 3_600
-_OUR_FILE = re.compile(rf"{DATA}/.+-[0-9a-f]{{32}}\.parquet(\.partial)?")
+_OUR_FILE = re.compile(rf"{DATA}/.+-[0-9a-f]{{32}}\.parquet(\..*partial)?")
 
 
 class Writer(Store):
@@ -35,10 +34,16 @@ class Writer(Store):
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
         with self.folder.exclusive():
+            # Listed before the manifest is claimed, so that none can be a later writer's.
+            found = self.folder.listing(DATA)
+            is_damaged = self.damaged_manifests()
             self.refresh()
-            if not self.manifest.groups():
+            if is_damaged or self.folder.lock_can_lapse:
                 self.publish()
-            self.remove_unlisted_files()
+            listed = {file.name for file in self.manifest.files()} | set(self.manifest.retired)
+            for name in found.keys() - listed:
+                if _OUR_FILE.fullmatch(name):
+                    self.folder.delete(name)
             try:
                 yield self
             finally:
@@ -94,7 +99,6 @@ class Writer(Store):
         for segment in old:
             self.retire(segment)
         self.publish()
-        self.remove_unlisted_files()
 
     def _write_joined(self, parts: Mapping[str, list[pa.Table]]) -> Segment:
         return self.write_segment({name: pa.concat_tables(tables) for name, tables in parts.items()})
@@ -107,9 +111,7 @@ class Writer(Store):
         repeating = [field.name for field in table.schema if field.type != KEY or field.name in ("trial", "item")]
         pq.write_table(table, buffer, compression="zstd", use_dictionary=repeating, row_group_size=1 << 17)
         content = buffer.getvalue().to_pybytes()
-        file = StoredFile(
-            name=f"{DATA}/{name}-{uuid.uuid4().hex}.parquet", size=len(content), crc32=zlib.crc32(content)
-        )
+        file = StoredFile(name=f"{DATA}/{name}-{uuid.uuid4().hex}.parquet", size=len(content), md5=md5_of(content))
         self.folder.write(file.name, content)
         return file
 
@@ -118,11 +120,19 @@ class Writer(Store):
 
     def publish(self) -> None:
         oldest = time.time() - RETIREMENT_SECONDS
+        expired = [name for name, when in self.manifest.retired.items() if when <= oldest]
         self.manifest.retired = {name: when for name, when in self.manifest.retired.items() if when > oldest}
-        self.folder.write(MANIFEST, self.manifest.model_dump_json().encode())
+        self.manifest.revision += 1
+        content = self.manifest.model_dump_json().encode()
+        for name in (MANIFEST, SPARE_MANIFEST):
+            self.folder.write(name, content)
+        for name in expired:
+            self.folder.delete(name)
 
-    def remove_unlisted_files(self) -> None:
-        listed = {file.name for file in self.manifest.files()} | set(self.manifest.retired)
-        for name in self.folder.names(DATA):
-            if name not in listed and _OUR_FILE.fullmatch(name):
-                self.folder.delete(name)
+    def remove_retired_files(self) -> None:
+        """At once, even from under a running query."""
+        for name in self.manifest.retired:
+            self.folder.delete(name)
+
+    def bytes_used(self) -> int:
+        return sum(file.size for file in self.folder.listing(DATA).values())

@@ -1,7 +1,11 @@
 """Parameter sweeps over models of infant language acquisition."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+from sweeps import _siblings  # noqa: F401
+
+# isort: split
 from learners.errors import InputError
 
 if TYPE_CHECKING:
@@ -9,9 +13,27 @@ if TYPE_CHECKING:
     from sweeps.results import Results
     from sweeps.spec import SpecSource
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "open", "run"]
 
 DEFAULT_STORE = "results"
+_FOR_LEARNERS = {
+    "learners.contract": ("Learner", "Tableaux", "Weight"),
+    "learners.simple": ("AffixScorer", "WordFinder"),
+    "learners.items": ("Allomorphs", "Contrast"),
+    "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
+    "learners.sounds": ("Sounds",),
+    "learners.utterances": ("Utterances",),
+    "learners.vowels.clusterer": ("Clusterer", "category_tables"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """What a user's learner builds on. It is imported late, so that the command starts quickly."""
+    for module, names in _FOR_LEARNERS.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'sweeps' has no attribute '{name}'")
 
 
 def run(

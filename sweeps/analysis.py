@@ -1,6 +1,7 @@
 """The work that turns a block of settings into stored onsets and orders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,16 @@ import pyarrow as pa
 
 from learners.ragged import Array
 from storage.schemas import ANALYSES
-from sweeps.curves import Cells
+from storage.store import Store
+from sweeps.curves import Cells, Measurements
 from sweeps.orders import VERDICTS, Criteria, find_onsets, fits_findings, is_above, orderings, verdicts
+from sweeps.plan import FitSetting
 
-SECONDS_PER_OPERATION = 4e-9
+SECONDS_PER_OPERATION = 1.2e-9
 SECONDS_PER_BLOCK = 0.002
 BYTES_PER_SETTING = 30
 BYTES_PER_ONSET = 6
+MAX_BLOCK_ONSETS = 200_000
 
 
 class Block(NamedTuple):
@@ -26,6 +30,20 @@ class Block(NamedTuple):
     @property
     def seconds(self) -> float:
         return SECONDS_PER_BLOCK + len(self.keys) * self.cells.work * SECONDS_PER_OPERATION
+
+
+def blocks_of(store: Store, unanalysed: list[tuple[FitSetting, Array]], seconds: float) -> Iterator[Block]:
+    """Of at most about that many seconds each."""
+    trials = np.concatenate([fit_setting.trials for fit_setting, _ in unanalysed])
+    measurements = cache(lambda metric: Measurements(store, metric, trials))
+    for fit_setting, rows in unanalysed:
+        criteria = fit_setting.criteria
+        sizes = [replicate.size.size for replicate in fit_setting.samples]
+        cells = measurements(fit_setting.metric).cells(fit_setting.trials, sizes, criteria.item_keys)
+        step = 1 + int(min(seconds / (cells.work * SECONDS_PER_OPERATION), MAX_BLOCK_ONSETS / len(criteria.labels)))
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            yield Block(fit_setting.analysis_keys[part], fit_setting.weights[part], cells, criteria)
 
 
 def analyse_blocks(_: Any, blocks: Sequence[Block]) -> dict[str, pa.Table]:

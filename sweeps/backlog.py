@@ -34,7 +34,6 @@ class Backlog:
         tried = combine(self._outcomes["trial"].to_numpy(), self._outcomes["item"].to_numpy())
         succeeded = self._outcomes["error"].is_null().to_numpy()
         done = is_among(pairs, tried[succeeded])
-        done &= done[:, :1]  # measurements outlive a fit that was damaged
         self.is_fitted = done[:, 0]
         self._lacking = wanted & ~done
         self.is_failed = (self._lacking & is_among(pairs, tried[~succeeded])).any(axis=1)

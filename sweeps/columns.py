@@ -24,7 +24,7 @@ def kind_of(learner: type[Learner], parameter: str) -> str:
     if get_origin(annotation) in (Union, UnionType):
         annotation = next(option for option in get_args(annotation) if option is not NoneType)
     choices = choices_of(learner, parameter)
-    return (type(choices[0]) if choices else annotation).__name__
+    return getattr(type(choices[0]) if choices else annotation, "__name__", "unknown")
 
 
 def can_precede(front_end: type[Learner], learner: type[Learner]) -> bool:

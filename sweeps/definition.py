@@ -10,32 +10,44 @@ import numpy as np
 import pyarrow as pa
 
 from learners.ragged import offsets_of
+from storage.corpora.corpus import Corpus
 from storage.keys import key_of
 from storage.manifest import SweepRecord
 from storage.schemas import COLUMN_TYPES, FIT_SETTINGS, ITEMS, SETTINGS, USES
-from sweeps.columns import setting_columns
+from sweeps import __version__
+from sweeps.columns import fit_tables, setting_columns
 from sweeps.plan import FitSetting, Plan
 
-PACKAGES = ("acquisition-sweeps", "duckdb", "numba", "numpy", "pyarrow", "ray", "scipy")
+PACKAGES = ("duckdb", "numba", "numpy", "pyarrow", "ray", "scipy")
 
 
 def sweep_record(plan: Plan) -> SweepRecord:
-    corpora = [
-        {"name": corpus.name, "hash": f"{corpus.key:016x}", "phones": corpus.data.alphabet.symbols}
-        | corpus.credit._asdict()
-        for corpus in plan.corpora
-    ]
+    software = {"acquisition-sweeps": __version__, "python": platform.python_version()}
     learners = {f"learner {learner.name}": str(learner.version) for learner in plan.learners}
     # The first analysis key of each fit setting stands for its trials, items and expectations.
     contents = [(each.key, int(each.analysis_keys[0])) for each in plan.fit_settings]
     return SweepRecord(
         key=f"{key_of(plan.spec.written, contents):016x}",
         spec=plan.spec.written,
-        corpora=corpora,
+        corpora=[_corpus_record(corpus) for corpus in plan.spec.corpora],
+        learner_files={name: file.text for name, file in plan.spec.files.items()},
         columns=setting_columns(plan.learners),
-        versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES} | learners,
+        fit_tables=[table.id for table in fit_tables(plan.learners)],
+        versions=software | {name: version(name) for name in PACKAGES} | learners,
         started=time.time(),
     )
+
+
+def _corpus_record(corpus: Corpus) -> dict[str, Any]:
+    return corpus.credit._asdict() | {
+        "name": corpus.name,
+        "talkers": corpus.talkers,
+        "hash": f"{corpus.key:016x}",
+        "unit": corpus.example.unit,
+        "phones": corpus.example.alphabet.symbols,
+        "dimensions": getattr(corpus.example, "dimensions", ()),
+        "notes": corpus.account.summary(),
+    }
 
 
 def sweep_tables(plan: Plan, references: list[int]) -> dict[str, pa.Table]:
@@ -63,7 +75,7 @@ def _fit_settings(plan: Plan) -> pa.Table:
             "_metric": each.metric,
             "_threshold": expect.threshold,
             "_crossing": expect.crossing,
-            "_expects_order": bool(expect.order),
+            "_expects_order": bool(expect.order and each.metric),
         }
         for each in plan.fit_settings
     ]
@@ -88,6 +100,7 @@ def _settings(plan: Plan, references: list[int]) -> pa.Table:
             "_point": np.concatenate([each.point_keys() for each in everyone]),
             "_analysis": np.concatenate([each.analysis_keys for each in everyone]),
             "_is_reference": np.isin(keys, np.array(references, np.uint64)),
+            "_design_row": np.concatenate([each.design_rows for each in everyone]),
             "_weights": weights,
         },
         SETTINGS,

@@ -2,37 +2,36 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cache, cached_property
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from cluster.connect import ray_pool
 from cluster.events import ClusterError, Done, InlinePool, Lost, Pool
+from learners.errors import InputError
 from learners.ragged import Array
+from storage.fits import FitTable
 from storage.schemas import OUTCOMES, WHOLE_SAMPLE
 from storage.store import FitReader, Location
+from storage.upkeep import drop_damaged
 from storage.writer import Writer
-from sweeps.analysis import SECONDS_PER_OPERATION, Block, analyse_blocks
+from sweeps.analysis import Block, analyse_blocks, blocks_of
 from sweeps.backlog import Backlog
+from sweeps.batching import Batcher, batch_seconds
 from sweeps.columns import fit_tables
-from sweeps.curves import Measurements
 from sweeps.definition import sweep_record, sweep_tables
 from sweeps.estimate import analysis_seconds
 from sweeps.plan import FitSetting, Plan, Trial
+from sweeps.plugins import packages_of
 from sweeps.progress import Progress
 from sweeps.reference import reference_keys
+from sweeps.vetting import check_compatible
 from sweeps.work import Shared, Unit, outcome_rows, run_units
 
-BATCH_SECONDS = 1.0
-BATCHES_PER_CPU = 4  # at least, so that small sweeps spread out too
-MAX_BLOCK_ONSETS = 200_000
 SECONDS_WORTH_A_CLUSTER = 1.0
-
-T = TypeVar("T")
 
 
 class Options(NamedTuple):
@@ -43,8 +42,20 @@ class Options(NamedTuple):
 
 
 def run_plan(plan: Plan, store: Location, options: Options) -> None:
+    if options.address and (options.inline or options.cpus):
+        raise InputError("--address uses that cluster's CPUs. Leave out --cpus and --inline.")
+    if "://" in (options.address or ""):
+        raise InputError(
+            "--address takes the head's host:port, or auto. From outside the cluster, use `sweeps submit`."
+        )
     references = reference_keys(plan)
-    with Writer(store).writing() as writer, ExitStack() as resources:
+    # The store closes first, so that results are saved even if Ray will not shut down.
+    with ExitStack() as resources, Writer(store).writing() as writer:
+        for corpus in plan.spec.corpora:
+            for remark in corpus.account.summary():
+                print(f"{corpus.name}: {remark}", file=sys.stderr)
+        for name in drop_damaged(writer):
+            print(f"{name} was damaged or missing. What it held will be computed again.", file=sys.stderr)
         _define(plan, references, writer)
         _Run(plan, writer, options, resources).compute()
 
@@ -52,10 +63,13 @@ def run_plan(plan: Plan, store: Location, options: Options) -> None:
 def _define(plan: Plan, references: list[int], writer: Writer) -> None:
     name, record = plan.spec.name, sweep_record(plan)
     previous = writer.manifest.sweeps.get(name)
-    if previous and previous.key == record.key:
+    if previous and previous.key == record.key and previous.files:
         return
+    others = [sweep for other, sweep in writer.manifest.sweeps.items() if other != name]
+    columns = {column: kind for sweep in others for column, kind in sweep.columns.items()}
+    check_compatible(plan.learners, columns, [FitTable(*table) for table in writer.manifest.fit_tables.values()])
     writer.define(name, record, sweep_tables(plan, references), fit_tables(plan.learners))
-    if previous:
+    if previous and previous.key != record.key:
         changed = [key for key in previous.spec | record.spec if previous.spec.get(key) != record.spec.get(key)]
         what = ", ".join(changed) or "the contents of its corpus or learner"
         print(
@@ -67,15 +81,16 @@ def _define(plan: Plan, references: list[int], writer: Writer) -> None:
 class _Run:
     def __init__(self, plan: Plan, writer: Writer, options: Options, resources: ExitStack) -> None:
         self._plan, self._writer, self._options, self._resources = plan, writer, options, resources
-        corpora = {corpus.key: corpus.data for corpus in plan.corpora}
-        self._shared = Shared(corpora, plan.items, enforces_timeouts=not options.inline)
+        corpora = {corpus.key: corpus.data for corpus in plan.spec.corpora}
+        self._shared = Shared(plan.spec.name, corpora, plan.items, enforces_timeouts=not options.inline)
 
     @cached_property
     def _pool(self) -> Pool:
         """Started only when there is work for it."""
         if self._options.inline:
             return InlinePool()
-        return self._resources.enter_context(ray_pool(self._options.cpus, self._options.address))
+        packages = packages_of(self._plan.learners)
+        return self._resources.enter_context(ray_pool(self._options.cpus, self._options.address, packages))
 
     def compute(self) -> None:
         backlog, worked = Backlog(self._plan, self._writer), False
@@ -111,10 +126,11 @@ class _Run:
         if ready:
             total = sum(map(seconds, ready))
             units = self._with_stored_fits(sorted(ready, key=seconds, reverse=True))
-            batches = _batches(units, seconds, total, self._pool)
+            batcher = Batcher(seconds, lambda unit: unit.trial.model.learner.name, total, self._pool)
             with Progress("trial", len(ready), total) as progress:
-                for event in self._pool.map(run_units, self._shared, batches):
+                for event in self._pool.map(run_units, self._shared, batcher.batches(units)):
                     if isinstance(event, Done):
+                        batcher.observe(event)
                         self._writer.add(event.result)
                         progress.advance(len(event.units), sum(map(seconds, event.units)))
                     elif isinstance(event, Lost):
@@ -137,64 +153,30 @@ class _Run:
             yield Unit(trial, items, own, fits.tables(trial.front_end) if trial.front_end else None)
 
     def _record_failure(self, unit: Unit, error: str) -> None:
-        self._writer.add({"outcomes": pa.Table.from_pylist(outcome_rows(unit.trial, unit.items, error), OUTCOMES)})
+        rows = outcome_rows(self._shared.sweep, unit.trial, unit.items, error)
+        self._writer.add({"outcomes": pa.Table.from_pylist(rows, OUTCOMES)})
 
     def _run_analyses(self, unanalysed: list[tuple[FitSetting, Array]]) -> None:
         count = sum(len(rows) for _, rows in unanalysed)
         total = analysis_seconds(unanalysed)
         pool = self._pool if total > SECONDS_WORTH_A_CLUSTER else InlinePool()
-        batches = _batches(
-            self._blocks(unanalysed, _batch_seconds(total, pool)), lambda block: block.seconds, total, pool
-        )
+        batcher = Batcher[Block](lambda block: block.seconds, type, total, pool)
+        blocks = blocks_of(self._writer, unanalysed, batch_seconds(total, pool))
         with Progress("order", count, count) as progress:
-            for event in pool.map(analyse_blocks, None, batches):
+            for event in pool.map(analyse_blocks, None, batcher.batches(blocks)):
                 if isinstance(event, Done):
+                    batcher.observe(event)
                     self._writer.add(event.result)
                     progress.advance(event.result["analyses"].num_rows, event.result["analyses"].num_rows)
                 elif isinstance(event, Lost):
-                    raise ClusterError(f"A block of settings was lost: {event.reason}. Run again to resume.")
+                    raise ClusterError(f"The worker for a block of settings {event.reason}, again and again.")
                 else:
                     progress.advance(note=event.reason)
         self._writer.flush()
 
-    def _blocks(self, unanalysed: list[tuple[FitSetting, Array]], seconds: float) -> Iterator[Block]:
-        trials = np.concatenate([fit_setting.trials for fit_setting, _ in unanalysed])
-        measurements = cache(lambda metric: Measurements(self._writer, metric, trials))
-        for fit_setting, rows in unanalysed:
-            criteria = fit_setting.criteria
-            sizes = [replicate.size.size for replicate in fit_setting.samples]
-            cells = measurements(fit_setting.metric).cells(fit_setting.trials, sizes, criteria.item_keys)
-            step = (
-                int(
-                    min(
-                        seconds / (cells.work * SECONDS_PER_OPERATION),
-                        MAX_BLOCK_ONSETS / len(criteria.labels),
-                    )
-                )
-                + 1
-            )
-            for start in range(0, len(rows), step):
-                part = rows[start : start + step]
-                yield Block(fit_setting.analysis_keys[part], fit_setting.weights[part], cells, criteria)
-
-
-def _batch_seconds(total: float, pool: Pool) -> float:
-    return min(BATCH_SECONDS, total / (BATCHES_PER_CPU * pool.cpus))
-
-
-def _batches(units: Iterable[T], seconds: Callable[[T], float], total: float, pool: Pool) -> Iterator[list[T]]:
-    batch: list[T] = []
-    room = _batch_seconds(total, pool)
-    for unit in units:
-        batch.append(unit)
-        room -= seconds(unit)
-        if room <= 0:
-            yield batch
-            batch, room = [], _batch_seconds(total, pool)
-    if batch:
-        yield batch
-
 
 def _cause_of_loss(lost: Lost) -> str:
     timeout = lost.unit.trial.model.timeout
-    return f"its worker died ({lost.reason})" + (f", or it passed its timeout of {timeout:g} s" if timeout else "")
+    if timeout and lost.reason == "crashed":
+        return f"it passed its timeout of {timeout:g} s, or its worker crashed"
+    return f"its worker {lost.reason}"

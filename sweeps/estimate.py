@@ -11,8 +11,8 @@ from sweeps.plan import FitSetting, Plan
 
 BYTES_PER_MEASUREMENT = 150
 # A cell's tableaux are not known before its trial has run. A main metric has few rivals; others, many.
-OPERATIONS_PER_MAIN_CELL = 3
-OPERATIONS_PER_OTHER_CELL = 20
+OPERATIONS_PER_MAIN_CELL = 4
+OPERATIONS_PER_OTHER_CELL = 30
 
 
 class Estimate(NamedTuple):

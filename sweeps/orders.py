@@ -14,7 +14,7 @@ import numpy as np
 from learners.items import Item
 from learners.ragged import Array
 from storage.keys import key_of
-from sweeps.spec import Expect
+from sweeps.expectations import Expect
 
 VERDICTS = ("incomplete", "reversed", "unresolved", "tied", "holds")
 EARLY, NEVER = -np.inf, np.inf

@@ -12,14 +12,16 @@ from learners.contract import Cost, Learner
 from learners.errors import InputError, UtteranceError
 from learners.items import Item
 from learners.ragged import Array
-from storage.corpora.catalogue import Corpus, load_corpus
+from storage.corpora.corpus import Corpus
 from storage.keys import combine, key_of
 from sweeps.axes import MAX_SETTINGS
-from sweeps.grid import Model
+from sweeps.grid import OFF_DESIGN, Points
+from sweeps.model import Model
 from sweeps.orders import Criteria
 from sweeps.sampling import Replicate, Sample, Size, replicate_count, samples_of, sizes_of
 from sweeps.sections import located, one_of
 from sweeps.spec import Spec
+from sweeps.vetting import check_compatible
 
 MAX_TRIALS = 2_000_000
 ANALYSIS_VERSION = 1
@@ -42,6 +44,7 @@ class FitSetting:
     scheme: str
     seed: int
     weights: Array  # (settings, weights)
+    design_rows: Array  # (settings,)
     samples: list[Replicate]
     stages: list[Array]  # for each stage of the model, the key of the trial on each sample
     metric: str | None
@@ -57,7 +60,7 @@ class FitSetting:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        data = {"corpus": self.corpus.name, "scheme": self.scheme, "seed": self.seed}
+        data = {"corpus": self.corpus.name, "talkers": self.corpus.talkers, "scheme": self.scheme, "seed": self.seed}
         return {"learner": self.model.learner.name} | data | self.model.parameters
 
     @cached_property
@@ -86,7 +89,6 @@ def with_weights(key: int, weights: Array) -> Array:
 @dataclass
 class Plan:
     spec: Spec
-    corpora: list[Corpus]
     fit_settings: list[FitSetting] = field(default_factory=list)
     trials: dict[int, Trial] = field(default_factory=dict)
 
@@ -109,24 +111,23 @@ def make_plan(spec: Spec) -> Plan:
     with located(spec.source):
         _check_setting_count(spec)
         with located("[data]"):
-            corpora = list(
-                {c.name: c for c in (load_corpus(name, spec.folder, data.notation) for name in data.corpus)}.values()
-            )
+            corpora = spec.corpora
             sizes = {corpus: sizes_of(corpus, data.fractions, data.sizes) for corpus in corpora}
         _check_trial_count(spec, sizes)
-        models = _models(spec)
-        for corpus, (model, _) in product(corpora, models):
-            _check_suits(model, corpus, spec)
-        metrics = [_metric(model.learner, spec) for model, _ in models]
+        models = _points(spec)
+        check_compatible({type(stage.learner) for points in models for stage in points.model.stages})
+        for corpus, points in product(corpora, models):
+            _check_suits(points.model, corpus, spec)
+        metrics = [_metric(points.model.learner, spec) for points in models]
 
-    plan, criteria = Plan(spec, corpora), Criteria.of(spec.expect, spec.items)
+    plan, criteria = Plan(spec), Criteria.of(spec.expect, spec.items)
     for corpus, scheme, seed in product(corpora, data.scheme, spec.seeds):
         samples = samples_of(corpus, scheme, seed, sizes[corpus], data.replicates)
         sample_keys = np.array([key_of(replicate.sample) for replicate in samples], np.uint64)
-        for (model, weights), metric in zip(models, metrics, strict=True):
+        for (model, weights, rows), metric in zip(models, metrics, strict=True):
             stages = list(_add_trials(plan, model, corpus, seed, samples, sample_keys))
             plan.fit_settings.append(
-                FitSetting(model, corpus, scheme, seed, weights, samples, stages, metric, criteria)
+                FitSetting(model, corpus, scheme, seed, weights, rows, samples, stages, metric, criteria)
             )
     return plan
 
@@ -136,7 +137,7 @@ def _add_trials(
 ) -> Iterator[Array]:
     keys = sample_keys
     front_ends: list[Any] = [None] * len(samples)
-    volume_each = corpus.data.volume / len(corpus.data)
+    volume_each = corpus.example.volume / len(corpus.example)
     for stage in model.stages:
         keys = combine(keys, key_of(stage.key, seed if stage.learner.stochastic else None))
         costs = {size: stage.learner.cost(size * volume_each) for size in {each.sample.size for each in samples}}
@@ -146,23 +147,25 @@ def _add_trials(
         yield keys
 
 
-def _models(spec: Spec) -> list[tuple[Model, Array]]:
+def _points(spec: Spec) -> list[Points]:
     """Each distinct model with its distinct weights, since several [[learners]] may overlap."""
-    merged: dict[int, tuple[Model, Array]] = {}
+    merged: dict[int, Points] = {}
     for grid in spec.grids:
-        weights = grid.weights()
-        for model in grid.models():
-            key = key_of(model.learner.name, model.parameters)
-            if key in merged:
-                both = np.concatenate([merged[key][1], weights])
-                merged[key] = model, both[np.sort(np.unique(with_weights(0, both), return_index=True)[1])]
-            else:
-                merged[key] = model, weights
+        for points in grid.points():
+            key = key_of(points.model.learner.name, points.model.parameters)
+            if earlier := merged.get(key):
+                if earlier.model.key != points.model.key:
+                    raise InputError(f'two different learners are named "{points.model.learner.name}". Rename one.')
+                weights, rows = (np.concatenate(both) for both in zip(earlier[1:], points[1:], strict=True))
+                order = np.argsort(rows == OFF_DESIGN, kind="stable")  # a design keeps all its rows
+                kept = np.sort(order[np.unique(with_weights(0, weights[order]), return_index=True)[1]])
+                points = Points(points.model, weights[kept], rows[kept])
+            merged[key] = points
     return list(merged.values())
 
 
 def _check_setting_count(spec: Spec) -> None:
-    draws = len(spec.data.corpus) * len(spec.data.scheme) * len(spec.seeds)
+    draws = len(spec.data.variants) * len(spec.data.scheme) * len(spec.seeds)
     if (count := draws * sum(grid.point_count for grid in spec.grids)) > MAX_SETTINGS:
         raise InputError(
             f"the grid has {count:,} settings and the limit is {MAX_SETTINGS:,}. "
@@ -187,25 +190,24 @@ def _check_suits(model: Model, corpus: Corpus, spec: Spec) -> None:
     for label, item in spec.items.items():
         if not isinstance(item, model.learner.item_kind):
             raise InputError(f'[items]: "{label}" is not a kind of item that {model.learner.name} learns. Remove it.')
-    for stage in model.stages:
-        check_corpus(stage.learner, corpus)
+    check_corpus(model.stages[0].learner, corpus)
     with located(f"[items] on {corpus.name}"):
-        model.learner.check_items(corpus.data, list(spec.items.values()))
+        model.learner.check_items(corpus.example, list(spec.items.values()))
 
 
 def check_corpus(learner: Learner, corpus: Corpus) -> None:
-    if not isinstance(corpus.data, learner.takes):
+    if not isinstance(corpus.example, learner.takes):
         raise InputError(f"{learner.name} cannot learn from {corpus.name}. `sweeps list` shows what each takes.")
     try:
-        learner.check(corpus.data)
+        learner.check(corpus.example)
     except UtteranceError as error:
-        raise InputError(f"{corpus.name}, line {corpus.lines[error.utterance]}: {error}") from error
+        raise InputError(f"{corpus.name}, {corpus.place(error.utterance)}: {error}") from error
     except InputError as error:
         raise InputError(f"{corpus.name}: {error}") from error
 
 
 def _metric(learner: Learner, spec: Spec) -> str | None:
-    if spec.expect.metric is None:
+    if spec.expect.metric is None or not learner.item_metrics:
         return next(iter(learner.item_metrics), None)
     with located(f"[expect]: metric, for {learner.name}"):
         return one_of(spec.expect.metric, learner.item_metrics)

@@ -20,21 +20,28 @@ def reference_keys(plan: Plan) -> list[int]:
     with located(f"{plan.spec.source}: [expect]: reference"):
         columns = {name for each in plan.fit_settings for name in [*each.model.defaults, "seed"]}
         wanted = known_keys(plan.spec.expect.reference, sorted(columns))
-        return [_nearest(group, {"seed": plan.spec.seeds[0]} | wanted) for group in groups.values()]
+        sampled = {name for grid in plan.spec.grids for name in grid.ranges}
+        return [_nearest(group, {"seed": plan.spec.seeds[0]} | wanted, sampled) for group in groups.values()]
 
 
-def _nearest(group: list[FitSetting], wanted: dict[str, Any]) -> int:
-    """Among the settings with the wanted values, the one nearest the learner's defaults."""
+def _nearest(group: list[FitSetting], wanted: dict[str, Any], sampled: set[str]) -> int:
+    """Among the settings with the wanted values, the one nearest the learner's defaults.
+
+    A Sobol design hits no given value, so for what it samples the wanted value is only an aim.
+    """
     spans = _spans(group)
+    aims = {name: value for name, value in wanted.items() if name in sampled and type(value) in (int, float)}
+    # A front end without some parameter must not pass for having the wanted value of it.
+    present = {name for fit_setting in group for name in fit_setting.columns}
     best = np.inf, 0
     for fit_setting in group:
         weights = dict(zip(fit_setting.model.learner.weight_names(), fit_setting.weights.T, strict=True))
         distances = np.zeros(len(fit_setting.weights))
-        for name, values in (fit_setting.columns | weights).items():
-            default = fit_setting.model.defaults.get(name)
-            if name in wanted:
+        for name, values in (dict.fromkeys(present) | fit_setting.columns | weights).items():
+            default = aims.get(name, fit_setting.model.defaults.get(name))
+            if name in wanted and name not in aims:
                 distances += np.where(_equal(values, wanted[name]), 0, np.inf)
-            elif name in spans and default is not None:
+            elif name in spans and default is not None and values is not None:
                 distances += ((values - default) / spans[name]) ** 2
             elif name in fit_setting.model.defaults:
                 distances += values != default

@@ -8,7 +8,8 @@ import numpy as np
 
 from learners.errors import InputError
 from learners.ragged import Array
-from storage.corpora.catalogue import Corpus
+from storage.corpora.corpus import Corpus
+from storage.corpora.generators import MAX_DRAW, Generator
 from storage.keys import combine, key_of
 
 SCHEMES = ("shuffled", "contiguous", "nested")
@@ -16,7 +17,10 @@ DEFAULT_FRACTIONS = [Fraction(1, 2**halvings) for halvings in range(9, -1, -1)]
 
 
 class Sample(NamedTuple):
-    """Positions start to start + size of a corpus, taken in its own order or in a shuffled one."""
+    """Positions start to start + size of a corpus, taken in its own order or in a shuffled one.
+
+    For a generated corpus, the shuffle is the key of a fresh draw.
+    """
 
     corpus: int
     shuffle: int | None
@@ -24,8 +28,8 @@ class Sample(NamedTuple):
     size: int
 
     def draw(self, data: Any) -> Any:
-        if self.size == len(data):
-            return data
+        if isinstance(data, Generator):
+            return data.draw(self.shuffle or 0, self.size)
         positions = np.arange(self.start, self.start + self.size)
         if self.shuffle is not None:
             positions = np.sort(_permutation(self.shuffle, len(data))[positions])
@@ -44,15 +48,19 @@ class Replicate(NamedTuple):
 
 
 def sizes_of(corpus: Corpus, fractions: list[Fraction] | None, sizes: list[int] | None) -> list[Size]:
-    total = len(corpus.data)
+    if isinstance(corpus.data, Generator):
+        if fractions or max(sizes or [0]) > MAX_DRAW:
+            raise InputError(f"{corpus.name} is generated. Give sizes up to {MAX_DRAW:,}, as in sizes = [500, 5000].")
+        return [Size(size, None) for size in sizes or [corpus.data.usual_size]]
+    total, unit = len(corpus.data), corpus.data.unit
     if sizes:
         if sizes[-1] > total:
-            raise InputError(f"sizes: {corpus.name} has {total:,} utterances, not {sizes[-1]:,}. Give less.")
+            raise InputError(f"sizes: {corpus.name} has {total:,} {unit}, not {sizes[-1]:,}. Give less.")
         return [Size(size, size / total) for size in sizes]
     smallest = (fractions or DEFAULT_FRACTIONS)[0]
     if total * smallest < 1:
         raise InputError(
-            f"fractions: {smallest} of the {total:,} utterances of {corpus.name} is less than one. "
+            f"fractions: {smallest} of the {total:,} {unit} of {corpus.name} is less than one. "
             f'Give fractions of at least "1/{total}".'
         )
     # Fractions that come to one size are one size.
@@ -61,6 +69,8 @@ def sizes_of(corpus: Corpus, fractions: list[Fraction] | None, sizes: list[int] 
 
 
 def replicate_count(corpus: Corpus, scheme: str, size: int, most: int) -> int:
+    if isinstance(corpus.data, Generator):
+        return most
     total = len(corpus.data)
     return most if scheme == "nested" and size < total else min(most, total // size)
 
@@ -74,6 +84,8 @@ def samples_of(corpus: Corpus, scheme: str, seed: int, sizes: list[Size], most: 
 
 
 def _sample(corpus: Corpus, scheme: str, seed: int, size: int, replicate: int) -> Sample:
+    if isinstance(corpus.data, Generator):
+        return Sample(corpus.key, key_of(seed, replicate, None if scheme == "nested" else size), 0, size)
     total = len(corpus.data)
     if size == total:
         return Sample(corpus.key, None, 0, size)

@@ -1,10 +1,11 @@
 """Checks the tables of a spec, and words the errors for the person who wrote it."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from learners.errors import InputError, suggest
 
@@ -42,6 +43,15 @@ def one_of(value: Any, choices: Iterable[str]) -> str:
     return spellings[value.lower()]
 
 
+def normal_text(text: Any) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"give text in quotes, not {text!r}.")
+    return unicodedata.normalize("NFC", text.strip())
+
+
+Text = Annotated[str, BeforeValidator(normal_text)]
+
+
 def validated(model: type[Model], fields: Any) -> Model:
     try:
         return model.model_validate(fields)
@@ -52,7 +62,9 @@ def validated(model: type[Model], fields: Any) -> Model:
             raise InputError(f"{place}this key is needed. Add it.") from errors
         if error["type"] == "value_error":
             raise InputError(f"{place}{error['ctx']['error']}") from errors
-        raise InputError(f"{place}{error['msg'].replace('Input', 'the value')}, not {error['input']!r}.") from errors
+        raise InputError(
+            f"{place}{error['msg'].replace('Input', 'the value')}, not {error['input']!r:.80}."
+        ) from errors
 
 
 class Section(BaseModel):

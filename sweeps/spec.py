@@ -3,96 +3,27 @@
 import json
 import os
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
-
-from pydantic import BeforeValidator, Field, StrictBool, model_validator
+from typing import Any, NamedTuple
 
 from learners.errors import InputError, suggest
 from learners.items import Allomorphs, Contrast, Item
-from storage.corpora.transcripts import Notation, read_text
-from sweeps.axes import as_list, axis_values, whole_number_axis
+from storage.corpora.corpus import Corpus
+from storage.corpora.transcripts import read_text
+from sweeps.axes import as_list, whole_number_axis
+from sweeps.data_section import Data, Texts
+from sweeps.expectations import Expect, read_findings
 from sweeps.grid import Grid, read_grid
-from sweeps.sampling import SCHEMES
-from sweeps.sections import Section, known_keys, located, one_of, validated
+from sweeps.plugins import SourceFile
+from sweeps.sections import Section, known_keys, located, normal_text, validated
 from sweeps.studies import STUDIES
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
-CROSSINGS = ("sustained", "first")
 MAX_ITEMS = 1_000
-MAX_SIZES = 1_000
-
-
-def _normal(text: Any) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise InputError(f"give text in quotes, not {text!r}.")
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(_normal, as_list(value))))
-
-
-def _symbols(value: Any) -> tuple[str, ...]:
-    return _texts(value.split() if isinstance(value, str) else value)
-
-
-def _fractions(value: Any) -> list[Fraction]:
-    fractions = set()
-    for written in axis_values(value):
-        try:
-            # The bound turns a rounded 0.3333333333 back into a third.
-            exact = isinstance(written, str) and "/" in written
-            fraction = Fraction(written.replace(" ", "")) if exact else Fraction(float(written))
-            fraction = fraction if exact else fraction.limit_denominator(10**7)
-        except (ValueError, TypeError, ZeroDivisionError, OverflowError):
-            fraction = Fraction(0)
-        if not 0 < fraction <= 1:
-            raise InputError(f'give fractions above 0 and up to 1, such as "1/64" or 0.25, not {written!r}.')
-        fractions.add(fraction)
-        if len(fractions) > MAX_SIZES:
-            raise InputError(f"give at most {MAX_SIZES:,} fractions.")
-    return sorted(fractions)
-
-
-Text = Annotated[str, BeforeValidator(_normal)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
-Symbols = Annotated[tuple[str, ...], BeforeValidator(_symbols)]
-
-
-class Data(Section):
-    corpus: Annotated[tuple[str, ...], BeforeValidator(lambda value: _paths(value))]
-    scheme: Annotated[
-        tuple[str, ...], BeforeValidator(lambda value: _texts([one_of(v, SCHEMES) for v in as_list(value)]))
-    ] = SCHEMES[:1]
-    fractions: Annotated[Any, BeforeValidator(_fractions)] = None
-    sizes: Annotated[Any, BeforeValidator(lambda value: sorted(whole_number_axis(value, 1)))] = None
-    replicates: int = Field(32, ge=1)
-    phones: Symbols = ()
-    vowels: Symbols | None = None
-    suffix_mark: Text | None = None
-
-    @model_validator(mode="after")
-    def _one_measure_of_size(self) -> Self:
-        if self.fractions and self.sizes:
-            raise InputError("give fractions or sizes, not both.")
-        if len(self.sizes or ()) > MAX_SIZES:
-            raise InputError(f"give at most {MAX_SIZES:,} sizes.")
-        return self
-
-    @property
-    def notation(self) -> Notation:
-        return Notation(self.phones, self.vowels, self.suffix_mark)
-
-
-def _paths(value: Any) -> tuple[str, ...]:
-    names = [os.fspath(name) if isinstance(name, os.PathLike) else name for name in as_list(value)]
-    _texts(names)
-    return tuple(dict.fromkeys(names))  # as written: a file's name may be in either normal form
 
 
 class ItemForm(Section):
@@ -108,27 +39,16 @@ class ItemForm(Section):
         raise InputError('give affixes = ["-z"], or two different vowels as contrast = ["i", "ɪ"].')
 
 
-class Finding(Section):
-    months: float = Field(ge=0)
-    item: Text
-    detected: StrictBool
+class Parcel(NamedTuple):
+    """A spec with all that it reads from disk, to be run elsewhere."""
 
+    written: dict[str, Any]
+    name: str
+    files: dict[str, SourceFile]
+    corpora: list[Corpus]
 
-class Expect(Section):
-    order: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
-    metric: Text | None = None
-    threshold: float = 0.5
-    crossing: Annotated[str, BeforeValidator(lambda value: one_of(value, CROSSINGS))] = CROSSINGS[0]
-    reference: dict[str, Any] = Field(default_factory=dict)
-    findings: tuple[Finding, ...] = ()
-
-    def check_items(self, labels: list[str]) -> None:
-        for key, named in [("order", self.order), ("findings", [finding.item for finding in self.findings])]:
-            for label in named:
-                if label not in labels:
-                    raise InputError(f'{key}: "{label}" is not in [items]. {suggest(label, labels)}')
-        if len(self.order) == 1 or len(set(self.order)) < len(self.order):
-            raise InputError("order: list at least two items, each once.")
+    def opened(self) -> "Spec":
+        return _read(self.written, self.name, self.name, Path(), self)
 
 
 @dataclass(frozen=True)
@@ -139,9 +59,18 @@ class Spec:
     grids: list[Grid]
     items: dict[str, Item]
     expect: Expect
-    written: dict[str, Any]  # as the user gave it
+    written: dict[str, Any]  # as the user gave it, but with any file of findings read in
     source: str  # for messages
     folder: Path  # that relative paths start from
+    files: dict[str, SourceFile]  # the user's learners
+    delivered: list[Corpus]  # in a parcel
+
+    @cached_property
+    def corpora(self) -> list[Corpus]:
+        return self.delivered or self.data.load(self.folder)
+
+    def parcel(self) -> Parcel:
+        return Parcel(self.written, self.name, self.files, self.corpora)
 
 
 def load_spec(source: SpecSource) -> Spec:
@@ -163,7 +92,14 @@ def load_spec(source: SpecSource) -> Spec:
     return _read(written, str(source), path.stem, path.resolve().parent)
 
 
-def _read(written: dict[str, Any], source: str, default_name: str, folder: Path) -> Spec:
+def _read(written: dict[str, Any], source: str, default_name: str, folder: Path, parcel: Parcel | None = None) -> Spec:
+    files = dict(parcel.files) if parcel else {}
+
+    def read_file(name: str) -> SourceFile:
+        if name not in files:
+            files[name] = SourceFile.read(folder / Path(name).expanduser())
+        return files[name]
+
     with located(source):
         given = known_keys(written, ["name", "seed", "data", "learners", "items", "expect"])
         for key, example in [
@@ -173,19 +109,23 @@ def _read(written: dict[str, Any], source: str, default_name: str, folder: Path)
             if not given.get(key):
                 raise InputError(f"there is no {key} table. Add one, such as {example}.")
         with located("name"):
-            name = _normal(given.get("name", default_name))
+            name = normal_text(given.get("name", default_name))
         with located("seed"):
             seeds = whole_number_axis(given.get("seed", 1), 0)
         with located("[data]"):
             data = validated(Data, given["data"])
-        grids = [read_grid(table) for table in as_list(given["learners"])]
+        grids = [read_grid(table, read_file) for table in as_list(given["learners"])]
         with located("[items]"):
             items = _read_items(given.get("items", {}))
         with located("[expect]"):
-            expect = validated(Expect, given.get("expect", {}))
+            expected = known_keys(given.get("expect", {}), Expect.model_fields)
+            if isinstance(path := expected.get("findings"), str | os.PathLike):
+                expected["findings"] = read_findings(folder / Path(path).expanduser())
+                written = given | {"expect": expected}
+            expect = validated(Expect, expected)
             expect.check_items(list(items))
     plain = json.loads(json.dumps(written, default=_as_json))
-    return Spec(name, seeds, data, grids, items, expect, plain, source, folder)
+    return Spec(name, seeds, data, grids, items, expect, plain, source, folder, files, parcel.corpora if parcel else [])
 
 
 def _as_json(value: Any) -> Any:
@@ -199,7 +139,9 @@ def _read_items(table: Any) -> dict[str, Item]:
     items = {}
     for label, form in table.items():
         with located(f'"{label}"'):
-            if _normal(label) in items:
+            if normal_text(label) in items:
                 raise InputError("the item is given twice. Keep one.")
-            items[_normal(label)] = validated(ItemForm, form if isinstance(form, Mapping) else {"affixes": form}).item()
+            items[normal_text(label)] = validated(
+                ItemForm, form if isinstance(form, Mapping) else {"affixes": form}
+            ).item()
     return items

@@ -1,14 +1,10 @@
 """What a worker does with a trial: draw the sample, fit, measure, and return rows."""
 
-import faulthandler
 import math
 import socket
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +12,20 @@ import pyarrow as pa
 
 from learners.contract import Fit, Learner, Metrics, Tableaux
 from learners.items import Item
+from learners.time_limit import time_limit
 from storage.fits import FitTable
 from storage.schemas import MEASUREMENTS, OUTCOMES, WHOLE_SAMPLE
 from sweeps.plan import Trial
+from sweeps.plugins import describe_error, file_of
 
 Tables = dict[str, pa.Table]
+MAX_ERROR_CHARACTERS = 2_000
 
 
 class Shared(NamedTuple):
     """Sent to each node once."""
 
+    sweep: str
     corpora: Mapping[int, Any]
     items: Mapping[int, Item]
     enforces_timeouts: bool
@@ -45,17 +45,17 @@ def run_units(shared: Shared, units: Sequence[Unit]) -> Tables:
     for unit in units:
         started, waiting, error = time.perf_counter(), unit.items, None
         try:
-            with _time_limit(unit.trial.model.timeout if shared.enforces_timeouts else None):
+            with time_limit(unit.trial.model.timeout if shared.enforces_timeouts else None):
                 # A fit is kept even if its items then fail.
                 for items, rows, tables in _steps(shared, unit):
                     measurements += rows
                     for name, table in tables.items():
                         fits[name].append(table)
-                    outcomes += outcome_rows(unit.trial, items, None, time.perf_counter() - started)
+                    outcomes += outcome_rows(shared.sweep, unit.trial, items, None, time.perf_counter() - started)
                     waiting = [item for item in waiting if item not in items]
-        except Exception as caught:
-            error = _describe(caught)
-        outcomes += outcome_rows(unit.trial, waiting, error, time.perf_counter() - started)
+        except (Exception, SystemExit) as caught:
+            error = describe_error(caught, file_of(unit.trial.model.learner))[:MAX_ERROR_CHARACTERS]
+        outcomes += outcome_rows(shared.sweep, unit.trial, waiting, error, time.perf_counter() - started)
     return {name: pa.concat_tables(tables).combine_chunks() for name, tables in fits.items()} | {
         "outcomes": pa.Table.from_pylist(outcomes, OUTCOMES),
         "measurements": pa.Table.from_pylist(measurements, MEASUREMENTS),
@@ -110,12 +110,13 @@ def _rows(trial: Trial, item: int, metrics: Metrics, declared: Mapping[str, str]
 
 
 def outcome_rows(
-    trial: Trial, items: Sequence[int], error: str | None, seconds: float | None = None
+    sweep: str, trial: Trial, items: Sequence[int], error: str | None, seconds: float | None = None
 ) -> list[dict[str, Any]]:
     """With no seconds, the trial never reported back."""
     outcome = {
         "trial": trial.key,
         "error": error,
+        "sweep": sweep,
         "learner": trial.model.learner.name,
         "seconds": seconds,
         "estimate": trial.cost.seconds,
@@ -123,20 +124,3 @@ def outcome_rows(
         "finished": time.time(),
     }
     return [outcome | {"item": item} for item in items]
-
-
-def _describe(error: Exception) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
-
-
-@contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    """Ends the worker, since nothing gentler interrupts a compiled kernel."""
-    if seconds:
-        faulthandler.dump_traceback_later(seconds, exit=True)
-    try:
-        yield
-    finally:
-        if seconds:
-            faulthandler.cancel_dump_traceback_later()

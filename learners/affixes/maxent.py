@@ -23,7 +23,7 @@ from learners.affixes.counts import AFFIX_COUNTS, MAX_AFFIX_PHONES, count_affixe
 from learners.contract import Cost, Fit, Learner, Metrics, Schema, Table, Tableaux, Weight
 from learners.errors import InputError
 from learners.items import Affix, Allomorphs
-from learners.lexicon import LEXICONS, lexicon_of
+from learners.lexicon import LEXICONS, check_has_words, lexicon_of
 from learners.utterances import PHONE_TYPE, Alphabet, Phones, Utterances
 
 Violations = tuple[float, ...]
@@ -55,7 +55,12 @@ class AffixLearner(Learner):
     w_terminus: Weight = Field(-5.0, description="Weight on Terminus Frequency")
     w_reliability: Weight = Field(-13.0, description="Weight on Parse Reliability")
     count: Literal["types", "tokens"] = Field("types", description="Count each word once, or by frequency")
-    reliability: Literal["free"] = Field("free", description="A stem must be a word by itself")
+    reliability: Literal["free", "bound"] = Field(
+        "free", description="A stem must be a word by itself, or may be the base of other words"
+    )
+
+    def check(self, corpus: Utterances) -> None:
+        check_has_words(corpus)
 
     def check_items(self, corpus: Utterances, items: Sequence[Allomorphs]) -> None:
         for item in items:
@@ -71,7 +76,8 @@ class AffixLearner(Learner):
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
         lexicon = lexicon_of(sample)
         weights = lexicon["tokens"] if self.count == "tokens" else np.ones_like(lexicon["tokens"])
-        return {"affix_counts": count_affixes(lexicon["word"], weights), "lexicons": lexicon}
+        counts = count_affixes(lexicon["word"], weights, self.reliability == "bound")
+        return {"affix_counts": counts, "lexicons": lexicon}
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         return {"types": len(fit["lexicons"]["tokens"])}

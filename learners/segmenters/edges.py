@@ -18,7 +18,7 @@ SPLIT_EDGES: Schema = {"is_suffix": bool, "affix": Phones, "source": Phones, "ut
 def split_edges(gold: Utterances, found: Utterances) -> Table:
     sources, pieces = (np.concatenate([each.offsets[:-1], each.offsets[1:] - 1]) for each in (gold, found))
     lengths = found.words.lengths[pieces]
-    kept = np.flatnonzero((lengths <= MAX_AFFIX_PHONES) & (lengths < gold.words.lengths[sources]))
+    kept = np.flatnonzero((lengths <= MAX_AFFIX_PHONES) & (lengths < gold.words.lengths[sources]) & gold.has_words)
     is_suffix, sources, lengths = kept >= len(gold), sources[kept], lengths[kept]
     source_ids = string_ids(gold.words.take(sources)).astype(np.int64)
     kinds = (source_ids * (MAX_AFFIX_PHONES + 1) + lengths) * 2 + is_suffix

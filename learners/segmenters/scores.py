@@ -30,6 +30,8 @@ Scores = dict[str, float | None]
 
 
 def word_scores(gold: Utterances, found: Utterances) -> Scores:
+    if not gold.has_words:
+        return dict.fromkeys(SAMPLE_METRICS)
     gold_edges, found_edges = gold.words.offsets, found.words.offsets
     gold_types, found_types = map(np.unique, _joint_ids(gold.words, found.words))
     outer_edges = len(gold) + 1

@@ -39,7 +39,7 @@ def _key(pairs: str) -> dict[str, str]:
 
 # One stray j stays a phone of its own, because the paper counts both spellings of "pajamas".
 _KLATTESE = _key("@æ ^ʌ xə aɑ cɔ Eɛ Iɪ Uʊ Waʊ Yaɪ Oɔɪ Rɚ Ctʃ Jdʒ Dð Tθ Sʃ Zʒ Gŋ yj jɟ")
-_KLATTESE_VOWELS = "iIeE@acoUu^xRWYO"
+KLATTESE_VOWELS = "iIeE@acoUu^xRWYO"
 _BRENT = _key("&æ Aʌ 6ə aɑ Oɔ Eɛ Iɪ Uʊ Qaʊ 9aɪ 7ɔɪ 3ɝ Rɚ #ɑr %ɔr (ɪr )ʊr *ɛr Ll̩ Mm̩ ~n̩ ctʃ Gdʒ Dð Tθ Sʃ Zʒ Nŋ Wʍ yj")
 _BRENT_VOWELS = "iIeE&aOoUuA63RQ97#%()*LM~"
 _GERMAN_VOWELS = "iIyY@uUeEqQoOaA123NRLM"
@@ -59,7 +59,7 @@ def pearl_brent() -> Transcript:
     words = iter(read_text(PEARL_BRENT_WORDS.fetch()).split())
     spelt = read_text(PEARL_BRENT_SPELLING.fetch()).splitlines()
     lines = (list(islice(words, len(line.split()))) for line in spelt)
-    return transcribe(lines, read_word, _phones(_KLATTESE_VOWELS, _KLATTESE), "pearl-brent")
+    return transcribe(lines, read_word, _phones(KLATTESE_VOWELS, _KLATTESE), "pearl-brent")
 
 
 def _letter_per_phone(file: PublishedFile, key: Mapping[str, str], vowels: str | None) -> Transcript:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from learners.errors import InputError
+from learners.user_cache import cache_path
 
 HOST = "https://raw.githubusercontent.com/"
 DATA_VARIABLE = "SWEEPS_DATA"
@@ -21,7 +22,7 @@ class PublishedFile(NamedTuple):
         return self.source.rpartition("/")[2]
 
     def fetch(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "acquisition-sweeps" / "data"
+        cache = cache_path("data")
         own_folder = os.environ.get(DATA_VARIABLE)
         for folder in [Path(own_folder), cache] if own_folder else [cache]:
             if (path := folder / self.name).is_file():

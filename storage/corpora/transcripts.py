@@ -1,11 +1,13 @@
 """Phonemic text: an utterance a line, with white space between words."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,7 @@ MAX_FILE_BYTES = 500_000_000
 
 _TIE_BARS = "\u035c\u0361"
 _MARKS = "\u0300-\u035b\u035d-\u0360\u0362-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ffːˑ"
-_ONE_PHONE = f".[{_MARKS}]*(?:[{_TIE_BARS}].[{_MARKS}]*)*"
+_ONE_PHONE = f"\\S[{_MARKS}]*(?:[{_TIE_BARS}].[{_MARKS}]*)*"
 
 
 class Word(NamedTuple):
@@ -38,17 +40,22 @@ class Notation:
     phones: tuple[str, ...] = ()  # those of several characters
     vowels: tuple[str, ...] | None = None
     suffix_mark: str | None = None
+    ignored: tuple[str, ...] = ()
+    is_spaced: bool = False  # whether white space parts the phones of a word
 
-    def word_reader(self) -> Callable[[str], Word]:
+    def word_reader(self, split: Callable[[str], list[str]] | None = None) -> Callable[[str], Word]:
         declared = sorted({*self.phones, *(self.vowels or ())}, key=len, reverse=True)
         choices = [f"{re.escape(phone)}(?![{_TIE_BARS}{_MARKS}])" for phone in declared]
-        split = re.compile("|".join([*choices, _ONE_PHONE])).findall
+        phones_of = split or (str.split if self.is_spaced else re.compile("|".join([*choices, _ONE_PHONE])).findall)
 
         def read(text: str) -> Word:
-            text = unicodedata.normalize("NFC", text)
-            parts = [split(part) for part in text.split(self.suffix_mark)]
+            plain = unicodedata.normalize("NFC", text)
+            for mark in self.ignored:
+                plain = plain if mark in declared else plain.replace(mark, "")
+            parts = [phones_of(part) for part in (plain.split(self.suffix_mark) if self.suffix_mark else [plain])]
             if not all(parts):
-                raise InputError(f'"{text}" needs phones on both sides of each "{self.suffix_mark}".')
+                where = f' on both sides of each "{self.suffix_mark}"' * (len(parts) > 1)
+                raise InputError(f'"{text.strip()}" needs phones{where}. Correct or remove it.')
             return Word([phone for part in parts for phone in part], len(parts[-1]) if parts[1:] else 0)
 
         return read
@@ -58,19 +65,17 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it.")
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            return decoded(file, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    return text
 
 
-def read_transcript(path: Path, notation: Notation) -> Transcript:
-    lines = read_text(path).removesuffix("\n").split("\n")
-    return transcribe(map(str.split, lines), notation.word_reader(), notation.vowels, str(path))
+def decoded(file: BinaryIO, name: str) -> str:
+    with suppress(UnicodeDecodeError), io.TextIOWrapper(file, encoding="utf-8-sig") as stream:
+        if "\0" not in (text := stream.read()):
+            return text
+    raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.")
 
 
 def transcribe(
@@ -78,6 +83,7 @@ def transcribe(
     read_word: Callable[[str], Word],
     vowels: Iterable[str] | None,
     source: str,
+    place: Callable[[int], str] = "line {}".format,
 ) -> Transcript:
     """Builds arrays from lines of written words, reading each distinct word once."""
     type_of: dict[str, int] = {}
@@ -87,7 +93,9 @@ def transcribe(
         tokens += [type_of.setdefault(word, len(type_of)) for word in line]
         lengths.append(len(line))
     if not tokens:
-        raise InputError(f"{source} has no utterances. Write one a line, with spaces between the words.")
+        raise InputError(
+            f"{source} has no utterance that can be read. Write one a line, with spaces between the words."
+        )
 
     types = []
     for text in type_of:
@@ -95,7 +103,7 @@ def transcribe(
             types.append(read_word(text))
         except InputError as error:
             line_number = np.searchsorted(offsets_of(lengths), tokens.index(type_of[text]), side="right")
-            raise InputError(f"{source}, line {line_number}: {error}") from error
+            raise InputError(f"{source}, {place(int(line_number))}: {error}") from error
     symbols = tuple(sorted({phone for word in types for phone in word.phones}))
     if len(symbols) > MAX_ALPHABET:
         raise InputError(

@@ -59,7 +59,8 @@ SELECT $setting, item, _metric AS metric, _threshold AS threshold, _crossing AS 
        recrossings[position] AS recrossings
 FROM stored.grid
 LEFT JOIN stored.analyses ON analysis = _analysis
-JOIN stored.items USING (sweep);
+JOIN stored.items USING (sweep)
+WHERE _metric IS NOT NULL;
 
 CREATE VIEW orders AS
 SELECT $setting, _metric AS metric, _threshold AS threshold, _crossing AS crossing, ordering,
@@ -73,7 +74,7 @@ WITH wanted AS (
     UNION
     SELECT sweep, trial, key FROM stored.uses JOIN stored.items USING (sweep) WHERE NOT is_front_end
 ), latest AS (
-    SELECT DISTINCT ON (trial, item) * FROM stored.outcomes ORDER BY error IS NULL DESC, finished DESC
+    SELECT DISTINCT ON (trial, item) * EXCLUDE (sweep) FROM stored.outcomes ORDER BY error IS NULL DESC, finished DESC
 ), progress AS (
     SELECT sweep, trial,
            CASE WHEN count(error) > 0 THEN 'failed'

@@ -1,14 +1,18 @@
 """The `sweeps` command. Each command imports what it needs, so that none waits for Ray or Numba."""
 
+import signal
 import sys
+from typing import NoReturn
 
 import typer
 
 from cluster.events import ClusterError
 from learners.errors import InputError
-from sweeps.cli import browsing, querying, running
+from storage.folder import StoreError
+from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
 
-BAD_INPUT, STOPPED = 2, 3
+BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130
+_RESUME = "What was stored is safe, and the same command resumes from there."
 
 app = typer.Typer(
     help="Parameter sweeps over models of infant language acquisition. Start with: sweeps run quickstart",
@@ -17,15 +21,33 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running, querying, browsing):
+for group in (running, querying, analysing, browsing, corpus, jobs, upkeep):
     app.add_typer(group.app)
+
+
+def _stop(*_: object) -> NoReturn:
+    """As Ctrl-C does, which Ray's blocking calls and a trial's error handling both let through."""
+    raise KeyboardInterrupt
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
+    previous = signal.signal(signal.SIGTERM, _stop)
     try:
         app(prog_name="sweeps")
-    except (InputError, ClusterError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else STOPPED)
+    except InputError as error:
+        _exit(f"Error: {error}", BAD_INPUT)
+    except (ClusterError, StoreError) as error:
+        _exit(f"Stopped: {error}\n{_RESUME}", STOPPED)
+    except SystemExit as ended:
+        if ended.code == INTERRUPTED:
+            print(f"Interrupted. {_RESUME}", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,17 +1,13 @@
-"""Commands that show what is built in, and how a corpus is read."""
+"""Commands that show what is built in."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from learners.errors import InputError
-from sweeps.cli.options import Phones, SuffixMark, Vowels
 from sweeps.studies import STUDIES, description
-
-if TYPE_CHECKING:
-    from storage.corpora.catalogue import Corpus
 
 app = typer.Typer()
 
@@ -25,21 +21,23 @@ def list_(
     from storage.corpora.catalogue import CATALOGUE
     from sweeps.cli.tables import print_table
     from sweeps.columns import can_precede, choices_of, kind_of
-    from sweeps.sections import located, one_of
+    from sweeps.plugins import SourceFile, find_learner, installed, learners_in
+    from sweeps.sections import located
 
     if learner is None:
         print_table(["study", "what it asks"], [(name, description(name)) for name in STUDIES])
         print()
-        print_table(["corpus", "what it is"], [(name, credit.description) for name, (credit, _) in CATALOGUE.items()])
+        print_table(["corpus", "what it is"], [(name, credit.description) for name, credit in CATALOGUE.items()])
         print()
         print_table(
             ["learner", "takes", "what it does"],
-            [(name, each.takes.__name__.lower(), each.summary()) for name, each in LEARNERS.items()],
+            [(name, each.takes.__name__.lower(), each.summary()) for name, each in LEARNERS.items()]
+            + [(name, None, f"Installed: {entry.value}") for name, entry in installed().items()],
         )
         return
 
     with located("learner"):
-        chosen = LEARNERS[one_of(learner, LEARNERS)]
+        chosen = learners_in(SourceFile.read(Path(learner)))[0] if learner.endswith(".py") else find_learner(learner)
     front_ends = [name for name, other in LEARNERS.items() if can_precede(other, chosen)]
     parameters = []
     for name, field in chosen.model_fields.items():
@@ -70,25 +68,3 @@ def init(
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Give --output another name.") from error
     print(f"Wrote {path}. Edit it, then: sweeps run {path}")
-
-
-@app.command()
-def corpus(
-    name: Annotated[str, Argument(metavar="CORPUS", help="A name from `sweeps list`, or a file.")],
-    phones: Phones = None,
-    vowels: Vowels = None,
-    suffix_mark: SuffixMark = None,
-) -> None:
-    """Show how a corpus is read."""
-    from sweeps.cli.corpus import print_corpus
-
-    print_corpus(corpus_from_options(name, phones=phones, vowels=vowels, suffix_mark=suffix_mark))
-
-
-def corpus_from_options(name: str, **options: object) -> "Corpus":
-    from storage.corpora.catalogue import load_corpus
-    from sweeps.sections import validated
-    from sweeps.spec import Data
-
-    data = validated(Data, {"corpus": name} | {key: value for key, value in options.items() if value is not None})
-    return load_corpus(name, Path(), data.notation)

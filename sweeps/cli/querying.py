@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from learners.errors import InputError
 from sweeps import DEFAULT_STORE
-from sweeps.cli.options import SOME_FAILED, Name, Store
+from sweeps.cli.options import Name, Store
 
 app = typer.Typer()
 MAX_TABLE_ROWS = 10_000
@@ -59,21 +59,6 @@ def sql(
     except (duckdb.Error, OSError) as error:  # Arrow reports an error met half way as an OSError
         cause = str(error).partition("\n\nLINE")[0].strip()
         raise InputError(f"{cause}\nGive one SELECT. `sweeps sql 'SHOW TABLES'` lists the views.") from error
-
-
-@app.command()
-def status(name: Name = None, store: Store = DEFAULT_STORE) -> None:
-    """Count done, failed and missing trials, and show the errors."""
-    from sweeps.cli.summary import Summary
-    from sweeps.results import Results
-
-    results = Results(store)
-    names = [results.store.sweep_named(name)] if name else list(results.store.manifest.sweeps)
-    summaries = [Summary(results, sweep) for sweep in names]
-    for summary in summaries:
-        summary.print_status()
-    if any(summary.counts["failed"] for summary in summaries):
-        raise typer.Exit(SOME_FAILED)
 
 
 @app.command()

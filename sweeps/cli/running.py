@@ -1,13 +1,16 @@
 """Commands that take a spec."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from learners.errors import InputError
 from sweeps import DEFAULT_STORE
-from sweeps.cli.options import SOME_FAILED, Spec, Store
+from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
+
+if TYPE_CHECKING:
+    import sweeps.spec
+    from sweeps.engine import Options
 
 app = typer.Typer()
 
@@ -17,22 +20,25 @@ def run(
     spec: Spec,
     store: Store = DEFAULT_STORE,
     cpus: Annotated[int | None, Option(min=1, help="CPUs for the private Ray. Default: all.")] = None,
-    address: Annotated[str | None, Option(help="Use this Ray cluster, not a private one.")] = None,
-    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed trials again.")] = False,
+    address: Annotated[str | None, Option(help="Use this Ray cluster (host:port, or auto), not a private one.")] = None,
+    retry_failed: RetryFailed = False,
     inline: Annotated[bool, Option("--inline", help="Run in this process, for debuggers.")] = False,
 ) -> None:
     """Compute what the store lacks, then print the result."""
-    from sweeps.cli.summary import Summary
-    from sweeps.engine import Options, run_plan
-    from sweeps.plan import make_plan
-    from sweeps.results import Results
+    from sweeps.engine import Options
     from sweeps.spec import load_spec
 
-    if address and (inline or cpus):
-        raise InputError("--address uses that cluster's CPUs. Leave out --cpus and --inline.")
-    plan = make_plan(load_spec(spec))
-    run_plan(plan, store, Options(cpus, address, inline, retry_failed))
-    summary = Summary(Results(store), plan.spec.name)
+    run_and_print(load_spec(spec), store, Options(cpus, address, inline, retry_failed))
+
+
+def run_and_print(spec: "sweeps.spec.Spec", store: str, options: "Options") -> None:
+    from sweeps.cli.summary import Summary
+    from sweeps.engine import run_plan
+    from sweeps.plan import make_plan
+    from sweeps.results import Results
+
+    run_plan(make_plan(spec), store, options)
+    summary = Summary(Results(store), spec.name)
     summary.print_result()
     if summary.counts["failed"]:
         raise typer.Exit(SOME_FAILED)
@@ -52,7 +58,7 @@ def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
     reference_keys(planned)
     cost = estimate(planned, storage.store.Store(store, must_exist=False))
     rows = {
-        "corpora": ", ".join(corpus.title for corpus in planned.corpora),
+        "corpora": ", ".join(corpus.title for corpus in planned.spec.corpora),
         "settings": f"{cost.settings:,}",
         "samples": f"{cost.samples:,}",
         "trials": f"{cost.trials:,}",
@@ -63,6 +69,9 @@ def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
         "disk": f"about {cost.bytes / 1e6:,.1f} MB",
     }
     print_table(["sweep", planned.spec.name], rows.items())
+    for corpus in planned.spec.corpora:
+        for remark in corpus.account.summary():
+            print(f"{corpus.name}: {remark}")
 
 
 def _duration(seconds: float) -> str:

@@ -44,7 +44,7 @@ def candidates_of(speech: Speech, training_count: int) -> Candidates:
     _, examples, which = np.unique(string_ids(utterances), return_index=True, return_inverse=True)
     repeats = np.bincount(which[:training_count], minlength=len(examples)).astype(float)
     phones, offsets = utterances.take(examples)
-    ids, id_count = substrings(Speech(phones, offsets, speech.is_vowel), LONGEST_WORD)
+    ids, id_count = substrings(speech._replace(phones=phones, offsets=offsets), LONGEST_WORD)
 
     occurrences, codes = np.zeros(id_count), np.zeros(id_count, np.int32)
     _describe(ids, np.repeat(repeats, np.diff(offsets)), phones, speech.is_vowel, occurrences, codes)

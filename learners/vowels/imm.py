@@ -1,0 +1,97 @@
+"""The infinite mixture model (Feldman et al. 2013, appendix A): categories from the sounds alone.
+
+Collapsed Gibbs sampling gives a sound category c with probability ∝ N_c·p(x | c), or a new one ∝ α_C·p(x).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.chance import Stream, choose, stream_from
+from learners.compiler import inlined, kernel
+from learners.contract import Cost, Fit
+from learners.ragged import Array
+from learners.sounds import Sounds
+from learners.vowels.annealed import AnnealedSampler
+from learners.vowels.clusterer import category_tables
+from learners.vowels.gaussians import (
+    NEW,
+    Gaussians,
+    add_sound,
+    close_gaps,
+    likelihoods,
+    log_joint,
+    log_predictive,
+    open_category,
+    refresh,
+    tempered,
+)
+
+
+class InfiniteMixture(AnnealedSampler):
+    """Finds vowel categories from the distribution of sounds alone (Feldman et al. 2013)."""
+
+    name = "imm"
+    version = 1
+
+    def cost(self, volume: float) -> Cost:
+        return Cost(self.iterations * (2e-5 + 1.6e-7 * volume), 4_000 + 2 * volume)
+
+    def start(self, sample: Sounds, rng: np.random.Generator) -> "Mixture":
+        """With no sound seated: the first pass seats them one by one."""
+        values, gaussians = self.standardised(sample)
+        counts, weights = np.zeros((2, len(gaussians.moments)), np.int64), np.zeros((2, len(gaussians.moments)))
+        labels = np.full(len(values), NEW)
+        return Mixture(values, labels, gaussians, self.alpha_c, *counts, *weights, stream_from(rng))
+
+    def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
+        mixture = self.start(sample, rng)
+        traces = self.anneal(lambda heat: run_pass(mixture, heat), "log_probability", "categories")
+        return category_tables(sample, mixture.labels) | {"traces": traces}
+
+
+class Mixture(NamedTuple):
+    values: Array  # (V, d)
+    labels: Array  # (V,) NEW until seated
+    gaussians: Gaussians
+    alpha: float
+    # One entry for each category.
+    members: Array
+    numbers: Array
+    shares: Array  # the tempered prior weight
+    weights: Array
+    stream: Stream
+
+
+@kernel
+def run_pass(mixture: Mixture, heat: float) -> tuple[float, float]:
+    """Returns the log probability and the number of categories."""
+    gaussians, weights = mixture.gaussians, mixture.weights
+    for category in range(gaussians.used[0]):
+        refresh(gaussians, category)
+        mixture.shares[category] = tempered(mixture.members[category] or mixture.alpha, heat)
+    for sound, x in enumerate(mixture.values):
+        if mixture.labels[sound] != NEW:
+            _count(mixture, mixture.labels[sound], x, -1, heat)
+        likelihoods(gaussians, x, log_predictive(gaussians, NEW, x), heat, weights)
+        total = 0.0
+        for category in range(gaussians.used[0]):
+            weights[category] *= mixture.shares[category]
+            total += weights[category]
+        chosen = choose(weights[: gaussians.used[0]], total, mixture.stream)
+        mixture.labels[sound] = open_category(gaussians, mixture.members) if chosen == NEW else chosen
+        _count(mixture, mixture.labels[sound], x, 1, heat)
+
+    close_gaps(gaussians, mixture.members, mixture.numbers)
+    for sound, x in enumerate(mixture.values):
+        mixture.labels[sound] = mixture.numbers[mixture.labels[sound]]
+        add_sound(gaussians, gaussians.moments[mixture.labels[sound]], x, 1)
+    return log_joint(gaussians, mixture.members, mixture.alpha), gaussians.used[0] - 1.0
+
+
+@inlined
+def _count(mixture: Mixture, category: int, x: Array, change: int, heat: float) -> None:
+    mixture.members[category] += change
+    mixture.shares[category] = tempered(float(mixture.members[category]), heat)
+    add_sound(mixture.gaussians, mixture.gaussians.moments[category], x, change)
+    refresh(mixture.gaussians, category)

@@ -1,0 +1,91 @@
+"""Learns the vowel categories and a lexicon together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from learners.chance import stream_from
+from learners.contract import Cost, Fit, Metrics, Schema, Table
+from learners.ragged import Array, Ragged, spans
+from learners.sounds import VOWEL_SLOT, Sounds
+from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
+from learners.vowels.clusterer import by_size, category_tables
+from learners.vowels.lexical.sampler import run_pass, slot_work
+from learners.vowels.lexical.state import Lexicon, Prior, empty_lexicon
+from learners.vowels.lexical.word_step import word_work
+from learners.vowels.words import WORD_METRICS, check_has_words, word_scores
+
+LISTED_SPELLINGS = 10
+
+
+class LexicalDistributional(AnnealedSampler):
+    """Finds vowel categories and words together (Feldman et al. 2013)."""
+
+    name = "lexical"
+    version = 1
+    sample_metrics: ClassVar[Mapping[str, str]] = {**AnnealedSampler.sample_metrics, **WORD_METRICS}
+    tables: ClassVar[Mapping[str, Schema]] = {
+        **AnnealedSampler.tables,
+        "word_assignments": {"word_token": int, "lexical_item": int},
+        "lexical_items": {"lexical_item": int, "form": str, "categories": list[int], "tokens": int, "spellings": str},
+    }
+
+    alpha_l: float = Field(10.0, gt=0, le=LARGEST_CONCENTRATION, description="α_L: larger favours more words")
+    g: float = Field(0.5, gt=0, lt=1, description="The chance that a word ends after each sound")
+    consonant_share: float = Field(0.62, gt=0, lt=1, description="Of a word's slots, in a corpus with consonants")
+    alpha_consonant: float = Field(10.0, gt=0, le=LARGEST_CONCENTRATION, description="α for the consonants")
+
+    def check(self, corpus: Sounds) -> None:
+        super().check(corpus)
+        check_has_words(corpus)
+
+    def cost(self, volume: float) -> Cost:
+        return Cost(self.iterations * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
+
+    def start(self, sample: Sounds, rng: np.random.Generator) -> Lexicon:
+        share = self.consonant_share if any(any(frame) for frame in sample.frames) else 0.0
+        prior = Prior(self.alpha_l, self.alpha_c, self.alpha_consonant)
+        return empty_lexicon(sample, *self.standardised(sample), prior, self.g, share, stream_from(rng))
+
+    def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
+        lexicon = self.start(sample, rng)
+        work = word_work(lexicon), slot_work(lexicon)
+        traces = self.anneal(
+            lambda heat: run_pass(lexicon, *work, heat), "log_probability", "categories", "words_found"
+        )
+        items, labels = assignments(lexicon)
+        fit, items = category_tables(sample, labels), by_size(items)
+        return fit | {
+            "word_assignments": {"word_token": np.arange(len(items)) + 1, "lexical_item": items},
+            "lexical_items": _lexical_items(sample, items, fit["assignments"]["category"]),
+            "traces": traces,
+        }
+
+    def measure(self, sample: Sounds, fit: Fit) -> Metrics:
+        forms = sample.forms(fit["assignments"]["category"])
+        return {**super().measure(sample, fit), **word_scores(sample, fit["word_assignments"]["lexical_item"], forms)}
+
+
+def assignments(lexicon: Lexicon) -> tuple[Array, Array]:
+    """The item of each word, and the category of each sound."""
+    frames = lexicon.frames[lexicon.frame_of]
+    first = frames["first_slot"] + lexicon.item_of * frames["vowels"]
+    return frames["first_item"] + lexicon.item_of, lexicon.slots[spans(first, first + frames["vowels"]).values]
+
+
+def _lexical_items(sample: Sounds, items: Array, categories: Array) -> Table:
+    numbers, examples, tokens = np.unique(items, return_index=True, return_counts=True)
+    slots = Ragged(categories, sample.offsets).take(examples)
+    heard: dict[int, Counter[str]] = defaultdict(Counter)
+    for item, spelling in zip(items.tolist(), sample.spelling_of.tolist(), strict=True):
+        heard[item][sample.spellings[spelling]] += 1
+    forms = []
+    for row, word in enumerate(examples):
+        vowels = iter(slots.row(row))
+        frame = sample.frames[sample.frame_of[word]]
+        forms.append(" ".join(str(next(vowels)) if sound == VOWEL_SLOT else sound for sound in frame))
+    spellings = [", ".join(word for word, _ in heard[item].most_common(LISTED_SPELLINGS)) for item in numbers]
+    return {"lexical_item": numbers, "form": forms, "categories": slots, "tokens": tokens, "spellings": spellings}

@@ -1,0 +1,119 @@
+"""The lexicon of a chain. Items are filed by frame, since a word can belong only to an item of its own frame.
+
+A category's members, and the consonants' counts, are over the slots of the lexicon and not over tokens.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.chance import Stream
+from learners.compiler import inlined
+from learners.ragged import Array, offsets_of
+from learners.sounds import VOWEL_SLOT, Sounds
+from learners.vowels.gaussians import Gaussians, add_sound, refresh, tempered
+
+UNSEATED = -1
+FRAME = np.dtype(
+    [
+        ("vowels", np.int64),
+        ("first_item", np.int64),  # it has room for as many items as it has tokens
+        ("first_slot", np.int64),
+        ("used", np.int64),  # no item from this one on has a token
+        ("first_consonant", np.int64),
+        ("consonants", np.int64),
+        ("prior", np.float64),  # of its length and its pattern of consonants and vowels
+    ]
+)
+CONSONANT = np.dtype([("symbol", np.int64), ("earlier", np.int64)])  # how often it came before in its frame
+TOTALS = np.dtype([("vowels", np.int64), ("consonants", np.int64)])
+
+
+class Prior(NamedTuple):
+    alpha_l: float
+    alpha_c: float
+    alpha_consonant: float
+
+
+class Lexicon(NamedTuple):
+    values: Array  # (V, d)
+    offsets: Array  # (W + 1,)
+    frame_of: Array  # (W,)
+    item_of: Array  # (W,) among the items of its frame
+    frames: Array  # FRAME records
+    consonants: Array  # CONSONANT records
+    tokens: Array  # for each item
+    slots: Array  # the category in each vowel slot of each item
+    members: Array  # for each category
+    shares: Array  # for each category, its tempered prior weight
+    consonant_counts: Array
+    totals: Array  # (1,) TOTALS record
+    gaussians: Gaussians
+    prior: Prior
+    stream: Stream
+
+
+def empty_lexicon(
+    sample: Sounds, values: Array, gaussians: Gaussians, prior: Prior, g: float, consonant_share: float, stream: Stream
+) -> Lexicon:
+    present, frame_of, tokens = np.unique(sample.frame_of, return_inverse=True, return_counts=True)
+    patterns = [[sound for sound in sample.frames[frame] if sound != VOWEL_SLOT] for frame in present]
+    symbols = {symbol: number for number, symbol in enumerate(sorted({c for each in patterns for c in each}))}
+    consonants = [(symbols[c], each[:position].count(c)) for each in patterns for position, c in enumerate(each)]
+    frames = np.zeros(len(present), FRAME)
+    frames["vowels"] = vowels = np.array([sample.frames[frame].count(VOWEL_SLOT) for frame in present])
+    frames["consonants"] = counts = np.array([len(each) for each in patterns])
+    for name, sizes in [("first_item", tokens), ("first_slot", tokens * vowels), ("first_consonant", counts)]:
+        frames[name] = offsets_of(sizes)[:-1]
+    frames["prior"] = g * (1 - g) ** (vowels + counts - 1) * consonant_share**counts * (1 - consonant_share) ** vowels
+    return Lexicon(
+        values,
+        sample.offsets,
+        frame_of,
+        np.full(len(sample), UNSEATED),
+        frames,
+        np.array(consonants, CONSONANT),
+        np.zeros(len(sample), np.int64),
+        np.zeros(len(values), np.int64),
+        np.zeros(len(gaussians.moments), np.int64),
+        np.zeros(len(gaussians.moments)),
+        np.zeros(len(symbols), np.int64),
+        np.zeros(1, TOTALS),
+        gaussians,
+        prior,
+        stream,
+    )
+
+
+@inlined
+def slots_of(lexicon: Lexicon, frame: np.record, item: int) -> Array:
+    first = frame.first_slot + item * frame.vowels
+    return lexicon.slots[first : first + frame.vowels]
+
+
+@inlined
+def consonants_of(lexicon: Lexicon, frame: np.record) -> Array:
+    return lexicon.consonants[frame.first_consonant : frame.first_consonant + frame.consonants]
+
+
+@inlined
+def count_member(lexicon: Lexicon, category: int, change: int, heat: float) -> None:
+    lexicon.members[category] += change
+    lexicon.shares[category] = tempered(float(lexicon.members[category]), heat)
+
+
+@inlined
+def count_token(lexicon: Lexicon, frame: np.record, item: int, sounds: Array, change: int, heat: float) -> None:
+    """Adds a token to an item (1) or takes it away (−1). With its first or last token go the item's slots."""
+    gaussians, slots = lexicon.gaussians, slots_of(lexicon, frame, item)
+    for slot, category in enumerate(slots):
+        add_sound(gaussians, gaussians.moments[category], sounds[slot], change)
+        refresh(gaussians, category)
+    lexicon.tokens[frame.first_item + item] += change
+    if lexicon.tokens[frame.first_item + item] == max(change, 0):
+        for category in slots:
+            count_member(lexicon, category, change, heat)
+        for consonant in consonants_of(lexicon, frame):
+            lexicon.consonant_counts[consonant.symbol] += change
+        lexicon.totals[0].vowels += change * frame.vowels
+        lexicon.totals[0].consonants += change * frame.consonants

@@ -1,0 +1,106 @@
+"""Commands that look after a store."""
+
+import os
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from learners.errors import InputError
+from sweeps import DEFAULT_STORE
+from sweeps.cli.options import SOME_FAILED, Dashboard, Name, Store
+from sweeps.wording import plural
+
+app = typer.Typer()
+
+
+@app.command()
+def status(
+    name: Name = None,
+    store: Annotated[str | None, Option(help="Default: results, or else the store of the sweep's job.")] = None,
+    address: Dashboard = None,
+) -> None:
+    """Count done, failed and missing trials, and show the errors. For a submitted sweep, show its job too."""
+    if address or (name and store is None and not _is_stored_here(name) and _was_submitted(name)):
+        failed = _print_jobs(name, store, address)
+    else:
+        failed = _print_trials(name, store or DEFAULT_STORE)
+    if failed:
+        raise typer.Exit(SOME_FAILED)
+
+
+def _is_stored_here(name: str) -> bool:
+    import storage.store
+
+    return os.path.isdir(DEFAULT_STORE) and name in storage.store.Store(DEFAULT_STORE, must_exist=False).manifest.sweeps
+
+
+def _was_submitted(name: str) -> bool:
+    from sweeps.jobs import submitted
+
+    return name in submitted()
+
+
+def _print_trials(name: str | None, store: str) -> bool:
+    from sweeps.cli.summary import Summary
+    from sweeps.results import Results
+
+    results = Results(store)
+    names = [results.store.sweep_named(name)] if name else list(results.store.manifest.sweeps)
+    summaries = [Summary(results, sweep) for sweep in names]
+    for summary in summaries:
+        summary.print_status()
+    if not names:
+        print(f"{store} holds no sweep.")
+    return any(summary.counts["failed"] for summary in summaries)
+
+
+def _print_jobs(name: str | None, store: str | None, address: str | None) -> bool:
+    from cluster.jobs import jobs_at
+    from sweeps.cli.tables import cell
+    from sweeps.jobs import address_of, job_named
+
+    failed = False
+    with jobs_at(address_of(name or "", address)) as jobs:
+        latest = jobs.latest()
+        if not name and not latest:
+            print("The cluster has no job of ours.")
+        for sweep, job in ({name: job_named(name, latest)} if name else latest).items():
+            print(f"Job {job.id} for {cell(sweep)}: {job.state}. Store: {cell(job.details['store'])}")
+            failed |= job.state == "failed"
+            try:
+                failed |= _print_trials(sweep, store or job.details["store"])
+            except InputError:  # the store is on the cluster's disk, or not begun
+                print("Its store cannot be read from here yet. The end of its log:")
+                print("\n".join(jobs.logs(job).rstrip().splitlines()[-5:]))
+    return failed
+
+
+@app.command()
+def check(store: Store = DEFAULT_STORE) -> None:
+    """Name any damaged or missing file. The next run computes again what it held."""
+    import storage.store
+
+    opened = storage.store.Store(store)
+    damaged = opened.damaged_manifests() | opened.damaged_files()
+    for name, fault in damaged.items():
+        print(f"{name}: {fault}")
+    if damaged:
+        print(f"Run each sweep again to repair the store: {', '.join(opened.manifest.sweeps)}")
+        raise typer.Exit(SOME_FAILED)
+    print(f"{plural(len(list(opened.manifest.files())), 'file')} checked, and all are sound.")
+
+
+@app.command()
+def delete(name: Annotated[str, Argument(help="The sweep.")], store: Store = DEFAULT_STORE) -> None:
+    """Remove a sweep, and the trials that no other sweep uses."""
+    import storage.store
+    from storage.upkeep import delete_sweep, drop_damaged
+    from storage.writer import Writer
+
+    storage.store.Store(store).sweep_named(name)
+    with Writer(store).writing() as writer:
+        before = writer.bytes_used()
+        drop_damaged(writer)
+        delete_sweep(writer, writer.sweep_named(name))
+        print(f"Deleted {name}, which freed {max(before - writer.bytes_used(), 0) / 1e6:,.1f} MB.")
