@@ -3,6 +3,7 @@
 import faulthandler
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 
@@ -14,6 +15,8 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         return
     from numba.core import event
 
+    start_clock = partial(faulthandler.dump_traceback_later, seconds, exit=True)
+
     class Compilation(event.Listener):
         depth = 0
 
@@ -24,9 +27,9 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         def on_end(self, _: Any) -> None:
             self.depth -= 1
             if not self.depth:
-                faulthandler.dump_traceback_later(seconds, exit=True)
+                start_clock()
 
-    faulthandler.dump_traceback_later(seconds, exit=True)
+    start_clock()
     try:
         with event.install_listener("numba:compiler_lock", Compilation()):
             yield

@@ -28,6 +28,8 @@ class SweepRecord(BaseModel):
     spec: dict[str, Any]
     corpora: list[dict[str, Any]]
     columns: dict[str, str]  # setting columns: kind
+    weights: dict[str, list[str]]  # by learner, in the order of their tableaux
+    learners: dict[str, str]  # name: summary
     fit_tables: list[str]
     learner_files: dict[str, str]  # the source of the user's own
     versions: dict[str, str]

@@ -56,7 +56,7 @@ def connect(
     columns = dict(columns)
     for sweep in manifest.sweeps.values():
         columns |= sweep.columns
-    _create_table(connection, "sweeps", _sweeps_table(manifest))
+    create_table(connection, "sweeps", _sweeps_table(manifest))
 
     # A weight's column is in the settings, and any other in the fit settings.
     weights = {name for name, kind in columns.items() if kind == "weight"}
@@ -105,7 +105,7 @@ def _script(name: str) -> Template:
     return Template(files(__package__).joinpath("sql", name).read_text(encoding="utf-8"))
 
 
-def _create_table(connection: duckdb.DuckDBPyConnection, name: str, table: pa.Table) -> None:
+def create_table(connection: duckdb.DuckDBPyConnection, name: str, table: pa.Table) -> None:
     connection.register("incoming", table)
     connection.execute(f"CREATE TABLE {name} AS FROM incoming")
     connection.unregister("incoming")
@@ -121,7 +121,7 @@ def _create_stored(
     """A view of the files with every column of the schema, whether or not they have it."""
     view = f"stored.{identifier(name)}"
     if not stored:
-        _create_table(connection, view, schema.empty_table())
+        create_table(connection, view, schema.empty_table())
         return
     paths = ", ".join(literal(_without_globs(str(store.folder.path / file.name))) for file in stored)
     scan = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = {name not in SHARED_TABLES})"

@@ -32,6 +32,8 @@ def sweep_record(plan: Plan) -> SweepRecord:
         corpora=[_corpus_record(corpus) for corpus in plan.spec.corpora],
         learner_files={name: file.text for name, file in plan.spec.files.items()},
         columns=setting_columns(plan.learners),
+        weights={learner.name: learner.weight_names() for learner in plan.learners},
+        learners={learner.name: learner.summary() for learner in plan.learners},
         fit_tables=[table.id for table in fit_tables(plan.learners)],
         versions=software | {name: version(name) for name in PACKAGES} | learners,
         started=time.time(),

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.items import Item
 from learners.ragged import Array
 from storage.keys import key_of
 from sweeps.expectations import Expect
@@ -19,6 +18,8 @@ from sweeps.expectations import Expect
 VERDICTS = ("incomplete", "reversed", "unresolved", "tied", "holds")
 EARLY, NEVER = -np.inf, np.inf
 DECIMALS = 12  # so that rounding error neither lifts a curve over the threshold nor breaks a tie
+
+Finding = tuple[float, int, bool]  # months, item, detected
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,15 @@ class Criteria:
     order: tuple[int, ...]
     threshold: float
     crossing: str
-    findings: tuple[tuple[float, int, bool], ...]  # months, item, detected
+    findings: tuple[Finding, ...]
 
     @classmethod
-    def of(cls, expect: Expect, items: Mapping[str, Item]) -> "Criteria":
+    def of(cls, expect: Expect, items: Mapping[str, int]) -> "Criteria":
+        """`items` has the key of each label."""
         labels = tuple(items)
         return cls(
             labels,
-            tuple(map(key_of, items.values())),
+            tuple(items.values()),
             tuple(map(labels.index, expect.order)),
             expect.threshold,
             expect.crossing,
@@ -96,11 +98,16 @@ def verdicts(onsets: Array) -> Array:
     return np.select(conditions, range(len(conditions)), VERDICTS.index("holds"))
 
 
+def ranks_of(onsets: Array) -> Array:
+    """How many items come before each; for one never acquired, the number of items."""
+    ranks = np.array([(onsets < onset).sum(axis=0) for onset in onsets], np.int16)
+    ranks[onsets == NEVER] = len(onsets)
+    return ranks
+
+
 def orderings(onsets: Array, labels: Sequence[str]) -> tuple[list[str | None], Array]:
     """The distinct orderings, such as "a > b = c > (d)", and which one each setting has."""
-    unknown, never = -1, len(labels)
-    ranks = np.array([(onsets < onset).sum(axis=0) for onset in onsets], np.int16)
-    ranks[onsets == NEVER] = never
+    unknown, never, ranks = -1, len(labels), ranks_of(onsets)
     ranks[:, np.isnan(onsets).any(axis=0)] = unknown
     rows = np.ascontiguousarray(ranks.T)
     _, examples, which = np.unique(rows.view(f"V{rows[0].nbytes}").ravel(), return_index=True, return_inverse=True)
@@ -114,7 +121,7 @@ def orderings(onsets: Array, labels: Sequence[str]) -> tuple[list[str | None], A
     return [None if row[0] == unknown else spell(row) for row in rows[examples].tolist()], which
 
 
-def sizes_that_match(above: Array, findings: Sequence[tuple[float, int, bool]]) -> dict[float, Array]:
+def sizes_that_match(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
     """For each age, youngest first: whether each (size, setting) agrees with all its findings."""
     return {
         months: np.all([above[item] == detected for _, item, detected in tested], axis=0)
@@ -122,11 +129,16 @@ def sizes_that_match(above: Array, findings: Sequence[tuple[float, int, bool]]) 
     }
 
 
-def fits_findings(above: Array, findings: Sequence[tuple[float, int, bool]]) -> Array:
+def earliest_sizes(matches: Sequence[Array]) -> list[Array]:
+    """For each age in turn, its first matching size after that of the age before; past the last if there is none."""
+    taken = [np.array(-1)]
+    for match in matches:
+        position = np.arange(len(match))[:, None]
+        taken.append(np.where(match & (position > taken[-1]), position, len(match)).min(axis=0))
+    return taken[1:]
+
+
+def fits_findings(above: Array, findings: Sequence[Finding]) -> Array:
     """Whether the ages can take strictly increasing sizes. The earliest size that works is always best."""
-    _, size_count, setting_count = above.shape
-    position = np.arange(size_count)[:, None]
-    taken = np.full(setting_count, -1)
-    for matches in sizes_that_match(above, findings).values():
-        taken = np.where(matches & (position > taken), position, size_count).min(axis=0)
-    return taken < size_count
+    taken = earliest_sizes(list(sizes_that_match(above, findings).values()))
+    return taken[-1] < above.shape[1] if taken else np.ones(above.shape[2], bool)

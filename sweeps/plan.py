@@ -120,7 +120,7 @@ def make_plan(spec: Spec) -> Plan:
             _check_suits(points.model, corpus, spec)
         metrics = [_metric(points.model.learner, spec) for points in models]
 
-    plan, criteria = Plan(spec), Criteria.of(spec.expect, spec.items)
+    plan, criteria = Plan(spec), Criteria.of(spec.expect, {label: key_of(item) for label, item in spec.items.items()})
     for corpus, scheme, seed in product(corpora, data.scheme, spec.seeds):
         samples = samples_of(corpus, scheme, seed, sizes[corpus], data.replicates)
         sample_keys = np.array([key_of(replicate.sample) for replicate in samples], np.uint64)

@@ -1,7 +1,9 @@
 """A user's learners, from one file or an installed package. Each is identified by its source."""
 
+import copyreg
 import hashlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -22,6 +24,8 @@ from sweeps.sections import one_of
 from sweeps.vetting import check_learner
 
 ENTRY_POINT_GROUP = "acquisition_sweeps.learners"
+MAX_ERROR_CHARACTERS = 2_000
+_COLOUR = re.compile(r"\x1b\[\d*m")  # in Numba's messages
 _OWN = "_sweeps_learner_"  # begins the name of a module made from a user's file
 
 
@@ -101,7 +105,7 @@ def learners_in(source: SourceFile) -> tuple[type[Learner], ...]:
         raise InputError(f'{source.path} has no learner. Subclass one, and give it a name, as in name = "mine".')
     for learner in found:
         _register(learner, source.text)
-        learner.__reduce_ex__ = lambda self, _: (_rebuild, (source, self.name, dict(self)))  # type: ignore[method-assign,assignment,misc]
+        copyreg.pickle(learner, lambda each: (_rebuild, (source, each.name, dict(each))))
     return tuple(found)
 
 
@@ -131,7 +135,8 @@ def describe_error(error: BaseException, own_file: str | None = None) -> str:
         return f"SyntaxError: {error.msg} ({Path(error.filename).name}, line {error.lineno})"
     frames = traceback.extract_tb(error.__traceback__)
     frame = [frames[-1], *(frame for frame in frames if frame.filename == own_file)][-1]
-    return f"{type(error).__name__}: {str(error).strip()} ({Path(frame.filename).name}, line {frame.lineno})"
+    message = " ".join(_COLOUR.sub("", str(error)).split())[:MAX_ERROR_CHARACTERS]
+    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def file_of(learner: Learner) -> str | None:

@@ -8,9 +8,8 @@ import numpy as np
 from learners.errors import InputError
 from learners.ragged import Array
 from sweeps.plan import FitSetting, Plan
+from sweeps.robustness.schemas import GROUPING
 from sweeps.sections import known_keys, located
-
-GROUPING = ("learner", "corpus", "talkers", "scheme")
 
 
 def reference_keys(plan: Plan) -> list[int]:

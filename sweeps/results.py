@@ -1,53 +1,73 @@
 """A store, opened for questions."""
 
-import tempfile
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from learners.errors import InputError
-from learners.registry import LEARNERS
 from learners.utterances import Alphabet
 from storage.store import Location, Store
-from storage.views import connect, literal
-from sweeps.columns import fit_tables, setting_columns
+from storage.views import literal
+from sweeps.snapshot import Row, Snapshot, rows_of
 
-Row = dict[str, Any]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from sweeps.robustness.analysis import Robustness
 
 
 class Results:
-    """Every query sees the latest published state, also while a sweep runs."""
+    """Every call sees the latest published state, also while a sweep runs."""
 
     def __init__(self, store: Location, sealed: bool = False) -> None:
         self.store = Store(store)
         self._sealed = sealed
-        self._spill = tempfile.TemporaryDirectory(prefix="sweeps-")
-        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._snapshot: Snapshot | None = None
 
     def __repr__(self) -> str:
         return f"<Results in {self.store.folder}: {', '.join(self.store.manifest.sweeps)}>"
 
+    def snapshot(self) -> Snapshot:
+        if self.store.refresh() or self._snapshot is None:
+            self._snapshot = Snapshot(copy(self.store), self._sealed)
+        return self._snapshot
+
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
-        """One read-only query."""
-        if self.store.refresh() or self._connection is None:
-            tables = fit_tables(LEARNERS.values())
-            self._connection = connect(self.store, setting_columns(), tables, self._spill.name, self._sealed)
-        # query() takes nothing but a SELECT, and no COPY hidden inside one.
-        return self._connection.table_function("query", [query])
+        """One read-only query. Its `.df()` is a pandas frame, and its `.to_arrow_table()` an Arrow table."""
+        return self.snapshot().sql(query)
 
     def rows(self, query: str) -> list[Row]:
-        relation = self.sql(query)
-        return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+        return rows_of(self.sql(query))
+
+    def robustness(self, name: str | None = None) -> "Robustness":
+        """Its `.verdict` is a list of paragraphs, and `.table("census")` an Arrow table."""
+        return self.snapshot().sweep(name).robustness
+
+    def figures(self, name: str | None = None) -> Mapping[str, "Figure"]:
+        """The report's figures by name. Each is drawn when it is asked for."""
+        from sweeps.report.page import Figures
+
+        return Figures(self.snapshot().sweep(name))
+
+    def report(self, output: str | os.PathLike[str], name: str | None = None) -> Path:
+        """Writes one self-contained HTML page."""
+        from sweeps.report.page import write_report
+
+        write_report(self.snapshot().sweep(name), path := Path(output))
+        return path
 
     def parses(self, words: Sequence[str], name: str | None = None) -> duckdb.DuckDBPyRelation:
         """The probability of each parse of each word, for every setting and sample of a sweep."""
-        sweep = self.store.sweep_named(name)
+        sweep = self.snapshot().sweep(name)
         parts = [
             f"SELECT {literal(word)} AS word, * FROM parses({literal(_spaced(word, corpus))}) "
-            f"WHERE sweep = {literal(sweep)} AND corpus = {literal(corpus['name'])}"
+            f"WHERE sweep = {literal(sweep.name)} AND corpus = {literal(corpus['name'])}"
             for word in words
-            for corpus in self.store.manifest.sweeps[sweep].corpora
+            for corpus in sweep.record.corpora
         ]
         return self.sql(" UNION ALL ".join(parts))
 

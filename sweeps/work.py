@@ -19,7 +19,6 @@ from sweeps.plan import Trial
 from sweeps.plugins import describe_error, file_of
 
 Tables = dict[str, pa.Table]
-MAX_ERROR_CHARACTERS = 2_000
 
 
 class Shared(NamedTuple):
@@ -54,7 +53,7 @@ def run_units(shared: Shared, units: Sequence[Unit]) -> Tables:
                     outcomes += outcome_rows(shared.sweep, unit.trial, items, None, time.perf_counter() - started)
                     waiting = [item for item in waiting if item not in items]
         except (Exception, SystemExit) as caught:
-            error = describe_error(caught, file_of(unit.trial.model.learner))[:MAX_ERROR_CHARACTERS]
+            error = describe_error(caught, file_of(unit.trial.model.learner))
         outcomes += outcome_rows(shared.sweep, unit.trial, waiting, error, time.perf_counter() - started)
     return {name: pa.concat_tables(tables).combine_chunks() for name, tables in fits.items()} | {
         "outcomes": pa.Table.from_pylist(outcomes, OUTCOMES),

@@ -12,7 +12,7 @@ from learners.utterances import Speech
 
 class Substrings(NamedTuple):
     ids: Ragged  # row p: the strings of 1, 2, ... phones that start at phone p
-    count: int  # every id is below it
+    limit: int  # every id is below it
 
 
 def substrings(speech: Speech, longest: int) -> Substrings:

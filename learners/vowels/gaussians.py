@@ -169,7 +169,8 @@ def close_gaps(gaussians: Gaussians, members: Array, numbers: Array) -> None:
     count = NEW + 1
     for category in range(NEW + 1, gaussians.used[0]):
         clear(gaussians, gaussians.moments[category])
-        if size := members[category]:
+        size = members[category]
+        if size:
             members[category] = 0
             members[count], numbers[category] = size, count
             count += 1

@@ -40,9 +40,10 @@ class InfiniteMixture(AnnealedSampler):
     def start(self, sample: Sounds, rng: np.random.Generator) -> "Mixture":
         """With no sound seated: the first pass seats them one by one."""
         values, gaussians = self.standardised(sample)
-        counts, weights = np.zeros((2, len(gaussians.moments)), np.int64), np.zeros((2, len(gaussians.moments)))
+        members, numbers = np.zeros((2, len(gaussians.moments)), np.int64)
+        shares, weights = np.zeros((2, len(gaussians.moments)))
         labels = np.full(len(values), NEW)
-        return Mixture(values, labels, gaussians, self.alpha_c, *counts, *weights, stream_from(rng))
+        return Mixture(values, labels, gaussians, self.alpha_c, members, numbers, shares, weights, stream_from(rng))
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         mixture = self.start(sample, rng)

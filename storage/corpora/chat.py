@@ -41,7 +41,7 @@ def read_chat(files: Iterable[tuple[str, str]], reading: Reading, account: Accou
         lines += [""] * len(written)
         for place in places:
             code = written[place][1:].partition(":")[0].strip()
-            if not spoken or spoken[0].participant.strip() != code or ":" not in written[place]:
+            if not spoken or str(spoken[0].participant).strip() != code or ":" not in written[place]:
                 account.skipped[first + place + 1] = "a malformed line", written[place]
                 continue
             utterance, person = spoken.pop(0), people.get(code)
@@ -87,9 +87,6 @@ def _is_of_age(age: Any, reading: Reading) -> bool:
 
 def _is_chosen(code: str, person: Any, reading: Reading) -> bool:
     role = (person.role if person else "").lower()
-    if person and person.age:
-        is_adult = person.age.years >= ADULT_YEARS
-    else:
-        is_adult = code != "CHI" and role not in _NOT_ADULTS
+    is_adult = person.age.years >= ADULT_YEARS if person and person.age else code != "CHI" and role not in _NOT_ADULTS
     wanted = {speaker.lower() for speaker in reading.speakers} or {"adults"}
     return not wanted.isdisjoint({"all", code.lower(), role, "adults" if is_adult else "children"})

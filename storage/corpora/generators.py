@@ -125,7 +125,8 @@ class InventedLexicon(Generator):
 
     def _seat(self, uniforms: Array) -> Array:
         """The Chinese restaurant: a token copies an earlier one, or starts a word."""
-        tokens, count = [], 0
+        tokens: list[int] = []
+        count = 0
         for earlier, uniform in enumerate(uniforms.tolist()):
             copied = int(uniform * (earlier + self.CONCENTRATION))
             tokens.append(tokens[copied] if copied < earlier else count)

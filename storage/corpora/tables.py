@@ -85,8 +85,8 @@ def read_table(path: Path, known: Collection[str]) -> Table:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, lines = [], []
     try:
-        for row in reader:
-            if any(cells := tuple(map(str.strip, row))):
+        for written in reader:
+            if any(cells := tuple(map(str.strip, written))):
                 rows.append(cells)
                 lines.append(reader.line_num)
     except csv.Error as error:

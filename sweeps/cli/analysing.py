@@ -1,5 +1,71 @@
 """Commands that judge how robust a result is."""
 
+import json
+import textwrap
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Option
+
+from sweeps import DEFAULT_STORE
+from sweeps.cli.options import Name, Store
 
 app = typer.Typer()
+TEXT_WIDTH = 100
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+
+
+class FigureFormat(StrEnum):
+    svg = "svg"
+    pdf = "pdf"
+    png = "png"
+
+
+@app.command()
+def robustness(
+    name: Name = None,
+    store: Store = DEFAULT_STORE,
+    style: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+) -> None:
+    """Say whether the order survives other parameters, samples and choices of analysis."""
+    from sweeps.cli.tables import print_rows
+    from sweeps.results import Results
+    from sweeps.robustness.digest import digests
+    from sweeps.wording import cell
+
+    analysis = Results(store).robustness(name)
+    if style == Format.json:
+        print(json.dumps(analysis.to_dict(), ensure_ascii=False, indent=1))
+        return
+    print("\n\n".join(textwrap.fill(cell(text), TEXT_WIDTH, break_on_hyphens=False) for text in analysis.verdict))
+    for view, title, rows, omitted in digests(analysis):
+        print(f"\n{title} (view: {view})\n")
+        print_rows(rows)
+        if omitted:
+            print(f"The view has {omitted:,} more.")
+
+
+@app.command()
+def report(
+    name: Name = None,
+    store: Store = DEFAULT_STORE,
+    output: Annotated[Path, Option(help="The page to write.")] = Path("report.html"),
+    figures: Annotated[Path | None, Option(help="Also save every figure in this folder.")] = None,
+    figure_format: Annotated[FigureFormat, Option(case_sensitive=False)] = FigureFormat.pdf,
+) -> None:
+    """Write one HTML page with the verdict, figures and provenance. It works offline."""
+    from sweeps.report.page import save_figures, write_report
+    from sweeps.results import Results
+    from sweeps.wording import plural
+
+    sweep = Results(store).snapshot().sweep(name)
+    write_report(sweep, output)
+    print(f"Wrote {output}")
+    if figures:
+        print(f"Saved {plural(save_figures(sweep, figures, figure_format), 'figure')} in {figures}")

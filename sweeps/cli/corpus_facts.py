@@ -8,7 +8,8 @@ from learners.sounds import VOWEL_SLOT, Sounds
 from learners.utterances import Utterances
 from storage.corpora.corpus import Corpus
 from storage.corpora.generators import Generator
-from sweeps.cli.tables import cell, print_table
+from sweeps.cli.tables import print_table
+from sweeps.wording import cell
 
 SHOWN = 10
 

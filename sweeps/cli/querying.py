@@ -64,11 +64,10 @@ def sql(
 @app.command()
 def order(name: Name = None, store: Store = DEFAULT_STORE) -> None:
     """Show onsets and orders."""
-    from sweeps.cli.summary import Summary
+    from sweeps.cli.summary import print_result
     from sweeps.results import Results
 
-    results = Results(store)
-    Summary(results, results.store.sweep_named(name)).print_result()
+    print_result(Results(store).snapshot().sweep(name))
 
 
 @app.command()
@@ -79,8 +78,7 @@ def parse(
     setting: Annotated[str | None, Option(help="A setting's id. Default: the reference settings.")] = None,
 ) -> None:
     """Show the probability of each parse of a word, as learnt from the largest samples."""
-    from sweeps.cli.summary import Summary
+    from sweeps.cli.summary import print_parses
     from sweeps.results import Results
 
-    results = Results(store)
-    Summary(results, results.store.sweep_named(sweep)).print_parses(words, setting)
+    print_parses(Results(store), sweep, words, setting)

@@ -32,15 +32,15 @@ def run(
 
 
 def run_and_print(spec: "sweeps.spec.Spec", store: str, options: "Options") -> None:
-    from sweeps.cli.summary import Summary
+    from sweeps.cli.summary import print_result
     from sweeps.engine import run_plan
     from sweeps.plan import make_plan
     from sweeps.results import Results
 
     run_plan(make_plan(spec), store, options)
-    summary = Summary(Results(store), spec.name)
-    summary.print_result()
-    if summary.counts["failed"]:
+    sweep = Results(store).snapshot().sweep(spec.name)
+    print_result(sweep)
+    if sweep.trial_counts["failed"]:
         raise typer.Exit(SOME_FAILED)
 
 

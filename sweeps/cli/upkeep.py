@@ -42,23 +42,22 @@ def _was_submitted(name: str) -> bool:
 
 
 def _print_trials(name: str | None, store: str) -> bool:
-    from sweeps.cli.summary import Summary
+    from sweeps.cli.summary import print_status
     from sweeps.results import Results
 
-    results = Results(store)
-    names = [results.store.sweep_named(name)] if name else list(results.store.manifest.sweeps)
-    summaries = [Summary(results, sweep) for sweep in names]
-    for summary in summaries:
-        summary.print_status()
-    if not names:
+    snapshot = Results(store).snapshot()
+    chosen = [snapshot.sweep(each) for each in ([name] if name else snapshot.store.manifest.sweeps)]
+    for sweep in chosen:
+        print_status(sweep)
+    if not chosen:
         print(f"{store} holds no sweep.")
-    return any(summary.counts["failed"] for summary in summaries)
+    return any(sweep.trial_counts["failed"] for sweep in chosen)
 
 
 def _print_jobs(name: str | None, store: str | None, address: str | None) -> bool:
     from cluster.jobs import jobs_at
-    from sweeps.cli.tables import cell
     from sweeps.jobs import address_of, job_named
+    from sweeps.wording import cell
 
     failed = False
     with jobs_at(address_of(name or "", address)) as jobs:

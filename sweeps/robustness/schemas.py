@@ -33,9 +33,13 @@ _COLUMNS = {
     "specifications": _GROUP
     | {"setting": _TEXT, "front_end": _TEXT, "metric": _TEXT, "threshold": _REAL, "crossing": _TEXT}
     | {"is_chosen": _FLAG, "ordering": _TEXT, "verdict": _TEXT, "fits_findings": _FLAG, "smallest_gap": _REAL},
-    "age_mappings": _GROUP | {"setting": _TEXT, "months": _REAL, "size": _COUNT, "fraction": _REAL},
-    "finding_conflicts": _GROUP | {"conflict": _TEXT, "is_reference": _FLAG, "settings": _COUNT, "examined": _COUNT},
+    "age_mappings": _GROUP | {"months": _REAL, "size": _COUNT, "fraction": _REAL, "draws": _COUNT, "share": _REAL},
+    "finding_conflicts": _GROUP | {"conflict": _TEXT, "draws": _COUNT, "share": _REAL},
     "next_experiments": _GROUP
     | {"item": _TEXT, "months": _REAL, "detected": _REAL, "disagreement": _REAL, "settings": _COUNT},
 }
 SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
+SPECIFICATIONS_VIEW = f"""
+SELECT settings.*, specifications.* EXCLUDE (sweep, setting, {", ".join(GROUPING)})
+FROM settings JOIN stored.specifications USING (sweep, setting)
+"""

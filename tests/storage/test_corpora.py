@@ -13,7 +13,7 @@ from learners.errors import InputError
 from storage.corpora import downloads
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.nursery import Entry, inflect, nursery, word_classes
-from storage.corpora.transcripts import Notation
+from storage.corpora.reading import Reading
 from storage.keys import key_of
 from tests.examples import spelt
 
@@ -22,7 +22,7 @@ CLEAN = "ðə kɪti\nlʊk æt ðə dɔg|z\nnõ\n"
 
 def load(tmp_path, content, **notation):
     (tmp_path / "corpus.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_corpus("corpus.txt", tmp_path, Notation(**notation))
+    return load_corpus("corpus.txt", tmp_path, Reading(**notation))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_a_phone_keeps_its_marks_and_ties(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("\n \n", "no utterances"),
+        ("\n \n", "no utterance"),
         ("é".encode("latin-1"), "UTF-8"),
         ("a".encode("utf-16-le"), "UTF-8"),
         ("a\nb|", "line 2"),
@@ -86,7 +86,7 @@ def test_nursery_inflects_by_the_regular_rules(stem, forms):
     ("name", "utterances", "tokens"), [("pearl-brent", 28_391, 96_732), ("Bernstein-Ratner", 9_790, 33_399)]
 )
 def test_published_corpora_have_their_published_sizes(real_data, name, utterances, tokens):
-    data = load_corpus(name, Path(), Notation()).data
+    data = load_corpus(name, Path(), Reading()).data
     assert (len(data), data.offsets[-1]) == (utterances, tokens)
 
 

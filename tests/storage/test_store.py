@@ -13,7 +13,7 @@ from storage import writer
 from storage.fits import FitTable
 from storage.folder import Folder
 from storage.manifest import FORMAT_VERSION
-from sweeps import engine
+from sweeps import batching
 from tests.examples import command, files_in, fit_count, run, small_spec, snapshot, value
 
 
@@ -43,7 +43,7 @@ def test_a_newer_format_is_refused(finished, store):
 def test_a_kill_at_any_write_loses_nothing(finished, tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "FLUSH_SECONDS", 0)
     monkeypatch.setattr(writer, "SEGMENTS_PER_MERGE", 2)
-    monkeypatch.setattr(engine, "BATCHES_PER_CPU", 2)
+    monkeypatch.setattr(batching, "BATCHES_PER_CPU", 2)
     write, expected = Folder.write, snapshot(finished)
     for survived in range(100):
         store, calls = tmp_path / str(survived), iter(range(survived))
@@ -72,7 +72,7 @@ def test_a_kill_at_any_write_loses_nothing(finished, tmp_path, monkeypatch):
 def test_small_files_are_merged_and_an_earlier_query_still_works(finished, store, monkeypatch):
     monkeypatch.setattr(writer, "FLUSH_SECONDS", 0)
     monkeypatch.setattr(writer, "SEGMENTS_PER_MERGE", 3)
-    monkeypatch.setattr(engine, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(batching, "BATCH_SECONDS", 0)
     earlier = run(small_spec(), store).sql("FROM scores ORDER BY ALL")
     later = run(small_spec(seed=[1, 2]), store)
     assert len(later.store.manifest.segments) < 3

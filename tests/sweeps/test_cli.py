@@ -41,7 +41,7 @@ def assert_refused(ended, message):
         ("w_mono", "w_mnoo", 'bad.toml: learner affix: unknown key "w_mnoo". Did you mean "w_mono"?'),
         ("[-28, -20]", "{ from = -1, to = 1, steps = 0 }", "w_mono: the range is empty"),
         ('"nursery"', '"absent.txt"', "there is no file"),
-        ('"nursery"', '"empty.txt"', "empty.txt has no utterances"),
+        ('"nursery"', '"empty.txt"', "empty.txt has no utterance"),
         ('"-ɪŋ"', '"-ɪɴ"', 'the symbol "ɴ", which the corpus lacks'),
         ('"1/256"', '"1/99999"', 'Give fractions of at least "1/16384"'),
         ("[-28, -20]", "{ from = 0, to = 1, steps = 4000 }\nw_terminus = { from = 0, to = 1, steps = 4000 }", "limit"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from learners.affixes.maxent import AffixLearner
-from sweeps import engine
+from sweeps import batching
 from sweeps.curves import Measurements
 from sweeps.plan import make_plan
 from sweeps.spec import load_spec
@@ -94,7 +94,7 @@ def test_a_trial_that_raises_fails_alone_and_can_be_retried(tmp_path, store, mon
 def test_rows_do_not_depend_on_batching(tmp_path, monkeypatch):
     spec = small_spec(learner={"w_mono": {"from": -40, "to": -10, "steps": 37}})
     whole = snapshot(run(spec, tmp_path / "whole"))
-    monkeypatch.setattr(engine, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(batching, "BATCH_SECONDS", 0)
     assert snapshot(run(spec, tmp_path / "piecemeal")) == whole
 
 

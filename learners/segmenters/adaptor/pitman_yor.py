@@ -34,7 +34,8 @@ class TableSizes(NamedTuple):
 
 
 def empty_sizes(restaurants: int, most_customers: int) -> TableSizes:
-    return TableSizes(*np.zeros((2, restaurants, most_customers + 1), np.int32), np.zeros(restaurants, np.int64))
+    tables, present = np.zeros((2, restaurants, most_customers + 1), np.int32)
+    return TableSizes(tables, present, np.zeros(restaurants, np.int64))
 
 
 @subroutine

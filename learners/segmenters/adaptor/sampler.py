@@ -77,7 +77,11 @@ def _relabel_tables(chain: Chain, symbol: int, numbers: Array) -> None:
     shuffle(numbers[:count], chain.stream)
     for number in numbers[:count]:
         table = tables[number]
-        body, origin, length = chain.grammar.symbols[symbol].body, np.int64(table.start), np.int64(table.length)
+        body, origin, length = (
+            chain.grammar.symbols[symbol].body,
+            int(np.int64(table.start)),
+            int(np.int64(table.length)),
+        )
         table.label = move(chain, table.label, body, origin, length)
 
 

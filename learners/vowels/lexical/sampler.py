@@ -36,7 +36,8 @@ class SlotWork(NamedTuple):
 
 def slot_work(lexicon: Lexicon) -> SlotWork:
     categories, moments = lexicon.gaussians.moments.shape
-    return SlotWork(np.zeros((len(lexicon.slots), moments)), *np.zeros((3, categories)), np.zeros(categories, np.int64))
+    marginals, joined, weights = np.zeros((3, categories))
+    return SlotWork(np.zeros((len(lexicon.slots), moments)), marginals, joined, weights, np.zeros(categories, np.int64))
 
 
 @kernel
@@ -89,7 +90,7 @@ def _gather(lexicon: Lexicon, work: SlotWork) -> None:
             frame.used -= 1
         for item in range(frame.used):
             if lexicon.tokens[frame.first_item + item]:
-                slots = slots_of(lexicon, frame, item)
+                slots = lexicon.slots[slots_of(frame, item)]
                 for slot in range(frame.vowels):
                     slots[slot] = work.numbers[slots[slot]]
                     moments = work.moments[frame.first_slot + item * frame.vowels + slot]
@@ -122,6 +123,14 @@ def _summary(lexicon: Lexicon) -> tuple[float, float, float]:
     total = log_joint(lexicon.gaussians, lexicon.members, prior.alpha_c) + log_seating(lexicon.tokens, prior.alpha_l)
     total += log_seating(lexicon.consonant_counts, prior.alpha_consonant)
     for frame in lexicon.frames:
-        count = np.count_nonzero(lexicon.tokens[frame.first_item : frame.first_item + frame.used])
+        count = _occupied(lexicon.tokens[frame.first_item : frame.first_item + frame.used])
         total, items = total + count * math.log(frame.prior), items + count
-    return total, float(np.count_nonzero(lexicon.members[: lexicon.gaussians.used[0]])), float(items)
+    return total, float(_occupied(lexicon.members[: lexicon.gaussians.used[0]])), float(items)
+
+
+@inlined
+def _occupied(sizes: Array) -> int:
+    count = 0
+    for size in sizes:
+        count += size > 0
+    return count

@@ -86,14 +86,14 @@ def empty_lexicon(
 
 
 @inlined
-def slots_of(lexicon: Lexicon, frame: np.record, item: int) -> Array:
+def slots_of(frame: np.record, item: int) -> slice:
     first = frame.first_slot + item * frame.vowels
-    return lexicon.slots[first : first + frame.vowels]
+    return slice(first, first + frame.vowels)
 
 
 @inlined
-def consonants_of(lexicon: Lexicon, frame: np.record) -> Array:
-    return lexicon.consonants[frame.first_consonant : frame.first_consonant + frame.consonants]
+def consonants_of(frame: np.record) -> slice:
+    return slice(frame.first_consonant, frame.first_consonant + frame.consonants)
 
 
 @inlined
@@ -105,7 +105,7 @@ def count_member(lexicon: Lexicon, category: int, change: int, heat: float) -> N
 @inlined
 def count_token(lexicon: Lexicon, frame: np.record, item: int, sounds: Array, change: int, heat: float) -> None:
     """Adds a token to an item (1) or takes it away (−1). With its first or last token go the item's slots."""
-    gaussians, slots = lexicon.gaussians, slots_of(lexicon, frame, item)
+    gaussians, slots = lexicon.gaussians, lexicon.slots[slots_of(frame, item)]
     for slot, category in enumerate(slots):
         add_sound(gaussians, gaussians.moments[category], sounds[slot], change)
         refresh(gaussians, category)
@@ -113,7 +113,7 @@ def count_token(lexicon: Lexicon, frame: np.record, item: int, sounds: Array, ch
     if lexicon.tokens[frame.first_item + item] == max(change, 0):
         for category in slots:
             count_member(lexicon, category, change, heat)
-        for consonant in consonants_of(lexicon, frame):
+        for consonant in lexicon.consonants[consonants_of(frame)]:
             lexicon.consonant_counts[consonant.symbol] += change
         lexicon.totals[0].vowels += change * frame.vowels
         lexicon.totals[0].consonants += change * frame.consonants

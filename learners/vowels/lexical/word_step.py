@@ -54,11 +54,11 @@ def resample_word(lexicon: Lexicon, work: WordWork, word: int, heat: float) -> N
         count_token(lexicon, frame, old, sounds, -1, heat)
     item = _propose(lexicon, work, frame, sounds, heat)
     is_new = item == frame.used
-    slots = work.proposal[: frame.vowels] if is_new else slots_of(lexicon, frame, item)
+    slots = work.proposal[: frame.vowels] if is_new else lexicon.slots[slots_of(frame, item)]
     if old != UNSEATED and item != old and frame.vowels > 1:
         was_alone = lexicon.tokens[frame.first_item + old] == 0
         gain = _log_rho(lexicon, work, slots, sounds, is_new)
-        gain -= _log_rho(lexicon, work, slots_of(lexicon, frame, old), sounds, was_alone)
+        gain -= _log_rho(lexicon, work, lexicon.slots[slots_of(frame, old)], sounds, was_alone)
         if gain < 0 and uniform(lexicon.stream) >= math.exp(heat * gain):
             item, is_new = old, False
     if is_new:
@@ -86,7 +86,7 @@ def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, 
     total = work.weights[frame.used] = tempered(fresh, heat)
     for item in range(frame.used):
         weight = tempered(float(lexicon.tokens[frame.first_item + item]), heat)
-        for slot, category in enumerate(slots_of(lexicon, frame, item)):
+        for slot, category in enumerate(lexicon.slots[slots_of(frame, item)]):
             weight *= work.likelihoods[slot, category] * work.mixtures[slot] if weight else 0
         work.weights[item] = weight
         total += weight
@@ -99,7 +99,7 @@ def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, 
 @inlined
 def frame_prior(lexicon: Lexicon, frame: np.record) -> float:
     numerator, denominator, alpha = frame.prior, 1.0, lexicon.prior.alpha_consonant
-    for position, consonant in enumerate(consonants_of(lexicon, frame)):
+    for position, consonant in enumerate(lexicon.consonants[consonants_of(frame)]):
         numerator *= (lexicon.consonant_counts[consonant.symbol] + consonant.earlier) or alpha
         denominator *= lexicon.totals[0].consonants + alpha + position
         if denominator > 1e100:
@@ -159,7 +159,7 @@ def open_item(lexicon: Lexicon, frame: np.record, proposal: Array) -> int:
     while item < frame.used and lexicon.tokens[frame.first_item + item]:
         item += 1
     frame.used = max(frame.used, item + 1)
-    slots = slots_of(lexicon, frame, item)
+    slots = lexicon.slots[slots_of(frame, item)]
     for slot, category in enumerate(proposal):
         if category == -1 - slot:
             slots[slot] = open_category(lexicon.gaussians, lexicon.members)

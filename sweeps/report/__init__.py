@@ -1,0 +1,1 @@
+"""The report: figures, each drawn from the rows of one query, on one page."""

@@ -1,0 +1,78 @@
+"""Terminus Frequency against Parse Reliability (Breiss et al. 2025, figures 18 and 24)."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.learning import MAX_CURVES
+from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel, series
+from sweeps.robustness.landscape import Landscape
+from sweeps.snapshot import Row
+
+MAX_CANDIDATES = 400
+LABELLED = 16
+_AXES = ("Terminus Frequency", "Parse Reliability")
+
+
+def cues(landscape: Landscape) -> Iterator[Chart]:
+    if "affix_counts" not in landscape.tables:
+        return
+    for side in ("suffix", "prefix"):
+        rest = f"AND size = {landscape.sizes[-1]} AND replicate = 0 AND side = '{side}'\n"
+        rest += f"ORDER BY n DESC, affix LIMIT {MAX_CANDIDATES}"
+        sql = of_reference(landscape, "affix, terminus_frequency, parse_reliability, score", "affix_counts", rest)
+        caption = f"The {MAX_CANDIDATES} commonest candidates in the largest sample, at the reference setting."
+        yield Chart({"Show": f"{side} candidates"}, sql, _draw_candidates, caption)
+    columns = "item, size, " + ", ".join(
+        f"\n  any_value(mean) FILTER (metric = '{cue}') AS {cue}" for cue in ("terminus_frequency", "parse_reliability")
+    )
+    sql = of_reference(landscape, columns, "curves", "AND item NOT NULL\nGROUP BY ALL ORDER BY item, size")
+    caption = "Each item's mean cues as the corpus grows. The large mark is the largest size."
+    yield Chart({"Show": "trajectories"}, sql, partial(_draw_trajectories, landscape), caption, _was_seen)
+
+
+def _was_seen(row: Row) -> bool:
+    return bool(row["terminus_frequency"])
+
+
+def _draw_candidates(rows: list[Row]) -> Figure:
+    figure, axes = panel(*_AXES, height=4.4)
+    x, y, score = (numbers(rows, key) for key in ("terminus_frequency", "parse_reliability", "score"))
+    handles = {
+        "score above 0.5": axes.plot(x[score > 0.5], y[score > 0.5], "o", color=BLUE, markersize=5)[0],
+        "the rest": axes.plot(x[score <= 0.5], y[score <= 0.5], ".", color=GREY, alpha=0.5, markeredgewidth=0)[0],
+    }
+    log_scale(axes, "x")
+    _annotate(axes, [(rows[best]["affix"], x[best], y[best]) for best in np.argsort(-score, kind="stable")[:LABELLED]])
+    legend(figure, handles)
+    return figure
+
+
+def _annotate(axes: Axes, points: list[tuple[str, float, float]]) -> None:
+    """A label that would cover an earlier one goes to the other side of its point, or is left out."""
+    axes.margins(0.08)
+    axes.autoscale_view()
+    to_axes, taken = axes.transScale + axes.transLimits, list[tuple[float, float]]()
+    for text, x, y in points:
+        across, up = to_axes.transform((x, y))
+        for side in (1, -1):
+            if all(abs(across + side * 0.04 - left) > 0.07 or abs(up - height) > 0.04 for left, height in taken):
+                taken.append((across + side * 0.04, up))
+                align = "left" if side > 0 else "right"
+                axes.annotate(label(text), (x, y), (5 * side, 0), textcoords="offset points", va="center", ha=align)
+                break
+
+
+def _draw_trajectories(landscape: Landscape, rows: list[Row]) -> Figure:
+    figure, axes = panel(*_AXES, height=4.4)
+    by_item, handles = grouped(rows, "item"), {}
+    for number, item in enumerate([item for item in landscape.criteria.labels if item in by_item][:MAX_CURVES]):
+        x, y = (numbers(by_item[item], key) for key in ("terminus_frequency", "parse_reliability"))
+        handles[item] = axes.plot(x, y, markersize=3, linewidth=1, **series(number))[0]
+        axes.plot(x[-1], y[-1], markersize=8, **series(number))
+    log_scale(axes, "x")
+    legend(figure, handles)
+    return figure

@@ -1,0 +1,120 @@
+"""Figures of single fits: vowel categories and samplers' traces, in the first replicate of the largest size."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Ellipse
+
+from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
+from sweeps.robustness.landscape import Landscape
+from sweeps.snapshot import Row
+
+MAX_CATEGORIES = 60
+MAX_DIMENSION_PAIRS = 6
+RADIUS = 2.146  # standard deviations: an ellipse of this radius holds 90%
+_LOOKS: dict[bool, Any] = {
+    True: {"color": GREY, "linestyle": "--", "linewidth": 1},
+    False: {"color": BLUE, "linewidth": 1.5},
+}
+
+
+def categories(landscape: Landscape) -> Iterator[Chart]:
+    if "categories" not in landscape.tables:
+        return
+    first = f"AND size = {landscape.sizes[-1]} AND replicate = 0"
+    found, true = (
+        of_reference(landscape, f"{is_true} AS is_true, vowel, tokens, mean, covariance", view, rest)
+        for is_true, view, rest in [
+            ("false", "categories", f"{first} AND category <= {MAX_CATEGORIES}"),
+            ("true", "true_categories", first),
+        ]
+    )
+    names = landscape.sweep.corpus(landscape.group["corpus"])["dimensions"]
+    pairs: list[tuple[int, ...]] = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
+    shape = "Ellipses hold 90% of a category's Gaussian" if pairs else "Densities are weighted by their tokens"
+    for shown in pairs or [(0,)]:
+        choices = {"Dimensions": " × ".join(names[axis] for axis in shown)}
+        caption = f"One fit of the reference setting to the largest size. {shape}."
+        yield Chart(choices, f"{found}\nUNION ALL\n{true}", partial(_draw_categories, names, shown), caption)
+
+
+def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) -> Figure:
+    if len(shown) == 1:
+        figure, axes = panel(names[0], "Density")
+        _densities(axes, rows)
+    else:
+        figure, axes = panel(names[shown[1]], names[shown[0]], height=4.8)
+        _ellipses(axes, rows, list(shown[::-1]))
+        if [names[axis] for axis in shown] == ["f1", "f2"]:  # as phoneticians draw vowels
+            axes.invert_xaxis()
+            axes.invert_yaxis()
+    kinds = sorted({row["is_true"] for row in rows})
+    legend(figure, {"true" if is_true else "found": Line2D([], [], **_LOOKS[is_true]) for is_true in kinds})
+    return figure
+
+
+def _ellipses(axes: Axes, rows: list[Row], shown: list[int]) -> None:
+    for row in rows:
+        x, y = np.array(row["mean"])[shown]
+        covariance = np.reshape(row["covariance"], (len(row["mean"]), -1))[np.ix_(shown, shown)]
+        variances, directions = np.linalg.eigh(covariance)
+        width, height = 2 * RADIUS * np.sqrt(np.maximum(variances, 0))
+        angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
+        axes.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, **_LOOKS[row["is_true"]]))
+        if row["is_true"]:
+            axes.text(x, y, label(row["vowel"]), ha="center", va="center", size=13)
+        else:
+            axes.plot(x, y, "+", color=BLUE)
+    axes.autoscale_view()
+
+
+def _densities(axes: Axes, rows: list[Row]) -> None:
+    means, spreads = numbers(rows, "mean")[:, 0], np.sqrt(numbers(rows, "covariance")[:, 0])
+    x = np.linspace((means - 4 * spreads).min(), (means + 4 * spreads).max(), 400)
+    for row, mean, spread in zip(rows, means, spreads, strict=True):
+        if spread:
+            share = row["tokens"] / sum(other["tokens"] for other in rows if other["is_true"] == row["is_true"])
+            peak = share / (spread * np.sqrt(2 * np.pi))
+            axes.plot(x, peak * np.exp(-(((x - mean) / spread) ** 2) / 2), **_LOOKS[row["is_true"]])
+            if row["is_true"]:
+                axes.text(mean, peak / 2, label(row["vowel"]), ha="center", size=13)
+    axes.set_ylim(bottom=0)
+
+
+def traces(landscape: Landscape) -> Iterator[Chart]:
+    if "traces" in landscape.tables:
+        rest = f"AND size = {landscape.sizes[-1]} AND replicate = 0\nORDER BY ALL"
+        caption = (
+            "One fit of the reference setting to the largest size. Chains that have converged run level and overlap."
+        )
+        yield Chart(
+            {}, of_reference(landscape, "metric, chain, iteration, value", "traces", rest), _draw_traces, caption
+        )
+
+
+def _draw_traces(rows: list[Row]) -> Figure:
+    metrics = grouped(rows, "metric")
+    figure = canvas(0.9 + 1.5 * len(metrics))
+    panels = figure.subplots(len(metrics), 2, sharex="col", squeeze=False)
+    half = numbers(rows, "iteration").max() / 2
+    for (whole, late), (metric, own) in zip(panels, metrics.items(), strict=True):
+        for chain, points in grouped(own, "chain").items():
+            x, y, colour = (
+                numbers(points, "iteration"),
+                numbers(points, "value"),
+                LINE_COLOURS[chain % len(LINE_COLOURS)],
+            )
+            whole.plot(x, y, color=colour, linewidth=1)
+            late.plot(x[x >= half], y[x >= half], color=colour, linewidth=1)
+        whole.set_ylabel(label(metric))
+        for axes in (whole, late):
+            axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+    for top, bottom, title in zip(panels[0], panels[-1], ("The whole run", "Its second half"), strict=True):
+        top.set_title(title, size=9.5)
+        bottom.set_xlabel("Iteration")
+    return figure

@@ -1,0 +1,96 @@
+"""Figures of the reference setting as the corpus grows."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch, Rectangle
+
+from storage.views import literal
+from sweeps.orders import is_above
+from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.style import BLUE, GREY, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.robustness.findings import workable_sizes
+from sweeps.robustness.landscape import Landscape
+from sweeps.snapshot import Row
+
+MAX_CURVES = 14
+MAX_FINDINGS = 40
+
+
+def _curves_sql(landscape: Landscape) -> str:
+    columns = "item, size, mean, se, n, onset"
+    view = "curves JOIN (SELECT sweep, setting, item, metric, onset FROM onsets) USING (sweep, setting, item, metric)"
+    return of_reference(landscape, columns, view, f"AND metric = {literal(str(landscape.metric))}\nORDER BY item, size")
+
+
+def curves(landscape: Landscape) -> Iterator[Chart]:
+    labels = landscape.criteria.labels
+    expected = [labels[item] for item in landscape.criteria.order]
+    everything = list(dict.fromkeys([*expected, *labels]))
+    sets = {"expected order": expected[:MAX_CURVES]} if 0 < len(expected) < len(labels) else {}
+    for first in range(0, min(len(labels), 4 * MAX_CURVES), MAX_CURVES):
+        part = everything[first : first + MAX_CURVES]
+        sets["all" if len(part) == len(labels) else f"{first + 1} to {first + len(part)}"] = part
+    for name, items in sets.items():
+        caption = (
+            "Means over replicates at the reference setting, with bands of one standard error where there are "
+            "several. The dashed line is the threshold, and a dotted line drops from each onset."
+        )
+        yield Chart({"Items": name}, _curves_sql(landscape), partial(_draw_curves, landscape, items), caption)
+
+
+def _draw_curves(landscape: Landscape, items: list[str], rows: list[Row]) -> Figure:
+    figure, axes = panel(landscape.unit.capitalize(), str(landscape.metric))
+    by_item, handles, threshold = grouped(rows, "item"), {}, landscape.criteria.threshold
+    for number, item in enumerate(items):
+        handles[item] = banded_line(axes, by_item[item], "size", number)
+    axes.axhline(threshold, color=GREY, linestyle="--", linewidth=1)
+    bottom = axes.get_ylim()[0]
+    for number, item in enumerate(items):
+        if by_item[item] and (onset := by_item[item][0]["onset"]):
+            axes.vlines(onset, bottom, threshold, color=series(number)["color"], linestyle=":")
+    axes.set_ylim(bottom=bottom)
+    log_scale(axes, "x", landscape.sizes)
+    legend(figure, handles)
+    return figure
+
+
+def findings(landscape: Landscape) -> Iterator[Chart]:
+    if 0 < len(landscape.criteria.findings) <= MAX_FINDINGS and not np.isnan(landscape.fits[landscape.reference]):
+        caption = (
+            f"Mean {landscape.metric} at the reference setting. A frame marks each size that an age can take "
+            "in a mapping that fits every finding. With no frame, there is no such mapping."
+        )
+        yield Chart({}, _curves_sql(landscape), partial(_draw_findings, landscape), caption)
+
+
+def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
+    criteria, by_item, sizes = landscape.criteria, grouped(rows, "item"), landscape.sizes
+    means = np.array([numbers(by_item[name], "mean") for name in criteria.labels])
+    above = is_above(means, criteria.threshold)
+    agrees = np.array([above[item] == detected for _, item, detected in criteria.findings])
+    figure, axes = panel(landscape.unit.capitalize(), height=1.3 + 0.3 * len(agrees))
+    colours = ("#F6D8C3", "#A9D3EE")
+    edges = (np.arange(count + 1) - 0.5 for count in agrees.shape[::-1])
+    axes.pcolormesh(*edges, agrees, cmap=ListedColormap(colours), vmin=0, vmax=1, edgecolor="white")
+    for row, (_, item, _) in enumerate(criteria.findings):
+        for column, mean in enumerate(means[item] if len(sizes) <= 14 else ()):
+            weight = "bold" if agrees[row, column] else "normal"
+            axes.text(column, row, f"{mean:.2f}", ha="center", va="center", size=7.5, weight=weight)
+    ages = [months for months, _, _ in criteria.findings]
+    for months, workable in workable_sizes(above[:, :, None], criteria.findings).items():
+        for column in np.flatnonzero(workable).tolist():
+            corner = (column - 0.5, ages.index(months) - 0.5)
+            axes.add_patch(Rectangle(corner, 1, ages.count(months), fill=False, color=BLUE, lw=2, clip_on=False))
+    names = [
+        f"{age:g} months: {criteria.labels[item]} {'yes' if seen else 'no'}" for age, item, seen in criteria.findings
+    ]
+    named_ticks(axes.yaxis, names)
+    named_ticks(axes.xaxis, [f"{size:,}" * (place % (1 + len(sizes) // 15) == 0) for place, size in enumerate(sizes)])
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    keys = [Patch(color=colour) for colour in colours[::-1]]
+    figure.legend(keys, ["agrees with the infants", "does not"], loc="outside upper right", ncols=2)
+    return figure

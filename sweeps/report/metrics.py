@@ -1,0 +1,112 @@
+"""Any metric against any parameter, or against size."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sweeps.report.chart import Chart, grouped, level_sql, numbers, of_group, others_at_reference
+from sweeps.report.style import BLUE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.robustness.factors import Factor
+from sweeps.robustness.landscape import Landscape
+from sweeps.snapshot import Row, StoredSweep, among
+
+MAX_LINES = 7
+MAX_DRAWN_SETTINGS = 300
+
+
+def against_parameters(landscape: Landscape) -> Iterator[Chart]:
+    sweep, largest = landscape.sweep, landscape.sizes[-1]
+    labels = landscape.criteria.labels
+    items = [labels[item] for item in landscape.criteria.ordered_items][:MAX_LINES]
+    sizes = sorted(landscape.sizes[:: -1 - (len(landscape.sizes) - 1) // 5])
+    wanted = f"item IS NULL AND size IN ({', '.join(map(str, sizes))})"
+    wanted += f" OR {among('item', items)} AND size = {largest}" if items else ""
+    for factor in landscape.factors:
+        is_own_seed = landscape.seeds == landscape.seeds[landscape.reference]
+        drawn = np.flatnonzero(is_own_seed & (landscape.is_designed | landscape.alike(landscape.reference, [factor])))
+        chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor])
+        if len(drawn) > MAX_DRAWN_SETTINGS:  # ids are in random order
+            chosen += f"AND setting <= '{landscape.id_of(drawn[MAX_DRAWN_SETTINGS - 1])}' "
+        rest = f"{chosen}AND seed = {landscape.reference_row['seed']} AND ({wanted})\nORDER BY ALL"
+        sql = of_group(landscape, f"metric, item, size, {level_sql(landscape, factor)} AS x, mean, se", "curves", rest)
+        others = "Points of the design" if landscape.is_designed else "Other parameters are at the reference setting"
+        for (metric, per_item), rows in _by_metric(sweep, sql).items():
+            # A metric that a parameter does not touch needs no figure.
+            if len({(row["item"], row["size"], row["mean"]) for row in rows}) > len(
+                {(r["item"], r["size"]) for r in rows}
+            ):
+                caption = f"Means with one standard error{f', at {largest:,} {landscape.unit}' * per_item}. {others}."
+                choices = {"Metric": f"{metric} per item" if per_item else metric, "Against": factor.name}
+                draw = partial(_draw_against_parameter, landscape, factor)
+                yield Chart(choices, sql, draw, caption, partial(_is_of, metric, per_item))
+
+
+def _by_metric(sweep: StoredSweep, sql: str) -> dict[tuple[str, bool], list[Row]]:
+    """With the metrics that papers report first."""
+    rows = [
+        row | {"kind": (row["metric"], row["item"] is not None)} for row in sweep.answer(sql) if row["mean"] is not None
+    ]
+    order = ("token_f", "pairwise_f", "score", "vi")
+    return dict(
+        sorted(grouped(rows, "kind").items(), key=lambda each: ([*order, each[0][0]].index(each[0][0]), each[0]))
+    )
+
+
+def _is_of(metric: str, per_item: bool, row: Row) -> bool:
+    return row["metric"] == metric and (row["item"] is not None) == per_item and row["mean"] is not None
+
+
+def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row]) -> Figure:
+    is_upright = factor.is_numeric
+    names = (factor.name, rows[0]["metric"])
+    figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(2.6, 1 + 0.3 * len(factor.levels)))
+    per_item, handles = rows[0]["item"] is not None, dict[Any, Any]()
+    lines = grouped(rows, "item" if per_item else "size")
+    for number, name in enumerate([name for name in (*landscape.criteria.labels, *landscape.sizes) if name in lines]):
+        mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
+        dots: Any = series(number) | {"linestyle": ""}
+        if not is_upright:
+            places = np.array([factor.levels.index(row["x"]) for row in lines[name]]) + 0.6 * (
+                (number + 0.5) / len(lines) - 0.5
+            )
+            handles[name] = axes.errorbar(mean, places, xerr=error, **dots)
+        elif landscape.is_designed:
+            handles[name] = axes.plot(numbers(lines[name], "x"), mean, markersize=2.5, **dots)[0]
+        else:
+            handles[name] = banded_line(axes, lines[name], "x", number)
+    if not is_upright:
+        named_ticks(axes.yaxis, factor.levels)
+        axes.set_ylim(len(factor.levels) - 0.5, -0.5)
+    elif factor.is_logarithmic:
+        log_scale(axes, "x", factor.levels)
+    legend(figure, handles, None if per_item else landscape.unit.capitalize())
+    return figure
+
+
+def of_references(sweep: StoredSweep) -> Iterator[Chart]:
+    landscapes = {each.id_of(each.reference): each for each in sweep.robustness.landscapes}
+    rest = f"AND item IS NULL AND {among('setting', landscapes)}\nORDER BY ALL"
+    sql = sweep.query("metric, item, learner, corpus, talkers, scheme, setting, size, mean, se", "curves", rest)
+    for (metric, _), rows in _by_metric(sweep, sql).items():
+        if len(rows) > 1:
+            caption = "Means with one standard error, at each reference setting."
+            yield Chart(
+                {"Metric": metric}, sql, partial(_draw_references, landscapes), caption, partial(_is_of, metric, False)
+            )
+
+
+def _draw_references(landscapes: dict[str, Landscape], rows: list[Row]) -> Figure:
+    lines = {landscapes[setting].title: own for setting, own in grouped(rows, "setting").items()}
+    if len(lines) == len(rows):
+        figure, axes = panel(rows[0]["metric"], height=1 + 0.3 * len(rows))
+        axes.errorbar(numbers(rows, "mean"), range(len(rows)), xerr=numbers(rows, "se"), fmt="o", color=BLUE)
+        named_ticks(axes.yaxis, list(lines))
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        return figure
+    figure, axes = panel(" or ".join({each.unit: 0 for each in landscapes.values()}).capitalize(), rows[0]["metric"])
+    handles = {title: banded_line(axes, own, "size", number) for number, (title, own) in enumerate(lines.items())}
+    log_scale(axes, "x", sorted({row["size"] for row in rows}))
+    legend(figure, handles)
+    return figure

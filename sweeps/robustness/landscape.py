@@ -1,0 +1,201 @@
+"""The settings of one learner on one corpus and scheme, as arrays: what every question starts from."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from learners.ragged import Array
+from storage.views import identifier, literal
+from sweeps.columns import DATA_COLUMNS
+from sweeps.curves import Cells, Measurements
+from sweeps.expectations import Expect
+from sweeps.grid import OFF_DESIGN
+from sweeps.orders import EARLY, NEVER, VERDICTS, Criteria, find_onsets, ranks_of, verdicts
+from sweeps.robustness.factors import Factor, factors_of
+from sweeps.robustness.schemas import GROUPING
+from sweeps.sections import validated
+from sweeps.snapshot import Row, StoredSweep
+from sweeps.wording import assignments
+
+HOLDS, INCOMPLETE = VERDICTS.index("holds"), VERDICTS.index("incomplete")
+_OUTCOMES = (
+    "_setting, _fit_setting, _weights, _design_row, _is_reference, seed, ordering, fits_findings, onset, first_above"
+)
+
+
+class Samples(NamedTuple):
+    trials: Array
+    sizes: Array
+    replicates: Array
+
+
+class Evidence:
+    """What the landscapes of a sweep share: its expectations and its stored measurements."""
+
+    def __init__(self, sweep: StoredSweep) -> None:
+        self.sweep = sweep
+        written = {key.lower(): value for key, value in sweep.record.spec.items()}
+        self.criteria = Criteria.of(validated(Expect, written.get("expect", {})), sweep.items)
+        self._measurements: dict[str, Measurements] = {}
+
+    @cached_property
+    def samples(self) -> dict[int, Samples]:
+        """By fit setting."""
+        rest = "AND NOT is_front_end ORDER BY _fit_setting, size, replicate"
+        uses = self.sweep.select("_fit_setting, trial, size, replicate", "stored.uses", rest).fetchnumpy()
+        keys, starts = np.unique(uses.pop("_fit_setting"), return_index=True)
+        parts = zip(*(np.split(column, starts[1:]) for column in uses.values()), strict=True)
+        return {key: Samples(*part) for key, part in zip(keys.tolist(), parts, strict=True)}
+
+    @cached_property
+    def front_ends(self) -> list[str]:
+        return [row["learner"] for row in self.sweep.rows("DISTINCT learner", "stored.uses", "AND is_front_end")]
+
+    def cells(self, fit_setting: int, metric: str) -> Cells:
+        if metric not in self._measurements:
+            trials = np.concatenate([samples.trials for samples in self.samples.values()])
+            self._measurements[metric] = Measurements(self.sweep.snapshot.store, metric, trials)
+        trials, sizes, _ = self.samples[fit_setting]
+        return self._measurements[metric].cells(trials, sizes.tolist(), self.criteria.item_keys)
+
+
+class Landscape:
+    """A setting is a position in its arrays. Every point has every seed, so a mean over settings is one over points."""
+
+    def __init__(self, evidence: Evidence, reference: Row) -> None:
+        self.evidence, self.sweep, self.criteria = evidence, evidence.sweep, evidence.criteria
+        self.group = {name: reference[name] for name in GROUPING}
+        self.reference_row = reference
+        self.condition = " AND ".join(f"{name} = {literal(value)}" for name, value in self.group.items() if value)
+        fit = self.sweep.rows("_metric, _sizes", "stored.fit_settings", f"AND {self.condition} LIMIT 1")[0]
+        self.metric: str | None = fit["_metric"] if self.criteria.labels else None
+        self.sizes: list[int] = fit["_sizes"]
+
+        parameters = [name for name in self.sweep.record.columns if name not in DATA_COLUMNS]
+        counted = ", ".join(f"count({name}) AS {name}" for name in map(identifier, parameters))
+        names = [name for name, n in self.sweep.rows(counted, "settings", f"AND {self.condition}")[0].items() if n]
+        joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
+        columns = ", ".join([_OUTCOMES, *map(identifier, names)])
+        table = self.sweep.select(columns, joined, f"AND {self.condition} ORDER BY _setting").to_arrow_table()
+        self._table = table = table.combine_chunks()
+        self.factors = factors_of(table.drop_columns(_OUTCOMES.split(", ")), evidence.front_ends)
+        self.count, self.seeds = len(table), table["seed"].to_numpy()
+        self.seed_count = len(np.unique(self.seeds))
+        self.reference = int(table["_is_reference"].to_numpy().argmax())
+        self.design_rows = table["_design_row"].to_numpy()
+        self.weights = pc.list_flatten(table["_weights"]).to_numpy().reshape(self.count, -1)
+        self.weight_names = self.sweep.record.weights[self.group["learner"]]
+        self.fits = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
+
+    @property
+    def title(self) -> str:
+        talkers = f" with talkers = {self.group['talkers']}" * bool(self.group["talkers"])
+        corpus = self.sweep.corpus_title(self.group["corpus"])
+        return f"{self.group['learner']} on {corpus}{talkers}, {self.group['scheme']}"
+
+    @property
+    def unit(self) -> str:
+        return self.sweep.corpus(self.group["corpus"])["unit"]
+
+    @cached_property
+    def is_designed(self) -> bool:
+        return bool((self.design_rows != OFF_DESIGN).any())
+
+    @cached_property
+    def tables(self) -> list[str]:
+        """Those that the reference setting's learner and front end make."""
+        own = f"AND _fit_setting = {self._table['_fit_setting'][self.reference].as_py()}"
+        return [row["name"] for row in self.sweep.rows("DISTINCT unnest(tables) AS name", "stored.uses", own)]
+
+    def id_of(self, setting: int) -> str:
+        return f"{self._table['_setting'][int(setting)].as_py():016x}"
+
+    def describe(self, setting: int) -> str:
+        seed = {"seed": int(self.seeds[setting])} if self.seed_count > 1 else {}
+        return assignments({factor.name: factor.at(setting) for factor in self.factors} | seed)
+
+    @cached_property
+    def onsets(self) -> Array:
+        """(items, settings), as in sweeps.orders."""
+        onsets = np.full((self.count, len(self.criteria.labels)), np.nan)
+        values, first = (pc.list_flatten(self._table[name]).to_numpy() for name in ("onset", "first_above"))
+        known = np.select([first == 0, first == len(self.sizes)], [EARLY, NEVER], values)
+        onsets[self._table["onset"].is_valid().to_numpy()] = known.reshape(-1, onsets.shape[1])
+        return onsets.T
+
+    @cached_property
+    def orderings(self) -> tuple[list[str | None], Array]:
+        """The distinct ones, and which each setting has."""
+        spellings = pc.unique(self._table["ordering"]).sort()
+        return spellings.to_pylist(), pc.index_in(self._table["ordering"], spellings).to_numpy()
+
+    def ordering_of(self, setting: int) -> str | None:
+        return self._table["ordering"][int(setting)].as_py()
+
+    @cached_property
+    def verdicts(self) -> Array:
+        return self.judge(self.onsets)
+
+    def judge(self, onsets: Array) -> Array:
+        """Positions in VERDICTS. With no expected order, `holds` is the reference setting's ordering."""
+        if self.criteria.order:
+            return verdicts(onsets[list(self.criteria.order)])
+        own = self.onsets[:, [self.reference]]
+        is_same = (ranks_of(onsets) == ranks_of(own)).all(axis=0)
+        is_unknown = np.isnan(onsets).any(axis=0) | np.isnan(own).any()
+        return np.select([is_unknown, is_same], [INCOMPLETE, HOLDS], VERDICTS.index("reversed"))
+
+    def verdict_name(self, verdict: int) -> str:
+        return VERDICTS[verdict] if self.criteria.order or verdict in (HOLDS, INCOMPLETE) else "changed"
+
+    @cached_property
+    def sequence(self) -> list[int]:
+        """The items in the expected order, or else in the reference setting's."""
+        return list(self.criteria.order) or np.argsort(self.onsets[:, self.reference], kind="stable").tolist()
+
+    def smallest_gaps(self, onsets: Array) -> Array:
+        """In doublings of size, and negative for a reversal. A censored onset lies one doubling outside the sizes."""
+        places = np.log2(np.clip(onsets[self.sequence], self.sizes[0] / 2, self.sizes[-1] * 2))
+        return np.diff(places, axis=0).min(axis=0) if len(places) > 1 else np.full(onsets.shape[1], np.nan)
+
+    def onsets_of(self, curves: Array) -> Array:
+        return find_onsets(curves, self.sizes, self.criteria.threshold, self.criteria.crossing).onset
+
+    @cached_property
+    def distances(self) -> Array:
+        """(settings,) from the reference, with each parameter's range as 1. Other seeds come last."""
+        squares = sum(factor.distances(self.reference) ** 2 for factor in self.factors)
+        return np.where(self.seeds == self.seeds[self.reference], np.round(np.sqrt(squares), 12), np.inf)
+
+    def alike(self, setting: int, but: list[Factor] | None = None) -> Array:
+        """(settings,) whether each has the same parameters, whatever its seed."""
+        same = [factor.codes == factor.codes[setting] for factor in self.factors if factor not in (but or ())]
+        return np.all([np.ones(self.count, bool), *same], axis=0)
+
+    def samples(self, setting: int) -> Samples:
+        return self.evidence.samples[self._table["_fit_setting"][int(setting)].as_py()]
+
+    def cells(self, setting: int, metric: str | None = None) -> Cells:
+        return self.evidence.cells(self._table["_fit_setting"][int(setting)].as_py(), metric or str(self.metric))
+
+    def curves(self, settings: Array, metric: str | None = None) -> Array:
+        """(items, sizes, settings)"""
+        curves = np.empty((len(self.criteria.labels), len(self.sizes), len(settings)))
+        for places in _runs(self._table["_fit_setting"].to_numpy()[settings]):
+            curves[:, :, places] = self.cells(settings[places[0]], metric).curves(self.weights[settings[places]])
+        return curves
+
+    def analysed(self, chosen: Array) -> Array:
+        """The positions of those chosen settings whose trials are all done."""
+        return np.flatnonzero(chosen & self._table["onset"].is_valid().to_numpy())
+
+
+def _runs(keys: Array) -> Iterator[Array]:
+    order = np.argsort(keys, kind="stable")
+    edges = [*np.unique(keys[order], return_index=True)[1], len(keys)]
+    return (order[start:end] for start, end in pairwise(edges))

@@ -1,0 +1,52 @@
+"""Stored trials are found by their learner's version, so its output must not change without one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from learners.items import Allomorphs, Contrast
+from learners.registry import LEARNERS
+from learners.utterances import Utterances
+from storage.corpora.catalogue import load_corpus
+from storage.corpora.reading import Reading
+from storage.keys import key_of
+from sweeps.sampling import Sample
+
+# name: version and fingerprint. When a fingerprint changes, raise the version with it.
+GOLDEN = {
+    "affix": (1, "3f8b4e95522c449a"),
+    "jpsd": (1, "ce8fec6deb4a6cba"),
+    "puddle": (1, "44a6561226f7fd08"),
+    "adaptor": (1, "87f0bd7460b321a2"),
+    "tp": (1, "156fd025d3a5f2ed"),
+    "lexical": (1, "3d44147ac6967561"),
+    "imm": (1, "e703bed0667bcf85"),
+    "gradient": (1, "05feec30dcf29b9a"),
+    "word_baseline": (1, "45074f2671ee9d25"),
+}
+QUICK = {
+    "adaptor": {"iterations": 6, "grammar": "U-X-T-X-Phon"},
+    "imm": {"iterations": 9},
+    "lexical": {"iterations": 9},
+}
+
+
+def rounded(value):
+    if isinstance(value, list | tuple):
+        return [rounded(each) for each in value]
+    return None if value is None else f"{value:.5g}"
+
+
+def fingerprint(name):
+    learner = LEARNERS[name](**QUICK.get(name, {}))
+    is_speech = learner.takes is Utterances
+    sample = Sample(0, 1, 0, 150).draw(load_corpus("nursery" if is_speech else "vowel-lexicon", Path(), Reading()).data)
+    fit = learner.fit(sample, np.random.default_rng(0))
+    (item,) = learner.measure_items(sample, fit, [Allomorphs(("-z", "-s")) if is_speech else Contrast("i", "ɪ")])
+    return f"{key_of({name: rounded(value) for name, value in {**learner.measure(sample, fit), **item}.items()}):016x}"
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learners_output_is_that_of_its_version(name):
+    assert (LEARNERS[name].version, fingerprint(name)) == GOLDEN[name]

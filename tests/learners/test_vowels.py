@@ -1,0 +1,160 @@
+import math
+from collections import Counter, defaultdict
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import multivariate_normal, multivariate_t
+
+from learners import chance, elementary
+from learners.ragged import offsets_of
+from learners.sounds import VOWEL_SLOT, Sounds
+from learners.utterances import Alphabet
+from learners.vowels import gaussians, gradient, imm, scores
+from learners.vowels.lexical import sampler, word_step
+from learners.vowels.lexical.learner import LexicalDistributional, assignments
+from storage.corpora.measurements import numbered
+from tests.learners.posteriors import assert_samples_from, canonical, partitions
+
+
+def sounds(values, words=None, mean=None):
+    """Words are written as in "b__", with _ for each vowel."""
+    values = np.array(values, float)
+    words, dimensions = words or ["_"] * len(values), values.shape[1]
+    frames = numbered([tuple(VOWEL_SLOT if sound == "_" else sound for sound in word) for word in words])
+    places = np.arange(len(values)), offsets_of([word.count("_") for word in words])
+    prior = np.zeros(dimensions) if mean is None else np.array(mean), np.ones(dimensions)
+    unlabelled = Alphabet(()), np.full(len(values), -1)
+    return Sounds(tuple("xyz"[:dimensions]), values, *places, *frames, *numbered(words), *unlabelled, *prior)
+
+
+def slow_marginal(values, nu):
+    """The product of (A3) over the sounds, with m₀ = 0 and S₀ = I."""
+    d = values.shape[1]
+    mean, scatter, total = np.zeros(d), np.eye(d), 0.0
+    for x in values:
+        total += multivariate_t(mean, scatter * (nu + 1) / (nu * (nu - d + 1)), df=nu - d + 1).logpdf(x)
+        scatter = scatter + nu / (nu + 1) * np.outer(x - mean, x - mean)
+        mean, nu = (nu * mean + x) / (nu + 1), nu + 1
+    return total
+
+
+def seating(labels, alpha):
+    return math.prod((labels[:n].count(label) or alpha) / (n + alpha) for n, label in enumerate(labels))
+
+
+def likelihood(values, labels, nu):
+    return math.exp(sum(slow_marginal(values[np.array(labels) == label], nu) for label in set(labels)))
+
+
+def marginal_and_predictive(values, categories):
+    """Of all the sounds, and of the last given the others."""
+    moments = categories.moments[1]
+    for x in values[:-1]:
+        gaussians.add_sound(categories, moments, x, 1.0)
+    gaussians.refresh(categories, 1)
+    predictive = gaussians.log_predictive(categories, 1, values[-1])
+    gaussians.add_sound(categories, moments, values[-1], 1.0)
+    return gaussians.log_marginal(categories, moments, categories.moments[0]), predictive
+
+
+def test_the_likelihoods_have_the_reference_values():
+    formants = [(400, 2000), (450, 2100), (380, 1900)]
+    for count, expected in [(1, (-21.2199648423, -21.2199648423)), (3, (-54.7333507067, -13.2998120795))]:
+        prepared = imm.InfiniteMixture().standardised(sounds(formants[:count], mean=[500, 1500]))
+        assert marginal_and_predictive(*prepared) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("dimensions", [1, 3])
+def test_the_likelihoods_equal_students_t(dimensions):
+    values, nu = np.random.default_rng(0).normal(1, 2, (6, dimensions)), dimensions + 0.5
+    whole, rest = slow_marginal(values, nu), slow_marginal(values[:-1], nu)
+    found = marginal_and_predictive(values, gaussians.empty_gaussians(6, dimensions, nu))
+    assert found == pytest.approx((whole, whole - rest))
+
+
+@given(st.floats(1, 1e300), st.floats(-680, 680))
+def test_our_logarithm_and_exponential_equal_the_librarys(x, y):
+    assert elementary.log(x) == pytest.approx(math.log(x), rel=1e-11, abs=1e-12)
+    assert elementary.exp(y) == pytest.approx(math.exp(y), rel=1e-10, abs=0)
+
+
+def test_the_mixture_samples_the_exact_posterior():
+    sample, nu = sounds([(0, 0.2), (0.3, 0), (1.5, 1), (1.2, 1.4), (-1, 2)]), 2.5
+    weights = {labels: seating(labels, 1.5) * likelihood(sample.values, labels, nu) for labels in partitions(5)}
+    mixture, draws = imm.InfiniteMixture(alpha_c=1.5, nu_0=nu).start(sample, np.random.default_rng(0)), []
+    for _ in range(40_000):
+        log_probability, _ = imm.run_pass(mixture, 1.0)
+        draws.append(canonical(mixture.labels.tolist()))
+    assert_samples_from(draws, weights)
+    assert log_probability == pytest.approx(math.log(weights[draws[-1]]))
+
+
+@pytest.mark.parametrize("words", [["__", "__", "_"], ["___", "___"], ["b__", "b__", "b_b", "d"]])
+def test_the_lexical_model_samples_the_exact_posterior(words):
+    values = [(0, 0.2), (0.3, 0), (0.2, 0.5), (1.2, 1.4), (0.4, 0.1), (1, 0.8)][: "".join(words).count("_")]
+    sample, has_consonants = sounds(values, words), "b" in words[0]
+    learner = LexicalDistributional(alpha_c=0.8, alpha_l=60 if has_consonants else 4, nu_0=2.5, alpha_consonant=2)
+    share, weights = learner.consonant_share * has_consonants, defaultdict(float)
+    for items in partitions(len(words)):
+        lexicon = dict(zip(items, words, strict=True))
+        if [lexicon[item] for item in items] != words:
+            continue
+        written = "".join(lexicon.values())
+        consonants = list(written.replace("_", ""))
+        prior = seating(items, learner.alpha_l) * 0.5 ** len(written) * seating(consonants, learner.alpha_consonant)
+        prior *= share ** len(consonants) * (1 - share) ** written.count("_")
+        slots = [(item, slot) for item, word in lexicon.items() for slot in range(word.count("_"))]
+        for categories in partitions(len(slots)):
+            labels = [categories[slots.index((i, slot))] for i in items for slot in range(lexicon[i].count("_"))]
+            weight = prior * seating(categories, learner.alpha_c) * likelihood(sample.values, labels, learner.nu_0)
+            weights[items, canonical(labels)] += weight
+    chain, draws = learner.start(sample, np.random.default_rng(0)), []
+    work = word_step.word_work(chain), sampler.slot_work(chain)
+    for _ in range(40_000):
+        log_probability, *_ = sampler.run_pass(chain, *work, 1.0)
+        draws.append(tuple(canonical(each.tolist()) for each in assignments(chain)))
+    assert_samples_from(draws, weights)
+    assert log_probability == pytest.approx(math.log(weights[draws[-1]]))
+
+
+def test_the_gradient_learner_equals_its_slow_twin():
+    values, rate, steps = np.random.default_rng(1).normal(size=(30, 2)), 0.05, 60
+    learner = gradient.GradientDescent(initial_categories=8, initial_variance=0.5)
+    mixture = learner.start(2, np.random.default_rng(0))
+    means, covariances, weights, _, _, stream = (each.copy() for each in mixture)
+    for _ in range(steps):
+        x = values[int(chance.uniform(stream) * len(values))]
+        shares = weights * [multivariate_normal(*each).pdf(x) for each in zip(means, covariances, strict=True)]
+        change, delta = rate * shares / shares.sum(), x - means
+        covariances += change[:, None, None] * (delta[:, :, None] * delta[:, None] - covariances)
+        means += change[:, None] * delta
+        weights[shares.argmax()] += rate
+        kept = weights > 0.5 / 8
+        means, covariances, weights = means[kept], covariances[kept], weights[kept] / weights[kept].sum()
+    counts = np.zeros(steps, np.int32)
+    gradient.learn(mixture, values, rate, counts, np.zeros(30, np.int64))
+    assert 1 < counts[-1] == len(weights) < 8
+    for fast, slow in zip(mixture[:3], (means, covariances, weights), strict=True):
+        assert fast[: len(slow)] == pytest.approx(slow)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), min_size=6, max_size=20))
+def test_agreement_equals_its_slow_twin(tokens):
+    pairs = Counter((one[0] == other[0], one[1] == other[1]) for one, other in combinations(tokens, 2))
+    hits, misses, alarms, rest = pairs[True, True], pairs[True, False], pairs[False, True], pairs[False, False]
+    gold, found = map(Counter, zip(*tokens, strict=True))
+    vi = -sum(n / len(tokens) * math.log2(n * n / gold[g] / found[f]) for (g, f), n in Counter(tokens).items())
+    spread = (hits + misses) * (misses + rest) + (hits + alarms) * (alarms + rest)
+    rand = 2 * (hits * rest - misses * alarms) / spread if spread else 1
+    assert scores.agreement(*np.array(tokens).T) == pytest.approx((2 * hits / (2 * hits + misses + alarms), vi, rand))
+
+
+def test_a_contrast_needs_two_categories_that_hold_together():
+    ones, singles = np.ones(50, int), np.arange(100)
+    assert scores.contrast(ones, 2 * ones[:5]) == 1
+    assert scores.contrast(ones, ones) == 0
+    assert scores.contrast(singles[:50], singles[50:]) == 0
+    assert scores.contrast(singles % 2, 2 * ones) == pytest.approx(0.75, abs=0.01)
