@@ -21,7 +21,7 @@ class Sounds:
 
     dimensions: tuple[str, ...]
     values: Array  # (V, dimensions)
-    positions: Array  # (V,) each sound's row in its file, or its place in a generated sample
+    positions: Array  # (V,) each sound's row below the header, or its place in a generated sample
     offsets: Array  # (W + 1,) into the sounds
     frames: tuple[Frame, ...]
     frame_of: Array  # (W,)

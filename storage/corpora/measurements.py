@@ -54,7 +54,7 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
     return Sounds(
         tuple(names),
         values[sounds],
-        np.array(table.lines)[sounds],
+        np.array(sounds) + 1,  # not the line, so that empty rows change no key and so no draw
         offsets_of([sum(not consonants[row] for row in rows) for rows in words]),
         frames,
         frame_of,

@@ -43,7 +43,7 @@ def _draw_candidates(rows: list[Row]) -> Figure:
     x, y, score = (numbers(rows, key) for key in ("terminus_frequency", "parse_reliability", "score"))
     handles = {
         "score above 0.5": axes.plot(x[score > 0.5], y[score > 0.5], "o", color=BLUE, markersize=5)[0],
-        "the rest": axes.plot(x[score <= 0.5], y[score <= 0.5], ".", color=GREY, alpha=0.5, markeredgewidth=0)[0],
+        "the rest": axes.plot(x[score <= 0.5], y[score <= 0.5], "o", color=GREY, alpha=0.6, markersize=3, mew=0)[0],
     }
     log_scale(axes, "x")
     _annotate(axes, [(rows[best]["affix"], x[best], y[best]) for best in np.argsort(-score, kind="stable")[:LABELLED]])

@@ -20,8 +20,9 @@ MAX_FINDINGS = 40
 
 
 def _curves_sql(landscape: Landscape) -> str:
-    columns = "item, size, mean, se, n, onset"
-    view = "curves JOIN (SELECT sweep, setting, item, metric, onset FROM onsets) USING (sweep, setting, item, metric)"
+    columns = "item, size, mean, se, n, onset, status"
+    shared = "sweep, setting, item, metric"
+    view = f"curves JOIN (SELECT {shared}, onset, status FROM onsets) USING ({shared})"
     return of_reference(landscape, columns, view, f"AND metric = {literal(str(landscape.metric))}\nORDER BY item, size")
 
 
@@ -45,7 +46,8 @@ def _draw_curves(landscape: Landscape, items: list[str], rows: list[Row]) -> Fig
     figure, axes = panel(landscape.unit.capitalize(), str(landscape.metric))
     by_item, handles, threshold = grouped(rows, "item"), {}, landscape.criteria.threshold
     for number, item in enumerate(items):
-        handles[item] = banded_line(axes, by_item[item], "size", number)
+        status = by_item[item][0]["status"] if by_item[item] else "incomplete"
+        handles[item if status == "crossed" else f"{item}: {status}"] = banded_line(axes, by_item[item], "size", number)
     axes.axhline(threshold, color=GREY, linestyle="--", linewidth=1)
     bottom = axes.get_ylim()[0]
     for number, item in enumerate(items):

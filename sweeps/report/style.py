@@ -19,7 +19,8 @@ LINE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 AREA_COLOURS = ("#332288", "#DDCC77", "#88CCEE", "#CC6677", "#44AA99", "#882255", "#999933", "#AA4499", "#117733")
 BLUE, ORANGE, GREY, PALE = LINE_COLOURS[0], LINE_COLOURS[1], "#666666", "#DDDDDD"
 MARKERS = "os^Dv"
-MAX_LABEL_CHARACTERS = 64
+ORDINARY_LABEL_CHARACTERS, MAX_LABEL_CHARACTERS = 18, 64
+INCHES_PER_CHARACTER = 0.075
 WIDTH, HEIGHT = 7.0, 3.8
 
 STYLE: Any = {
@@ -104,3 +105,6 @@ def named_ticks(axis: Axis, names: Sequence[Any]) -> None:
     is_crowded = axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > 50
     slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axis.set_ticks(range(len(labels)), labels, **slanted)
+    figure: Any = axis.get_figure()
+    room = INCHES_PER_CHARACTER * max(max(map(len, labels)) - ORDINARY_LABEL_CHARACTERS, 0)
+    figure.set_size_inches(figure.get_size_inches() + ((0, 0.6 * room) if axis is axis.axes.xaxis else (room, 0)))

@@ -111,9 +111,9 @@ def _draw_specifications(rows: list[Row]) -> Figure:
     top.axhline(0, color=GREY, linewidth=0.8)
     size = float(np.clip(400 / len(rows), 2, 5))
     for name, chosen, colour, marker in [
-        ("holds with every seed", holds == 1, BLUE, "o"),
-        ("with some", (holds > 0) & (holds < 1), "#E69F00", "s"),
-        ("with none", holds == 0, ORANGE, "x"),
+        ("holds", holds == 1, BLUE, "o"),
+        ("holds with some seeds", (holds > 0) & (holds < 1), "#E69F00", "s"),
+        ("does not hold", holds == 0, ORANGE, "x"),
     ]:
         if chosen.any():
             top.plot(places[chosen], numbers(rows, "gap")[chosen], marker, color=colour, markersize=size, label=name)

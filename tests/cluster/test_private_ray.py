@@ -8,48 +8,21 @@ import psutil
 import pytest
 
 import sweeps
-from storage.store import Store
-from tests.examples import SMALL_TOML, finish, fit_count, run, snapshot, start, wait_until
-
-LONGER_TOML = "seed = { from = 1, to = 60 }\n" + SMALL_TOML
-
-
-@pytest.fixture(scope="module")
-def spec(tmp_path_factory):
-    path = tmp_path_factory.mktemp("spec") / "longer.toml"
-    path.write_text(LONGER_TOML)
-    return path
+from tests.cluster.conftest import TRIALS
+from tests.cluster.nodes import assert_gone, family
+from tests.examples import files_in, finish, fit_count, snapshot, wait_until
 
 
-@pytest.fixture(scope="module")
-def undisturbed(spec):
-    return snapshot(run(spec, spec.parent / "store"))
-
-
-def has_results(store):
-    return (store / "manifest.json").exists() and Store(store).manifest.segments
-
-
-def assert_gone(processes):
-    def is_gone(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_until(lambda: all(map(is_gone, processes)))
-
-
-def test_a_run_stays_on_loopback_needs_a_token_and_leaves_nothing(spec, undisturbed, tmp_path, store):
+def test_a_run_stays_on_loopback_needs_a_token_and_leaves_nothing(case):
     for name in ("storage", "cluster", "learners"):
-        (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
-    process = start("run", spec, "--store", store, "--cpus", 2, cwd=tmp_path)
-    family, addresses, commands, tokens = set(), set(), set(), set()
+        (case.folder / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    process = case.start("--cpus", 2, cwd=case.folder)
+    members, addresses, commands, tokens = set(), set(), set(), set()
 
     def watch():
         with suppress(psutil.Error):
-            for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
-                family.add(member)
+            for member in family(psutil.Process(process.pid)):
+                members.add(member)
                 commands.add(" ".join(member.cmdline()))
                 if member.name() == "gcs_server" and member.environ().get("RAY_AUTH_MODE") == "token":
                     tokens.add(member.environ()["RAY_AUTH_TOKEN"])
@@ -64,22 +37,18 @@ def test_a_run_stays_on_loopback_needs_a_token_and_leaves_nothing(spec, undistur
     # The dashboard's head is the process that would query cloud metadata.
     assert not [line for line in commands if "dashboard.py" in line]
     (token,) = tokens
-    assert token not in ended.out + ended.err + "".join(commands) + (store / "manifest.json").read_text()
-    assert_gone(family)
-    assert snapshot(sweeps.open(store)) == undisturbed
+    assert token not in ended.out + ended.err + "".join(commands) + str(files_in(case.store))
+    assert_gone(members)
+    assert snapshot(sweeps.open(case.store)) == case.undisturbed
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
-def test_a_stopped_run_resumes_to_the_same_rows(spec, undisturbed, store, how):
-    process = start("run", spec, "--store", store, "--cpus", 1)
-    wait_until(lambda: has_results(store))
-    family = psutil.Process(process.pid).children(recursive=True)
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 130), (signal.SIGINT, 130)])
+def test_a_stopped_run_leaves_no_process_and_resumes(case, how, status):
+    process = case.start_slowly("--cpus", 1)
+    members = family(psutil.Process(process.pid))
     process.send_signal(how)
     ended = finish(process)
-    assert ended.status != 0
-    assert "Traceback" not in ended.err
-    assert_gone(family)
-    assert 0 < fit_count(sweeps.open(store)) < 540
-    resumed = run(spec, store)
-    assert fit_count(resumed) == 540
-    assert snapshot(resumed) == undisturbed
+    assert (ended.status, "Traceback" in ended.err) == (status, False), ended.err
+    assert_gone(members)
+    assert 0 < fit_count(sweeps.open(case.store)) < TRIALS
+    case.assert_resumes()

@@ -1,0 +1,158 @@
+"""Faults on a cluster of a head and three nodes. Each ends with the rows of an undisturbed run."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import sweeps
+from tests.cluster.conftest import TRIALS
+from tests.cluster.nodes import assert_gone, cluster, family, quiet_environment, signal_all
+from tests.examples import command, finish, snapshot, value, wait_until
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with cluster(3) as made:
+        yield made
+
+
+def assert_completes(case, process):
+    case.signal("slow", False)
+    ended = finish(process)
+    assert ended.status == 0, ended.err
+    assert snapshot(sweeps.open(case.store)) == case.undisturbed
+    assert_gone([psutil.Process(pid) for pid in case.workers() if psutil.pid_exists(pid)])
+
+
+def join_and_get_work(case, nodes):
+    raylet = nodes.add()
+    wait_until(lambda: {process.pid for process in family(raylet)} & set(case.workers()))
+    return family(raylet)
+
+
+def test_a_killed_worker_a_second_run_and_queries_disturb_nothing(case, nodes):
+    process = case.start_slowly(nodes=nodes)
+    os.kill(case.workers()[0], signal.SIGKILL)
+    second = command("run", case.spec, "--store", case.store, "--inline")
+    assert (second.status, f"process {process.pid}" in second.err) == (2, True)
+    seen = sweeps.open(case.store).sql("FROM scores").fetchall()
+    assert set(seen) < set(case.undisturbed["scores"])
+    assert_completes(case, process)
+
+
+def test_a_node_that_joins_gets_work_and_its_death_costs_nothing(case, nodes):
+    case.spec.write_text(case.spec.read_text().replace("replicates = 1", "replicates = 16"))
+    case.undisturbed = snapshot(sweeps.run(case.spec, case.signals / "store", inline=True))
+    process = case.start_slowly(nodes=nodes)
+    signal_all(join_and_get_work(case, nodes), signal.SIGKILL)
+    assert_completes(case, process)
+
+
+def test_trials_that_segfault_hang_or_are_killed_fail_alone(case, nodes):
+    case.signal("harm")
+    ended = finish(case.start(nodes=nodes))
+    results = sweeps.open(case.store)
+    assert ended.status == 1, ended.err
+    failed = (
+        "SELECT list((parameters ->> 'number')::INT ORDER BY parameters), min(size) FROM trials WHERE error NOT NULL"
+    )
+    assert value(results, failed) == ([1, 2, 3], 20)
+    assert value(results, "SELECT count(*) FROM trials WHERE status = 'done'") == TRIALS - 3
+    assert "timeout of 4 s" in ended.out
+    case.assert_resumes()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.drill)])
+def test_a_stopped_driver_leaves_no_worker(case, nodes, how):
+    process = case.start_slowly(nodes=nodes)
+    workers = [psutil.Process(pid) for pid in case.workers()]
+    process.send_signal(how)
+    assert "Traceback" not in finish(process).err
+    assert_gone(workers)
+    case.assert_resumes()
+
+
+def test_a_wrong_token_is_refused_with_a_message(case, nodes):
+    ended = finish(case.start(nodes=nodes, env=nodes.environment | {"RAY_AUTH_TOKEN": "wrong-token"}))
+    assert (ended.status, "RAY_AUTH_TOKEN" in ended.err, "wrong-token" in ended.err) == (3, True, False), ended.err
+
+
+@pytest.mark.drill
+def test_a_frozen_node_is_worked_around(case, nodes):
+    case.spec.write_text(case.spec.read_text().replace("replicates = 1", "replicates = 16"))
+    case.undisturbed = snapshot(sweeps.run(case.spec, case.signals / "store", inline=True))
+    process = case.start_slowly(nodes=nodes)
+    frozen = join_and_get_work(case, nodes)
+    signal_all(frozen, signal.SIGSTOP)
+    case.signal("slow", False)
+    ended = finish(process)
+    signal_all(frozen, signal.SIGKILL)
+    assert ended.status == 0, ended.err
+    assert snapshot(sweeps.open(case.store)) == case.undisturbed
+
+
+@pytest.mark.drill
+def test_a_killed_head_stops_the_run_with_a_message(case):
+    with cluster(3) as nodes:
+        process = case.start_slowly(nodes=nodes)
+        nodes.head().kill()
+        ended = finish(process)
+    assert (ended.status, "head of the Ray cluster" in ended.err, "Traceback" in ended.err) == (3, True, False), (
+        ended.err
+    )
+    case.assert_resumes()
+
+
+@pytest.mark.drill
+def test_a_trial_that_exhausts_memory_fails_alone(case):
+    memory = psutil.virtual_memory()
+    case.spec.write_text(case.spec.read_text().replace("timeout = 4", ""))
+    threshold = (memory.total - memory.available + 3.5e9) / memory.total
+    with cluster(3, RAY_memory_usage_threshold=str(threshold)) as nodes:
+        case.signal("greed")
+        ended = finish(case.start(nodes=nodes))
+    assert (ended.status, "1 trial of unlucky: its worker ran out of memory" in ended.out) == (1, True), ended
+    case.assert_resumes()
+
+
+def needs_root():
+    if os.geteuid():
+        pytest.skip("needs root")
+
+
+@pytest.mark.drill
+def test_a_full_disk_stops_the_run_with_a_message(case, nodes):
+    needs_root()
+    case.store.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", case.store], check=True)
+    try:
+        process = case.start_slowly(nodes=nodes)
+        with pytest.raises(OSError, match="No space"):
+            (case.store / "filler").write_bytes(bytes(3_000_000))
+        ended = finish(process)
+        assert (ended.status, "No space left" in ended.err, "Traceback" in ended.err) == (3, True, False), ended.err
+        (case.store / "filler").unlink()
+        case.assert_resumes()
+    finally:
+        subprocess.run(["umount", "--lazy", case.store], check=True)
+
+
+@pytest.mark.drill
+def test_nodes_that_share_no_network_stack_corpus_store_or_package(case, tmp_path_factory):
+    needs_root()
+    environment = quiet_environment(tmp_path_factory.mktemp("home"))
+    del environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
+    case.signal("slow")
+    script, packages = Path(__file__).with_name("namespaces.sh"), Path(sweeps.__file__).parents[1]
+    apart = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    line = [*apart, "bash", script, case.folder, packages, sys.executable]
+    ended = subprocess.run(line, env=environment, capture_output=True, text=True, timeout=400)
+    assert ended.returncode == 0, ended.stderr
+    results = sweeps.open(case.store)
+    assert snapshot(results) == case.undisturbed
+    assert value(results, "SELECT list(DISTINCT node ORDER BY node) FROM trials") == ["node2", "node3", "node4"]

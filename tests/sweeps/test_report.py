@@ -1,0 +1,111 @@
+import html
+import json
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib.figure import Figure
+
+import sweeps
+from tests.examples import command, run, small_spec
+from tests.sweeps.planted import planted, steps
+
+ODD_LABELS = ["<img src=x onerror=\"document.title='run'\">", "_$\\frac$ ' --> </script>"]
+FINDINGS = [{"months": 6, "item": "-z/-s", "detected": True}, {"months": 8, "item": "-ing", "detected": True}]
+# Chooses the last option of every menu, and leaves what then shows in the page.
+READER = """<script>
+addEventListener("load", () => {
+  const shown = () => [...document.querySelectorAll("figure")].filter(each => each.offsetHeight).map(each => each.id);
+  const before = shown();
+  for (const menu of document.querySelectorAll("select")) {
+    menu.selectedIndex = menu.length - 1;
+    menu.dispatchEvent(new Event("change", {bubbles: true}));
+  }
+  const broken = [...document.images].filter(image => !image.naturalWidth).length;
+  const seen = {before, after: shown(), broken, title: document.title, text: document.body.innerText};
+  document.body.innerHTML = "<pre id=seen></pre>";
+  document.querySelector("pre").textContent = JSON.stringify(seen);
+});
+</script>"""
+
+
+def sections(figures):
+    return {name.partition("-")[0] for name in figures}
+
+
+@pytest.fixture(scope="module")
+def affixes(tmp_path_factory):
+    learner = {"words": ["gold", "tp"], "w_mono": [-32, -28, -24]}
+    return run(small_spec(learner=learner, expect={"findings": FINDINGS}), tmp_path_factory.mktemp("report") / "store")
+
+
+def test_a_suffix_sweep_gets_its_figures_and_each_query_runs(affixes, tmp_path):
+    figures = affixes.figures()
+    expected = "curves phases census pairs sensitivity specifications findings cues scores metrics"
+    assert sections(figures) == set(expected.split())
+    page = affixes.report(tmp_path / "report.html").read_text()
+    assert not re.search(r"""(src|href)=["'](?!data:|#)""", page)
+    assert "nursery (synthetic)" in page
+    queries = re.findall(r"<summary>SQL</summary><pre>(.*?)</pre>", page, re.DOTALL)
+    assert len(queries) == len(figures)
+    assert all(sweeps.open(affixes.store.folder.path).rows(html.unescape(query)) for query in set(queries))
+
+
+def test_a_figure_shows_the_stored_numbers(affixes):
+    figure = affixes.figures()["curves"]
+    assert isinstance(figure, Figure)
+    query = (
+        "FROM curves SELECT size, mean WHERE item = '-z/-s' AND metric = 'score' AND words = 'gold' AND w_mono = -28"
+    )
+    assert list(map(tuple, figure.axes[0].lines[0].get_xydata())) == sorted(affixes.sql(query).fetchall())
+
+
+@pytest.mark.parametrize("corpus", ["vowel-lexicon", "minimal-pairs"])
+def test_a_vowel_sweep_without_items_gets_categories_and_traces(store, tmp_path, corpus):
+    learners = [{"name": "gradient", "iterations": 3_000, "initial_variance": [0.02, 0.2]}]
+    run({"data": {"corpus": corpus, "sizes": [50, 100], "replicates": 2}, "learners": learners}, store)
+    assert sections(figures := sweeps.open(store).figures()) == {"scores", "metrics", "categories", "traces"}
+    assert figures["categories"].content("pdf").startswith(b"%PDF")
+    assert "predicts no order" in command("robustness", "--store", store).out
+
+
+def test_figures_are_saved_for_a_paper_whatever_the_names_and_failures(tmp_path):
+    design = {"x": {"from": 0, "to": 1}, "y": {"from": 1, "to": 1000, "scale": "log"}, "design": {"sobol": 4}}
+    formulas = "rises(3)", "rises(2 + 2 * x) + 0 * (1 // (y < 200))"
+    planted(tmp_path, *formulas, learner=design, labels=ODD_LABELS, expect={"order": None})
+    options = ["--output", tmp_path / "page.html", "--figures", tmp_path / "figures", "--figure-format", "svg"]
+    assert command("report", "--store", tmp_path / "store", *options).status == 0
+    saved = list((tmp_path / "figures").iterdir())
+    assert {"curves.svg", "phases.svg", "census.svg"} <= {path.name for path in saved}
+    assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in saved)
+    assert "ZeroDivisionError" in (tmp_path / "page.html").read_text()
+
+
+def test_a_report_never_overwrites_a_spec_or_the_store(affixes, tmp_path):
+    for output in (tmp_path / "spec.toml", affixes.store.folder.path / "report.html"):
+        assert command("report", "--store", affixes.store.folder.path, "--output", output).status == 2
+        assert not output.exists()
+
+
+@pytest.mark.drill
+def test_the_page_works_in_chromium_and_names_stay_text(tmp_path):
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    grid = {name: steps(3) for name in "xyz"} | {"mode": ["plain", ODD_LABELS[0]]}
+    results = planted(tmp_path, "rises(3)", "rises(2 + x + y + z)", learner=grid, labels=ODD_LABELS, name=ODD_LABELS[0])
+    page = results.report(tmp_path / "report.html")
+    page.write_text(page.read_text().replace("</body>", f"{READER}</body>"))
+    quiet = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
+    options = [
+        f"--{name}" for name in [*quiet.split(), "disable-component-update", f"user-data-dir={tmp_path}/profile"]
+    ]
+    line = [browser, *options, "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", page.as_uri()]
+    dom = subprocess.run(line, capture_output=True, text=True, timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', dom, re.DOTALL)[1]))
+    assert (seen["broken"], seen["title"]) == (0, f"{ODD_LABELS[0]}: robustness report")
+    assert all(label in seen["text"] for label in ODD_LABELS)
+    assert len(seen["before"]) == len(seen["after"]) == len(sections(results.figures()))
+    assert "figure-phases-x-y" in seen["before"]
+    assert "figure-phases-z-mode" in seen["after"]
