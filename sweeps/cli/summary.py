@@ -13,6 +13,7 @@ from sweeps.wording import Share, assignments, cell, plural
 MAX_LISTED = 30
 MAX_SCORED = 120
 MAX_ORDERINGS = 8
+MAX_AFFIXES = 12
 MAX_DETAILED = 4
 MAX_ERRORS = 10
 MAX_ERROR_CHARACTERS = 300
@@ -36,6 +37,7 @@ def print_result(sweep: StoredSweep) -> None:
     print_status(sweep)
     if not sweep.items:
         _print_scores(sweep)
+        _print_best_affixes(sweep)
         return
     if sweep.setting_count > MAX_LISTED:
         _print_shares(sweep)
@@ -66,6 +68,19 @@ def _print_scores(sweep: StoredSweep) -> None:
         columns = dict.fromkeys(name for row in by_setting.values() for name in row)
         print(f"\nMeans over the n largest samples{', at the reference settings' * is_large}. `curves` has more.\n")
         print_rows(without_empty_columns([columns | row for row in by_setting.values()]))
+
+
+def _print_best_affixes(sweep: StoredSweep) -> None:
+    chosen = among("setting", (row["setting"] for row in sweep.references))
+    largest = sweep.query(
+        "*", "affix_counts", f"AND replicate = 0 AND {chosen if sweep.setting_count > MAX_LISTED else 'true'}"
+    )
+    best = f"array_to_string(list(affix ORDER BY score DESC, n DESC, affix)[:{MAX_AFFIXES}], ' ') AS best"
+    columns = _varying_and(sweep, f"count(*) FILTER (score > 0.5) AS above_half, {best}")
+    view = f"({largest} QUALIFY size = max(size) OVER (PARTITION BY setting))"
+    if rows := [row for row in sweep.rows(columns, view, "GROUP BY ALL ORDER BY ALL") if row["best"]]:
+        print("\nCandidate affixes by score, in the largest sample. `affix_counts` has them all.\n")
+        print_rows(rows)
 
 
 def _print_shares(sweep: StoredSweep) -> None:

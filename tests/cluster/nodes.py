@@ -27,6 +27,7 @@ def quiet_environment(home):
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     return os.environ | {
         "HOME": str(home),
+        "RAY_TMPDIR": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -88,7 +89,7 @@ def cluster(workers, has_jobs=False, **variables):
     folder = tempfile.mkdtemp(prefix="ray-", dir="/tmp")  # socket names must be short
     environment = quiet_environment(folder) | variables
     line = [sys.executable, "-m", __name__, folder, str(free_port() * has_jobs)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(line, env=environment, cwd=Path(__file__).parents[2], **pipes) as holder:
         nodes = None
         try:
@@ -106,12 +107,14 @@ def hold(folder, dashboard_port):
     from ray.cluster_utils import Cluster
 
     os.chdir(folder)
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Ray prints too
     small = {"object_store_memory": 80_000_000, "dashboard_agent_listen_port": 0}
     web = {"include_dashboard": bool(dashboard_port), "dashboard_port": dashboard_port or None}
-    held = Cluster(initialize_head=True, head_node_args={"num_cpus": 0, "temp_dir": folder} | small | web)
-    print(json.dumps([held.address, f"http://127.0.0.1:{dashboard_port}"]), flush=True)
+    held = Cluster(initialize_head=True, head_node_args={"num_cpus": 0} | small | web)
+    print(json.dumps([held.address, f"http://127.0.0.1:{dashboard_port}"]), file=answers)
     for _ in sys.stdin:
-        print(held.add_node(num_cpus=1, wait=False, **small).all_processes["raylet"][0].process.pid, flush=True)
+        print(held.add_node(num_cpus=1, wait=False, **small).all_processes["raylet"][0].process.pid, file=answers)
 
 
 if __name__ == "__main__":

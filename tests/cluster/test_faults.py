@@ -146,7 +146,7 @@ def test_a_full_disk_stops_the_run_with_a_message(case, nodes):
 def test_nodes_that_share_no_network_stack_corpus_store_or_package(case, tmp_path_factory):
     needs_root()
     environment = quiet_environment(tmp_path_factory.mktemp("home"))
-    del environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]
+    del environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], environment["RAY_TMPDIR"]
     case.signal("slow")
     script, packages = Path(__file__).with_name("namespaces.sh"), Path(sweeps.__file__).parents[1]
     apart = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]

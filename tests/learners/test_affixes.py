@@ -55,6 +55,27 @@ def test_counts_equal_the_slow_twin(tokens, count):
     assert found == slow_counts(tokens, count)
 
 
+@given(WORDS)
+def test_bound_stems_equal_the_slow_twin(tokens):
+    def is_supported(word, k, words):
+        stem = word[:-k]
+        next_phones = {
+            other[len(stem)] for other in words if other.startswith(stem) and 0 < len(other) - len(stem) <= 5
+        }
+        return stem in words or (len(stem) >= 3 and len(next_phones) > 1)
+
+    slow = Counter()
+    for is_suffix, step in [(True, 1), (False, -1)]:
+        words = {word[::step] for word in tokens}
+        for word in words:
+            for k in range(1, min(len(word), 5) + 1):
+                slow[is_suffix, word[-k:][::step]] += is_supported(word, k, words)
+    sample = utterances(" ".join(tokens))
+    table = AffixLearner(reliability="bound").fit(sample, None)["affix_counts"]
+    affixes = (sample.alphabet.spell(table["affix"].row(row)) for row in range(len(table["m"])))
+    assert dict(zip(zip(table["is_suffix"], affixes, strict=True), table["m"], strict=True)) == dict(slow)
+
+
 def test_score_follows_the_formula():
     metrics = measure(utterances("dog dogs cats is a"), Allomorphs(("-s",)))
     odds = math.exp(28 + 5 * (math.log(3 / 5) - 1) + 13 * (1 / 3 - 1))

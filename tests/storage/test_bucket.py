@@ -30,7 +30,7 @@ def seaweed(folder, port):
     (folder / "keys.json").write_text(json.dumps({"identities": [keys]}))
     ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
     s3 = ["-s3", f"-s3.port={port}", f"-s3.port.grpc={free_port()}", f"-s3.config={folder}/keys.json"]
-    small = ["-master.volumeSizeLimitMB=16", "-master.telemetry=false"]
+    small = ["-master.volumeSizeLimitMB=16", "-master.telemetry=false", "-s3.port.iceberg=0"]
     return ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", *ports, *s3, *small]
 
 
@@ -79,7 +79,8 @@ def keys_of(server, url):
 
 
 def test_a_bucket_holds_the_same_rows_and_no_key(server, url, store, tmp_path):
-    assert snapshot(results := run(small_spec(), url)) == snapshot(run(small_spec(), store))
+    results = run(small_spec(), url)
+    assert snapshot(results) == snapshot(run(small_spec(), store))
     assert fit_count(run(small_spec(seed=[1, 2]), url)) == 18
     printed = command("sql", "SELECT count(*) AS n FROM orders", "--store", url, "--format", "csv")
     assert printed.out.split() == ["n", "2"]

@@ -1,12 +1,22 @@
 """Breiss et al. (2025), section 8, from the computation."""
 
 import json
+import tomllib
 
 import pytest
+from scipy.stats import fisher_exact
 
 import sweeps
+from sweeps.studies import STUDIES
 from tests.examples import command, finish, run, start, value
 
+# Of 100 redraws in an independent implementation: in how many the order holds, and the findings fit.
+KNOWN_IN_100 = {
+    ("shuffled", "score"): (100, 75),
+    ("shuffled", "nonce"): (100, 81),
+    ("contiguous", "score"): (97, 0),
+    ("contiguous", "nonce"): (96, 0),
+}
 TABLE_27 = {
     **{"-z": 0.9997, "-ɪŋ": 0.999, "-i": 0.966, "-t": 0.927, "-s": 0.906},
     **{"s-": 0.757, "-d": 0.726, "b-": 0.492, "-ɚ": 0.476, "k-": 0.297},
@@ -53,3 +63,37 @@ def test_neither_cue_alone_gives_the_infant_order_on_pearl_brent(real_data, stor
     assert value(results, query.format("w_mono = -28 AND w_terminus = -5 AND w_reliability = -13")) == 1
     assert value(results, query.format("w_terminus = 0")) == 0
     assert value(results, query.format("w_reliability = 0")) == 0
+
+
+def test_table_29(suffix_order):
+    query = "SELECT affix, sum(utterances) FROM peripheral_affixes WHERE fraction = 1 GROUP BY affix"
+    found = dict(sweeps.open(suffix_order[0]).sql(query).fetchall())
+    assert [found[affix] for affix in ("-t", "-s", "-z", "-d", "-ɪŋ")] == [3_292, 1_373, 1_273, 979, 776]
+
+
+def test_the_flat_model_learns_ing_first(real_data, store):
+    spec = tomllib.loads(STUDIES["flat-order"]) | {"learners": [{"name": "jpsd", "d": 1.64}]}
+    spec["data"] |= {"fractions": ["1/64", "1/16", "1/4", 1], "replicates": 4}
+    assert value(run(spec, store), "SELECT ordering FROM orders").startswith("-ɪŋ > ")
+
+
+def test_the_robustness_study_recovers_the_known_answer_within_sampling_error(real_data, store):
+    spec = tomllib.loads(STUDIES["suffix-robustness"]) | {"seed": {"from": 1, "to": (seeds := 8)}}
+    spec["learners"] = [{"name": "affix", "w_mono": [-28.5, -28, -27.5]}]
+    results = run(spec, store)
+    for (scheme, metric), known in KNOWN_IN_100.items():
+        counts = "count(*) FILTER (verdict = 'holds'), count(*) FILTER (fits_findings)"
+        where = f"scheme = '{scheme}' AND metric = '{metric}' AND threshold = 0.5 AND crossing = 'sustained'"
+        for ours, theirs in zip(
+            value(results, f"SELECT {counts} FROM specifications WHERE {where}"), known, strict=True
+        ):
+            assert fisher_exact([[ours, seeds - ours], [theirs, 100 - theirs]]).pvalue > 0.005
+    assert {"-ɚ", "-li", "ʌn-", "s-", "ɪŋ-"} <= set(value(results, "SELECT list(item) FROM next_experiments"))
+
+
+def test_cross_language_ranks_affixes_under_both_definitions(real_data, store):
+    ended = command("run", "cross-language", "--store", store, "--inline")
+    query = "SELECT list(parse_reliability ORDER BY reliability) FROM affix_counts WHERE corpus = 'italian' AND affix = '-o'"
+    bound, free = value(sweeps.open(store), query)
+    assert bound > free > 0
+    assert ended.out.partition("Candidate affixes")[2].count("italian") == 2
