@@ -1,7 +1,7 @@
 import pytest
 
 from storage.store import Store
-from tests.examples import run, snapshot, start, wait_until
+from tests.examples import run, snapshot, start, value, wait_until
 
 # On a worker it notes its process, takes its time, and does harm while the harm's file exists.
 LEARNER = """
@@ -65,6 +65,10 @@ class Case:
         self.undisturbed = snapshot(run(self.spec, folder / "undisturbed"))
         self.started = []
 
+    def lengthen(self):
+        self.spec.write_text(SPEC.replace("replicates = 1", "replicates = 16").replace("to = 19", "to = 29"))
+        self.undisturbed = snapshot(run(self.spec, self.folder.parent / "undisturbed"))
+
     def signal(self, name, is_on=True):
         (self.signals / name).touch() if is_on else (self.signals / name).unlink()
 
@@ -91,9 +95,8 @@ class Case:
     def assert_resumes(self):
         results = run(self.spec, self.store, retry_failed=True)
         assert snapshot(results) == self.undisturbed
-        assert results.rows("SELECT count(*) AS n FROM stored.outcomes WHERE item = 0 AND error IS NULL") == [
-            {"n": TRIALS}
-        ]
+        fits = "SELECT count(*), count(DISTINCT trial) FROM stored.outcomes WHERE item = 0 AND error IS NULL"
+        assert len(set(value(results, fits))) == 1  # none was stored twice
 
 
 @pytest.fixture

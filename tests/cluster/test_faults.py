@@ -46,8 +46,7 @@ def test_a_killed_worker_a_second_run_and_queries_disturb_nothing(case, nodes):
 
 
 def test_a_node_that_joins_gets_work_and_its_death_costs_nothing(case, nodes):
-    case.spec.write_text(case.spec.read_text().replace("replicates = 1", "replicates = 16"))
-    case.undisturbed = snapshot(sweeps.run(case.spec, case.signals / "store", inline=True))
+    case.lengthen()
     process = case.start_slowly(nodes=nodes)
     signal_all(join_and_get_work(case, nodes), signal.SIGKILL)
     assert_completes(case, process)
@@ -84,8 +83,7 @@ def test_a_wrong_token_is_refused_with_a_message(case, nodes):
 
 @pytest.mark.drill
 def test_a_frozen_node_is_worked_around(case, nodes):
-    case.spec.write_text(case.spec.read_text().replace("replicates = 1", "replicates = 16"))
-    case.undisturbed = snapshot(sweeps.run(case.spec, case.signals / "store", inline=True))
+    case.lengthen()
     process = case.start_slowly(nodes=nodes)
     frozen = join_and_get_work(case, nodes)
     signal_all(frozen, signal.SIGSTOP)
@@ -98,6 +96,7 @@ def test_a_frozen_node_is_worked_around(case, nodes):
 
 @pytest.mark.drill
 def test_a_killed_head_stops_the_run_with_a_message(case):
+    case.lengthen()  # busy workers go on without a head, and would finish a short sweep
     with cluster(3) as nodes:
         process = case.start_slowly(nodes=nodes)
         nodes.head().kill()

@@ -1,0 +1,76 @@
+"""Baseline: the word step of Feldman et al. (2013), which draws 100 auxiliary items from the prior for each token.
+
+It shares the rest of the sampler with ours. In its favour, it computes each likelihood once and skips (B3).
+"""
+
+import numpy as np
+
+from learners.chance import choose
+from learners.compiler import inlined, subroutine
+from learners.ragged import Array
+from learners.sounds import Sounds
+from learners.vowels.gaussians import NEW, likelihoods, log_predictive, tempered
+from learners.vowels.lexical.learner import LexicalDistributional, assignments
+from learners.vowels.lexical.sampler import SlotWork, prepare, resample_slots, slot_work
+from learners.vowels.lexical.state import UNSEATED, Lexicon, count_token, slots_of
+from learners.vowels.lexical.word_step import WordWork, frame_prior, open_item, word_work
+
+AUXILIARY = 100
+
+
+def fit(learner: LexicalDistributional, sample: Sounds, rng: np.random.Generator) -> Array:
+    """The category of each sound."""
+    lexicon = learner.start(sample, rng)
+    words = word_work(lexicon)._replace(weights=np.zeros(len(sample) + AUXILIARY))
+    work = (
+        words,
+        slot_work(lexicon),
+        np.zeros((AUXILIARY, len(words.proposal)), np.int64),
+        np.zeros(len(lexicon.members)),
+    )
+    learner.anneal(lambda heat: (run_pass(lexicon, *work, heat),), "nothing")
+    return assignments(lexicon)[1]
+
+
+@subroutine
+def run_pass(lexicon: Lexicon, words: WordWork, slots: SlotWork, drawn: Array, prior: Array, heat: float) -> float:
+    prepare(lexicon, heat)
+    for word in range(len(lexicon.item_of)):
+        resample_word(lexicon, words, drawn, prior, word, heat)
+    resample_slots(lexicon, slots, heat)
+    return 0.0
+
+
+@inlined
+def resample_word(lexicon: Lexicon, work: WordWork, drawn: Array, prior: Array, word: int, heat: float) -> None:
+    frame, old, gaussians = lexicon.frames[lexicon.frame_of[word]], lexicon.item_of[word], lexicon.gaussians
+    sounds = lexicon.values[lexicon.offsets[word] : lexicon.offsets[word + 1]]
+    if old != UNSEATED:
+        count_token(lexicon, frame, old, sounds, -1, heat)
+    was_alone = old != UNSEATED and not lexicon.tokens[frame.first_item + old]
+    for slot, x in enumerate(sounds):
+        likelihoods(gaussians, x, log_predictive(gaussians, NEW, x), heat, work.likelihoods[slot])
+    for item in range(frame.used):
+        work.weights[item] = tempered(float(lexicon.tokens[frame.first_item + item]), heat)
+        for slot, category in enumerate(lexicon.slots[slots_of(frame, item)]):
+            work.weights[item] *= work.likelihoods[slot, category] if work.weights[item] else 0
+    for category in range(gaussians.used[0]):
+        prior[category] = lexicon.prior.alpha_c if category == NEW else lexicon.members[category]
+    fresh = tempered(lexicon.prior.alpha_l * frame_prior(lexicon, frame), heat) / AUXILIARY
+    for item in range(AUXILIARY):
+        weight = fresh
+        for slot in range(frame.vowels):
+            if item == 0 and was_alone:
+                category = lexicon.slots[slots_of(frame, old)][slot]
+                category = category if lexicon.members[category] else NEW
+            else:
+                category = choose(prior[: gaussians.used[0]], lexicon.totals[0].vowels + prior[NEW], lexicon.stream)
+            drawn[item, slot] = -1 - slot if category == NEW else category
+            weight *= work.likelihoods[slot, category]
+        work.weights[frame.used + item] = weight
+    weights = work.weights[: frame.used + AUXILIARY]
+    chosen = choose(weights, weights.sum(), lexicon.stream)
+    if chosen >= frame.used:
+        chosen = open_item(lexicon, frame, drawn[chosen - frame.used, : frame.vowels])
+    lexicon.item_of[word] = chosen
+    count_token(lexicon, frame, chosen, sounds, 1, heat)
