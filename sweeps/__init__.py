@@ -18,7 +18,7 @@ __all__ = ["InputError", "open", "run"]
 
 DEFAULT_STORE = "results"
 _FOR_LEARNERS = {
-    "learners.contract": ("Learner", "Tableaux", "Weight"),
+    "learners.contract": ("Cost", "Learner", "Tableaux", "Weight"),
     "learners.simple": ("AffixScorer", "WordFinder"),
     "learners.items": ("Allomorphs", "Contrast"),
     "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),

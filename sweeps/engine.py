@@ -127,7 +127,7 @@ class _Run:
             total = sum(map(seconds, ready))
             units = self._with_stored_fits(sorted(ready, key=seconds, reverse=True))
             batcher = Batcher(seconds, lambda unit: unit.trial.model.learner.name, total, self._pool)
-            with Progress("trial", len(ready), total) as progress:
+            with Progress("trial", len(ready), total, self._pool.cpus) as progress:
                 for event in self._pool.map(run_units, self._shared, batcher.batches(units)):
                     if isinstance(event, Done):
                         batcher.observe(event)
@@ -162,12 +162,13 @@ class _Run:
         pool = self._pool if total > SECONDS_WORTH_A_CLUSTER else InlinePool()
         batcher = Batcher[Block](lambda block: block.seconds, type, total, pool)
         blocks = blocks_of(self._writer, unanalysed, batch_seconds(total, pool))
-        with Progress("order", count, count) as progress:
+        with Progress("order", count, total, pool.cpus) as progress:
             for event in pool.map(analyse_blocks, None, batcher.batches(blocks)):
                 if isinstance(event, Done):
                     batcher.observe(event)
                     self._writer.add(event.result)
-                    progress.advance(event.result["analyses"].num_rows, event.result["analyses"].num_rows)
+                    done = event.result["analyses"].num_rows
+                    progress.advance(done, total * done / count)
                 elif isinstance(event, Lost):
                     raise ClusterError(f"The worker for a block of settings {event.reason}, again and again.")
                 else:

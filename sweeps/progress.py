@@ -15,13 +15,14 @@ from sweeps.wording import plural
 
 LOG_SECONDS = 15
 BAR_WIDTH = 30
+TRUSTED_SHARE = 0.1  # before this much is done, long trials under way make the pace look slow
 
 
 class Progress:
     """Counts things for the reader, but takes the time left from their expected seconds."""
 
-    def __init__(self, noun: str, count: int, seconds: float) -> None:
-        self._noun, self._count, self._seconds = noun, count, seconds
+    def __init__(self, noun: str, count: int, seconds: float, cpus: int) -> None:
+        self._noun, self._count, self._seconds, self._cpus = noun, count, seconds, cpus
         self._done_count, self._done_seconds = 0, 0.0
         self._started = self._logged = time.monotonic()
         self._note: str | None = None
@@ -49,10 +50,11 @@ class Progress:
             self._console.print(self._status())
 
     def _status(self) -> str:
-        left = "time left not known yet"
-        if self._done_seconds:
-            seconds = (time.monotonic() - self._started) * max(self._seconds / self._done_seconds - 1, 0)
-            left = f"{timedelta(seconds=round(seconds))} left"
+        elapsed = time.monotonic() - self._started
+        expected = self._seconds / self._cpus
+        if self._done_seconds > TRUSTED_SHARE * self._seconds or (self._done_seconds and elapsed > expected):
+            expected = elapsed * self._seconds / self._done_seconds
+        left = f"{timedelta(seconds=round(expected - elapsed))} left" if expected > elapsed else "time left not known"
         return f"{self._done_count:,} of {plural(self._count, self._noun)}, {self._note or left}"
 
     def _bar(self) -> Table:

@@ -1,8 +1,8 @@
-"""CHILDES transcripts in the CHAT format."""
+"""CHILDES transcripts in CHAT. Only headers and main tiers are read, so a bad dependent tier costs nothing."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from learners.errors import InputError
@@ -15,51 +15,42 @@ _NOT_ADULTS = {
     *("media", "environment", "toy", "text", "non_human", "unidentified", "uncertain"),
 }
 _UNINTELLIGIBLE = re.compile(r"\b(?:xxx?|yyy?|www)\b")
+_HEADER = re.compile(r"^@(?:Languages|Participants|ID):.*(?:\n[ \t].*)*", re.MULTILINE)
+_MAIN_TIER = re.compile(r"^\*(?:([^:\n]+):)?(.*(?:\n[ \t].*)*)", re.MULTILINE)
+# Most tiers have no code in them, and need no parser.
+_PLAIN = re.compile(r"\s*([a-zA-ZÀ-ÖØ-öø-ÿ', ]+)[.?!]\s*(?:\x15\d+_\d+\x15\s*)?")
+_PROSODY, _LETTER = re.compile(r"[:^ˈˌ↑↓]"), re.compile(r"\w")
 
 
 def read_chat(files: Iterable[tuple[str, str]], reading: Reading, account: Account) -> tuple[list[str], set[str]]:
     """The words on each line of the files, with none on a line that is no chosen utterance; and the languages."""
-    from rustling.chat import CHAT
-
     lines: list[str] = []
     languages, chosen, others, out_of_age = set[str](), Counter[str](), Counter[str](), []
     for name, text in files:
-        # Only main tiers and headers are read, so a bad dependent tier costs nothing.
-        chat = CHAT.from_strs([text], parallel=False, strict=False, mor_tier=None, gra_tier=None)
-        if not _is_of_age(chat.ages()[0], reading):
+        headers = _parsed(_HEADER.findall(text))
+        if not _is_of_age(headers.ages()[0], reading):
             out_of_age.append(name)
             continue
-        header, first, written = chat.headers()[0], len(lines), text.split("\n")
-        people = {person.code: person for person in header.participants}
-        spoken = [each for each in chat.utterances() if each.participant]
-        places = [index for index, line in enumerate(written) if line.startswith("*")]
-        if not spoken:
+        if not (tiers := list(_main_tiers(text, len(lines)))):
             account.notes.append(f"{name} has no utterances.")
             continue
-        languages.update(header.languages[:1])
-        account.files.append((first + 1, name))
-        lines += [""] * len(written)
-        for place in places:
-            code = written[place][1:].partition(":")[0].strip()
-            if not spoken or str(spoken[0].participant).strip() != code or ":" not in written[place]:
-                account.skipped[first + place + 1] = "a malformed line", written[place]
-                continue
-            utterance, person = spoken.pop(0), people.get(code)
-            speaker = f"{code} ({person.role if person else 'not declared'})"
-            if not _is_chosen(code, person, reading):
-                others[speaker] += 1
-                continue
-            chosen[speaker] += 1
-            words = [
-                re.sub(r"[:^ˈˌ↑↓]", "", token.word) for token in utterance.tokens or () if re.search(r"\w", token.word)
-            ]
-            if _UNINTELLIGIBLE.search(utterance.audible or "") or not words:
-                reason = (
-                    "unintelligible speech" if _UNINTELLIGIBLE.search(utterance.audible or "") else "having no words"
-                )
-                account.skipped[first + place + 1] = reason, utterance.audible or ""
+        people = {person.code: person for person in headers.headers()[0].participants}
+        speakers = Counter(code for _, code, _ in tiers if code)
+        wanted = {code for code in speakers if _is_chosen(code, people.get(code), reading)}
+        for code, count in speakers.items():
+            role = people[code].role if code in people else "not declared"
+            (chosen if code in wanted else others)[f"{code} ({role})"] += count
+        languages.update(headers.headers()[0].languages[:1])
+        account.files.append((len(lines) + 1, name))
+        account.skipped |= {place + 1: ("a malformed line", f"*{tier}") for place, code, tier in tiers if not code}
+        lines += [""] * (text.count("\n") + 1)
+        for place, audible, words in _speech({place: tier for place, code, tier in tiers if code in wanted}):
+            if _UNINTELLIGIBLE.search(audible):
+                account.skipped[place + 1] = "unintelligible speech", audible
+            elif not _LETTER.search(words):
+                account.skipped[place + 1] = "having no words", audible
             else:
-                lines[first + place] = " ".join(words)
+                lines[place] = words
     account.notes += [
         f"{title}: {_tally(counts)}." for title, counts in [("Speakers", chosen), ("Left out", others)] if counts
     ]
@@ -70,6 +61,33 @@ def read_chat(files: Iterable[tuple[str, str]], reading: Reading, account: Accou
             f"no utterance was chosen. {' '.join(account.notes)} Check speakers, min_months and max_months."
         )
     return lines, languages
+
+
+def _parsed(lines: Iterable[str]) -> Any:
+    from rustling.chat import CHAT
+
+    return CHAT.from_strs(["\n".join(lines)], parallel=False, strict=False, mor_tier=None, gra_tier=None)
+
+
+def _main_tiers(text: str, first: int) -> Iterator[tuple[int, str, str]]:
+    """Each one's line, counted from `first`, its speaker and the rest."""
+    place, counted = first, 0
+    for match in _MAIN_TIER.finditer(text):
+        place, counted = place + text.count("\n", counted, match.start()), match.start()
+        yield place, (match[1] or "").strip(), match[2]
+
+
+def _speech(tiers: dict[int, str]) -> Iterator[tuple[int, str, str]]:
+    """Each tier's line, all that was audible, and its words: without retracings, and with replacements made."""
+    coded = []
+    for place, tier in tiers.items():
+        if plain := _PLAIN.fullmatch(tier):
+            yield place, plain[1], plain[1]
+        else:
+            coded.append(place)
+    chat = _parsed(f"*ANY:\t{' '.join(tiers[place].split())}" for place in coded)
+    for place, utterance, words in zip(coded, chat.utterances(), chat.words(by_utterance=True), strict=True):
+        yield place, utterance.audible or "", _PROSODY.sub("", " ".join(words))
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -93,7 +93,7 @@ def test_the_robustness_study_recovers_the_known_answer_within_sampling_error(re
 
 def test_cross_language_ranks_affixes_under_both_definitions(real_data, store):
     ended = command("run", "cross-language", "--store", store, "--inline")
-    query = "SELECT list(parse_reliability ORDER BY reliability) FROM affix_counts WHERE corpus = 'italian' AND affix = '-o'"
+    query = "SELECT list(m ORDER BY reliability) FROM affix_counts WHERE corpus = 'italian' AND affix = '-o'"
     bound, free = value(sweeps.open(store), query)
     assert bound > free > 0
     assert ended.out.partition("Candidate affixes")[2].count("italian") == 2

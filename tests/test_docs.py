@@ -1,0 +1,80 @@
+"""The manual's examples run, and its references are complete."""
+
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import sweeps
+from sweeps.data_section import Data
+from sweeps.expectations import Expect
+from sweeps.plan import make_plan
+from sweeps.spec import load_spec
+from tests.examples import command, run, value
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page(name), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    store = tmp_path_factory.mktemp("docs")
+    vowels = {"corpus": "vowel-lexicon", "sizes": [60], "replicates": 1}
+    run("quickstart", store)
+    run({"name": "words", "data": {"corpus": "nursery", "fractions": [1]}, "learners": [{"name": "jpsd"}]}, store)
+    return run({"name": "vowels", "data": vowels, "learners": [{"name": "lexical", "iterations": 20}]}, store)
+
+
+def test_the_tutorial(tmp_path):
+    script = "".join(blocks("tutorial", "sh")) + f"python - <<'END'\n{blocks('tutorial', 'python')[0]}END\n"
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    ended = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    assert "Predicted order: -s > " in ended.stdout
+    assert "Nothing to compute" in ended.stderr
+    assert all((tmp_path / name).stat().st_size for name in ["report.html", "figures/phases.pdf", "curves.svg"])
+    assert len((tmp_path / "orders.csv").read_text().splitlines()) == 11
+
+
+@pytest.mark.parametrize("query", blocks("recipes", "sql"), ids=lambda query: query[7:40])
+def test_a_recipe_gives_rows(results, query):
+    assert results.rows(query)
+
+
+def test_the_example_spec_and_learners(tmp_path, store):
+    assert make_plan(load_spec(tomllib.loads(blocks("spec", "toml")[0]))).setting_count == 378
+    (file := tmp_path / "mine.py").write_text(blocks("own-learners", "python")[0])
+    for name, corpus, metric in [("chunks", "nursery", "token_f"), ("prototypes", "vowel-tokens", "pairwise_f")]:
+        spec = {"data": {"corpus": corpus, "sizes": [99], "replicates": 2}, "learners": [{"file": file, "name": name}]}
+        assert 0 < value(run(spec, store), f"SELECT mean FROM curves WHERE metric = '{metric}'") < 1
+
+
+def test_every_view_column_key_and_command_is_described(results):
+    connection = results.snapshot().connection
+    shared = set(connection.sql("FROM settings").columns)
+    for (view,) in connection.sql("SHOW TABLES").fetchall():
+        (row,) = [line for line in page("views").splitlines() if line.startswith(f"| `{view}` |")]
+        columns = set(connection.sql(f"FROM {view}").columns) - shared - {"fraction", "size", "replicate"}
+        assert columns <= set(re.findall(r"`(\w+)`", row)), view
+    keys = set(re.findall(r"`(\w+)", page("spec") + page("corpora")))
+    assert {*Data.model_fields, *Expect.model_fields} <= keys
+    commands = re.findall(r"^  (\w+)  ", command("--help").out.partition("Commands:")[2], re.MULTILINE)
+    assert set(commands) == set(re.findall(r"`sweeps ([a-z]+)", page("commands")))
+
+
+def test_links_lead_somewhere_and_the_citation_has_this_version():
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
+            assert (path.parent / target).exists(), f"{path.name}: {target}"
+    assert f"\nversion: {sweeps.__version__}\n" in (ROOT / "CITATION.cff").read_text()
