@@ -37,13 +37,13 @@ def robustness(
     from sweeps.cli.tables import print_rows
     from sweeps.results import Results
     from sweeps.robustness.digest import digests
-    from sweeps.wording import cell
 
     analysis = Results(store).robustness(name)
     if style == Format.json:
         print(json.dumps(analysis.to_dict(), ensure_ascii=False, indent=1))
         return
-    print("\n\n".join(textwrap.fill(cell(text), TEXT_WIDTH, break_on_hyphens=False) for text in analysis.verdict))
+    for line in "\n\n".join(analysis.verdict).split("\n"):
+        print(textwrap.fill(line, TEXT_WIDTH, subsequent_indent="  ", break_on_hyphens=False))
     for view, title, rows, omitted in digests(analysis):
         print(f"\n{title} (view: {view})\n")
         print_rows(rows)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
+from matplotlib.patheffects import withStroke
 
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
 from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
@@ -17,6 +18,8 @@ from sweeps.snapshot import Row
 MAX_CATEGORIES = 60
 MAX_DIMENSION_PAIRS = 6
 RADIUS = 2.146  # standard deviations: an ellipse of this radius holds 90%
+_ELLIPSES = "An ellipse holds 90% of a category, is bolder with more tokens, and bears its commonest gold label"
+_TITLES = {True: "True categories", False: "Found categories"}
 _LOOKS: dict[bool, Any] = {
     True: {"color": GREY, "linestyle": "--", "linewidth": 1},
     False: {"color": BLUE, "linewidth": 1.5},
@@ -36,7 +39,7 @@ def categories(landscape: Landscape) -> Iterator[Chart]:
     )
     names = landscape.sweep.corpus(landscape.group["corpus"])["dimensions"]
     pairs: list[tuple[int, ...]] = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
-    shape = "Ellipses hold 90% of a category's Gaussian" if pairs else "Densities are weighted by their tokens"
+    shape = _ELLIPSES if pairs else "Densities are weighted by their tokens"
     for shown in pairs or [(0,)]:
         choices = {"Dimensions": " × ".join(names[axis] for axis in shown)}
         caption = f"One fit of the reference setting to the largest size. {shape}."
@@ -44,32 +47,36 @@ def categories(landscape: Landscape) -> Iterator[Chart]:
 
 
 def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) -> Figure:
+    kinds = grouped(rows, "is_true")
     if len(shown) == 1:
         figure, axes = panel(names[0], "Density")
         _densities(axes, rows)
-    else:
-        figure, axes = panel(names[shown[1]], names[shown[0]], height=4.8)
-        _ellipses(axes, rows, list(shown[::-1]))
-        if [names[axis] for axis in shown] == ["f1", "f2"]:  # as phoneticians draw vowels
-            axes.invert_xaxis()
-            axes.invert_yaxis()
-    kinds = sorted({row["is_true"] for row in rows})
-    legend(figure, {"true" if is_true else "found": Line2D([], [], **_LOOKS[is_true]) for is_true in kinds})
+        legend(figure, {_TITLES[is_true]: Line2D([], [], **_LOOKS[is_true]) for is_true in kinds})
+        return figure
+    figure, up, across = canvas(4.2, 4 * len(kinds)), *shown
+    panels = figure.subplots(1, len(kinds), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, is_true in zip(panels, sorted(kinds, reverse=True), strict=True):
+        _ellipses(axes, kinds[is_true], [across, up], _LOOKS[is_true]["color"])
+        axes.set_xlabel(label(names[across]))
+        axes.set_title(f"{_TITLES[is_true]}: {len(kinds[is_true])}", size=9.5)
+    panels[0].set_ylabel(label(names[up]))
+    if (names[up], names[across]) == ("f1", "f2"):  # as phoneticians draw vowels
+        panels[0].invert_xaxis()
+        panels[0].invert_yaxis()
     return figure
 
 
-def _ellipses(axes: Axes, rows: list[Row], shown: list[int]) -> None:
+def _ellipses(axes: Axes, rows: list[Row], shown: list[int], colour: str) -> None:
     for row in rows:
         x, y = np.array(row["mean"])[shown]
         covariance = np.reshape(row["covariance"], (len(row["mean"]), -1))[np.ix_(shown, shown)]
         variances, directions = np.linalg.eigh(covariance)
         width, height = 2 * RADIUS * np.sqrt(np.maximum(variances, 0))
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        axes.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, **_LOOKS[row["is_true"]]))
-        if row["is_true"]:
-            axes.text(x, y, label(row["vowel"]), ha="center", va="center", size=13)
-        else:
-            axes.plot(x, y, "+", color=BLUE)
+        boldness = 0.3 + 1.2 * row["tokens"] / numbers(rows, "tokens").max()
+        axes.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, color=colour, alpha=0.8, lw=boldness))
+        halo = [withStroke(linewidth=4, foreground="white")]
+        axes.text(x, y, label(row["vowel"] or "·"), ha="center", va="center", size=12, path_effects=halo)
     axes.autoscale_view()
 
 

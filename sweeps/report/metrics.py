@@ -100,7 +100,7 @@ def of_references(sweep: StoredSweep) -> Iterator[Chart]:
 def _draw_references(landscapes: dict[str, Landscape], rows: list[Row]) -> Figure:
     lines = {landscapes[setting].title: own for setting, own in grouped(rows, "setting").items()}
     if len(lines) == len(rows):
-        figure, axes = panel(rows[0]["metric"], height=1 + 0.3 * len(rows))
+        figure, axes = panel(rows[0]["metric"], height=1 + 0.3 * len(rows), width=4.5)
         axes.errorbar(numbers(rows, "mean"), range(len(rows)), xerr=numbers(rows, "se"), fmt="o", color=BLUE)
         named_ticks(axes.yaxis, list(lines))
         axes.set_ylim(len(rows) - 0.5, -0.5)

@@ -15,7 +15,7 @@ from learners.errors import InputError
 from storage.export import replacing
 from sweeps.report import cues, fits, learning, metrics, phases, summaries
 from sweeps.report.chart import Chart
-from sweeps.report.style import GREY, STYLE, Figure
+from sweeps.report.style import STYLE, Figure, footnote
 from sweeps.robustness.digest import digests
 from sweeps.robustness.landscape import Landscape
 from sweeps.snapshot import StoredSweep
@@ -74,7 +74,7 @@ class Figures(Mapping[str, Figure]):
         with matplotlib.rc_context(STYLE):
             figure = chart.draw(list(filter(chart.where, self._sweep.answer(chart.sql))))
             if synthetic := {corpus["name"]: 0 for corpus in self._sweep.record.corpora if corpus["synthetic"]}:
-                figure.text(0.995, 0.005, f"Synthetic data: {', '.join(synthetic)}", ha="right", size=7, color=GREY)
+                footnote(figure, f"Synthetic data: {', '.join(synthetic)}")
         return figure
 
     def __iter__(self) -> Iterator[str]:

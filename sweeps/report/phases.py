@@ -46,7 +46,8 @@ def ordering_colours(landscape: Landscape, shown: list[str | None]) -> dict[str 
     """An ordering keeps its colour in every figure if it is among the commonest. The first colour means `holds`."""
     spellings, which = landscape.orderings
     holding = [spellings[ordering] for ordering in which[landscape.verdicts == HOLDS][:1]]
-    commonest = [spellings[ordering] for ordering in np.argsort(-np.bincount(which), kind="stable")]
+    census = grouped(landscape.sweep.robustness.rows("census"), "ordering")
+    commonest = sorted(census, key=lambda ordering: -sum(row["share"] for row in census[ordering]))
     others = [ordering for ordering in commonest if ordering and ordering not in holding]
     colours: dict[str | None, str] = dict(zip([*(holding or [""]), *others], AREA_COLOURS, strict=False))
     spare = [colour for ordering, colour in list(colours.items())[:0:-1] if ordering not in shown]

@@ -89,6 +89,12 @@ def legend(figure: Figure, handles: dict[Any, Any], title: str | None = None) ->
         figure.set_figheight(figure.get_figheight() + 0.2 * len(labels))
 
 
+def footnote(figure: Figure, text: str) -> None:
+    margin = 0.16 / figure.get_figheight()
+    figure.set_layout_engine("constrained", rect=(0, margin, 1, 1 - margin))
+    figure.text(0.995, margin / 4, text, ha="right", size=7, color=GREY)
+
+
 def log_scale(axes: Axes, which: str, ticks: Sequence[float] = ()) -> None:
     axis: Axis = getattr(axes, f"{which}axis")
     axes.set(**{f"{which}scale": "log"})

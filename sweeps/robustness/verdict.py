@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
 from sweeps.snapshot import Row, StoredSweep
-from sweeps.wording import listed, percent, plural
+from sweeps.wording import listed, percent, plural, printable
 
 Tables = Callable[[str], list[Row]]
 MAX_RANGE_CHARACTERS = 60
@@ -21,8 +21,15 @@ def warnings(sweep: StoredSweep) -> Iterator[str]:
 
 
 def paragraph(landscape: Landscape, table: Tables) -> str:
-    sentences = [*_shares(landscape, table), *_weakest_link(table), *_edge(landscape, table), *_luck(table)]
-    return " ".join([f"{landscape.title}:", *sentences, *_findings(landscape, table)])
+    """With a line for each topic."""
+    topics = [
+        [f"{landscape.title}:", *_shares(landscape, table)],
+        _weakest_link(table),
+        _edge(landscape, table),
+        _luck(table),
+        _findings(landscape, table),
+    ]
+    return "\n".join(filter(None, (printable(" ".join(sentences)) for sentences in topics)))
 
 
 def _shares(landscape: Landscape, table: Tables) -> Iterator[str]:
@@ -96,8 +103,8 @@ def _findings(landscape: Landscape, table: Tables) -> Iterator[str]:
     elif landscape.verdicts[0] != INCOMPLETE:
         yield f"It {'fits' if shares['fits_findings'] else 'does not fit'} the {findings}."
     for row in table("finding_conflicts")[:1]:
-        when = f" in {percent(row['share'])} of its seeds" * (row["draws"] > 1)
-        yield f"At the reference these conflict{when}: {row['conflict']}."
+        when = f", with {percent(row['share'])} of its seeds" * (row["draws"] > 1)
+        yield f"At the reference{when}, no mapping of ages to sizes gives: {row['conflict']}."
     for row in table("next_experiments")[:1]:
         if row["disagreement"]:
             yield (

@@ -202,5 +202,5 @@ def test_the_command_json_and_sql_give_the_same_numbers(tmp_path):
         "0.125",
     ]
     printed = command("robustness", *options).out
-    assert " ".join(printed.split()).startswith(answer["verdict"][0])
+    assert " ".join(printed.split()).startswith(" ".join(answer["verdict"][0].split()))
     assert "12.5%" in printed.partition("verdict_shares")[2]
