@@ -38,9 +38,9 @@ def categories(landscape: Landscape) -> Iterator[Chart]:
         ]
     )
     names = landscape.sweep.corpus(landscape.group["corpus"])["dimensions"]
-    pairs: list[tuple[int, ...]] = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
+    pairs = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
     shape = _ELLIPSES if pairs else "Densities are weighted by their tokens"
-    for shown in pairs or [(0,)]:
+    for shown in [*pairs] if pairs else [(0,)]:
         choices = {"Dimensions": " × ".join(names[axis] for axis in shown)}
         caption = f"One fit of the reference setting to the largest size. {shape}."
         yield Chart(choices, f"{found}\nUNION ALL\n{true}", partial(_draw_categories, names, shown), caption)
