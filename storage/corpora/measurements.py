@@ -98,8 +98,12 @@ def _symbols(table: Table, kind: Sequence[str]) -> list[str]:
 
 
 def _word_rows(table: Table) -> list[list[int]]:
-    """A word token is a run of rows with one value of `token` and of `word`."""
-    columns = [table.columns[name] for name in (*TOKEN, *WORD) if name in table.columns]
+    """A word token is a run of rows with one value of `token` and of `word`, in any letter case."""
+    columns = [
+        [unicodedata.normalize("NFC", cell).lower() for cell in table.columns[name]]
+        for name in (*TOKEN, *WORD)
+        if name in table.columns
+    ]
     if not columns:
         return [[row] for row in range(len(table.lines))]
     keys, words, lengths = list(zip(*columns, strict=True)), [], dict[tuple[str, ...], int]()

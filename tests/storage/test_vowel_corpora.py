@@ -41,6 +41,7 @@ def test_a_draw_follows_the_recipe_and_starts_every_larger_draw():
     "content",
     [
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("bee,b", "Bee,b"),
         CLEAN.replace(",", ";").replace(".", ","),
         "\ufeffMy vowels,,,,\r\n\r\n" + CLEAN.replace("f1", "F1").replace("\n", "\r\n,,,,\r\n"),
         CLEAN.replace("b,,,", "b,NA,NA,NA").replace(",,", ",NA,"),
