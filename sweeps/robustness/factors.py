@@ -49,7 +49,8 @@ class Factor:
     def range(self) -> str:
         if not self.is_numeric:
             return " | ".join(map(spelt, self.levels))
-        return f"{self.levels[0]:.4g} to {self.levels[-1]:.4g}" + " on a log scale" * self.is_logarithmic
+        low, high = (spelt(float(f"{self.levels[end]:.4g}")) for end in (0, -1))
+        return f"{low} to {high}" + " on a log scale" * self.is_logarithmic
 
 
 def _unit(values: Any) -> Array:
