@@ -28,7 +28,7 @@ def fit(learner: LexicalDistributional, sample: Sounds, rng: np.random.Generator
         np.zeros((AUXILIARY, len(words.proposal)), np.int64),
         np.zeros(len(lexicon.members)),
     )
-    learner.anneal(lambda heat: (run_pass(lexicon, *work, heat),), "nothing")
+    learner.anneal(lambda _, heat: (run_pass(lexicon, *work, heat),), len(sample), rng, "nothing")
     return assignments(lexicon)[1]
 
 

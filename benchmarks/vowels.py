@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 
 import auxiliary_items
 import numpy as np
@@ -53,10 +54,14 @@ def compare(what: str, name: str, talkers: str, peer, warm_up, target: str) -> N
 
 
 def fit_alone(name: str, times: int) -> None:
+    """Prints the seconds of the fit, and of one of its last passes, which visit every token."""
     corpus, size = SIMULATIONS[name]
     sample = corpus("all").draw(0, size * times)
     ours(name, iterations=1)(sample)
-    print(timed(ours(name), sample)[0])
+    module, starts = sys.modules[LEARNERS[name].__module__], []
+    run_pass = module.run_pass
+    module.run_pass = lambda *arguments: starts.append(time.process_time()) or run_pass(*arguments)
+    print(timed(ours(name), sample)[0], np.diff(starts[-500:]).mean())
 
 
 def main() -> None:
@@ -76,8 +81,9 @@ def main() -> None:
             with tempfile.TemporaryFile("w+") as out:
                 megabytes.append(run(sys.executable, __file__, name, times, stdout=out).megabytes)
                 out.seek(0)
-                seconds.append(float(out.read()))
-        measured = f"{megabytes[0]:.0f} MB; time ×{seconds[1] / seconds[0]:.1f}, {megabytes[1]:.0f} MB"
+                seconds.append(np.array(out.read().split(), float))
+        fit, a_pass = seconds[1] / seconds[0]
+        measured = f"{megabytes[0]:.0f} MB; fit ×{fit:.1f}, pass ×{a_pass:.1f}, {megabytes[1]:.0f} MB"
         report(f"{name}: memory; at ten times the tokens", measured, "300 MB; about ×10")
 
 

@@ -21,6 +21,7 @@ from learners.vowels.gaussians import Gaussians, empty_gaussians
 
 FIRST_HEAT = 0.3
 ANNEALED_SHARE = 0.1
+FIRST_HEARD = 20_000
 NU_MARGIN = 0.001
 LARGEST_CONCENTRATION = 1e9
 
@@ -59,9 +60,18 @@ class AnnealedSampler(Clusterer):
         count, dimensions = values.shape
         return np.ascontiguousarray(values), empty_gaussians(count, dimensions, self.nu_0 or dimensions - 1 + NU_MARGIN)
 
-    def anneal(self, run_pass: Callable[[float], tuple[float, ...]], *traced: str) -> Table:
-        """Runs every pass, and returns the traces of what they return."""
+    def anneal(
+        self, run_pass: Callable[[Array, float], tuple[float, ...]], count: int, rng: np.random.Generator, *traced: str
+    ) -> Table:
+        """Gives each pass the tokens to visit and its heat, and returns the traces of what the passes return.
+
+        Heat leaves copies of a category, and they take time in proportion to their size to merge.
+        So a large sample is heard only in part until they have.
+        """
+        everything = np.arange(count)
+        part = np.sort(rng.choice(count, FIRST_HEARD, replace=False)) if count > FIRST_HEARD else everything
         heats = FIRST_HEAT + (1 - FIRST_HEAT) * np.arange(self.iterations) / (ANNEALED_SHARE * self.iterations)
         heats[-1] = 1
-        values = np.array([run_pass(heat) for heat in np.minimum(heats, 1).tolist()])
+        heard = [part if iteration < self.iterations // 2 else everything for iteration in range(self.iterations)]
+        values = np.array(list(map(run_pass, heard, np.minimum(heats, 1).tolist())))
         return trace_table(dict(zip(traced, values.T[:, None], strict=True)))

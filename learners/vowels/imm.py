@@ -42,17 +42,22 @@ class InfiniteMixture(AnnealedSampler):
         values, gaussians = self.standardised(sample)
         members, numbers = np.zeros((2, len(gaussians.moments)), np.int64)
         shares, weights = np.zeros((2, len(gaussians.moments)))
-        labels = np.full(len(values), NEW)
-        return Mixture(values, labels, gaussians, self.alpha_c, members, numbers, shares, weights, stream_from(rng))
+        heard, labels, stream = np.arange(len(values)), np.full(len(values), NEW), stream_from(rng)
+        return Mixture(values, heard, labels, gaussians, self.alpha_c, members, numbers, shares, weights, stream)
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         mixture = self.start(sample, rng)
-        traces = self.anneal(lambda heat: run_pass(mixture, heat), "log_probability", "categories")
+
+        def step(heard: Array, heat: float) -> tuple[float, ...]:
+            return run_pass(mixture._replace(heard=heard), heat)
+
+        traces = self.anneal(step, len(mixture.values), rng, "log_probability", "categories")
         return category_tables(sample, mixture.labels) | {"traces": traces}
 
 
 class Mixture(NamedTuple):
     values: Array  # (V, d)
+    heard: Array  # the sounds that a pass visits, with all that are seated
     labels: Array  # (V,) NEW until seated
     gaussians: Gaussians
     alpha: float
@@ -71,7 +76,8 @@ def run_pass(mixture: Mixture, heat: float) -> tuple[float, float]:
     for category in range(gaussians.used[0]):
         refresh(gaussians, category)
         mixture.shares[category] = tempered(mixture.members[category] or mixture.alpha, heat)
-    for sound, x in enumerate(mixture.values):
+    for sound in mixture.heard:
+        x = mixture.values[sound]
         if mixture.labels[sound] != NEW:
             _count(mixture, mixture.labels[sound], x, -1, heat)
         likelihoods(gaussians, x, log_predictive(gaussians, NEW, x), heat, weights)
@@ -84,9 +90,9 @@ def run_pass(mixture: Mixture, heat: float) -> tuple[float, float]:
         _count(mixture, mixture.labels[sound], x, 1, heat)
 
     close_gaps(gaussians, mixture.members, mixture.numbers)
-    for sound, x in enumerate(mixture.values):
+    for sound in mixture.heard:
         mixture.labels[sound] = mixture.numbers[mixture.labels[sound]]
-        add_sound(gaussians, gaussians.moments[mixture.labels[sound]], x, 1)
+        add_sound(gaussians, gaussians.moments[mixture.labels[sound]], mixture.values[sound], 1)
     return log_joint(gaussians, mixture.members, mixture.alpha), gaussians.used[0] - 1.0
 
 

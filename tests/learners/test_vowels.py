@@ -12,7 +12,7 @@ from learners import chance, elementary
 from learners.ragged import offsets_of
 from learners.sounds import VOWEL_SLOT, Sounds
 from learners.utterances import Alphabet
-from learners.vowels import gaussians, gradient, imm, scores
+from learners.vowels import annealed, gaussians, gradient, imm, scores
 from learners.vowels.lexical import sampler, word_step
 from learners.vowels.lexical.learner import LexicalDistributional, assignments
 from storage.corpora.measurements import numbered
@@ -158,3 +158,19 @@ def test_a_contrast_needs_two_categories_that_hold_together():
     assert scores.contrast(ones, ones) == 0
     assert scores.contrast(singles[:50], singles[50:]) == 0
     assert scores.contrast(singles % 2, 2 * ones) == pytest.approx(0.75, abs=0.01)
+
+
+@pytest.mark.parametrize("learner", [imm.InfiniteMixture, LexicalDistributional])
+@pytest.mark.parametrize("iterations", [1, 200])
+def test_a_large_sample_is_heard_in_part_and_then_whole(monkeypatch, learner, iterations):
+    monkeypatch.setattr(annealed, "FIRST_HEARD", 100)
+    rng, vowels = np.random.default_rng(0), np.repeat([0, 1, 2], 200)  # sorted, so that a prefix would miss two
+    words = [f"{'bdg'[vowel]}_" for vowel in vowels[:-3]] + ["p_", "t_", "k_"]
+    sample = sounds(rng.normal(30 * vowels[:, None]), words, mean=[30])
+    fit = learner(iterations=iterations, alpha_c=0.1, s_0=0.01).fit(sample, rng)
+    found = fit["assignments"]["category"]
+    assert sum(fit["categories"]["tokens"]) == len(found) == 600
+    if iterations > 1:
+        assert scores.agreement(vowels, found)[0] > 0.95
+        trace = np.array(fit["traces"]["value"])[np.array(fit["traces"]["metric"]) == "log_probability"]
+        assert trace[-1] < 3 * trace[len(trace) // 3] < 0

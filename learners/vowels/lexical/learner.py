@@ -53,9 +53,11 @@ class LexicalDistributional(AnnealedSampler):
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         lexicon = self.start(sample, rng)
         work = word_work(lexicon), slot_work(lexicon)
-        traces = self.anneal(
-            lambda heat: run_pass(lexicon, *work, heat), "log_probability", "categories", "words_found"
-        )
+
+        def step(heard: Array, heat: float) -> tuple[float, ...]:
+            return run_pass(lexicon._replace(heard=heard), *work, heat)
+
+        traces = self.anneal(step, len(sample), rng, "log_probability", "categories", "words_found")
         items, labels = assignments(lexicon)
         fit, items = category_tables(sample, labels), by_size(items)
         return fit | {

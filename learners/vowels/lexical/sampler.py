@@ -44,7 +44,7 @@ def slot_work(lexicon: Lexicon) -> SlotWork:
 def run_pass(lexicon: Lexicon, words: WordWork, slots: SlotWork, heat: float) -> tuple[float, float, float]:
     """Returns the log probability, and the numbers of categories and of items."""
     prepare(lexicon, heat)
-    for word in range(len(lexicon.item_of)):
+    for word in lexicon.heard:
         resample_word(lexicon, words, word, heat)
     resample_slots(lexicon, slots, heat)
     return _summary(lexicon)
@@ -66,9 +66,9 @@ def resample_slots(lexicon: Lexicon, work: SlotWork, heat: float) -> None:
     prepare(lexicon, heat)
     for category in range(gaussians.used[0]):
         work.marginals[category] = log_marginal(gaussians, gaussians.moments[category], gaussians.moments[NEW])
-    for word, item in enumerate(lexicon.item_of):
+    for word in lexicon.heard:
         frame = lexicon.frames[lexicon.frame_of[word]]
-        first = frame.first_slot + item * frame.vowels
+        first = frame.first_slot + lexicon.item_of[word] * frame.vowels
         if frame.vowels and work.moments[first, 0]:
             for slot in range(first, first + frame.vowels):
                 _resample_slot(lexicon, work, slot, heat)
@@ -80,13 +80,13 @@ def _gather(lexicon: Lexicon, work: SlotWork) -> None:
     """Adds all moments up afresh, so that rounding error cannot build up, and drops empty categories."""
     gaussians = lexicon.gaussians
     close_gaps(gaussians, lexicon.members, work.numbers)
-    for word, item in enumerate(lexicon.item_of):
-        frame = lexicon.frames[lexicon.frame_of[word]]
+    for word in lexicon.heard:
+        frame, item = lexicon.frames[lexicon.frame_of[word]], lexicon.item_of[word]
         for slot in range(frame.vowels):
             moments = work.moments[frame.first_slot + item * frame.vowels + slot]
             add_sound(gaussians, moments, lexicon.values[lexicon.offsets[word] + slot], 1)
     for frame in lexicon.frames:
-        while not lexicon.tokens[frame.first_item + frame.used - 1]:
+        while frame.used and not lexicon.tokens[frame.first_item + frame.used - 1]:
             frame.used -= 1
         for item in range(frame.used):
             if lexicon.tokens[frame.first_item + item]:

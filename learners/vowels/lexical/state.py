@@ -39,6 +39,7 @@ class Lexicon(NamedTuple):
     values: Array  # (V, d)
     offsets: Array  # (W + 1,)
     frame_of: Array  # (W,)
+    heard: Array  # the words that a pass visits, with all that are seated
     item_of: Array  # (W,) among the items of its frame
     frames: Array  # FRAME records
     consonants: Array  # CONSONANT records
@@ -70,6 +71,7 @@ def empty_lexicon(
         values,
         sample.offsets,
         frame_of,
+        np.arange(len(sample)),
         np.full(len(sample), UNSEATED),
         frames,
         np.array(consonants, CONSONANT),
