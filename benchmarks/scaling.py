@@ -1,13 +1,21 @@
 """What a second worker gains, and how many workers one driver can feed."""
 
+import math
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from measuring import report
 
 import sweeps
+from cluster import pool
+from cluster.events import Batch
 from sweeps import batching
+
+CORES = 1_000
 
 
 def seconds_to_run(spec: dict, cpus: int) -> tuple[float, float]:
@@ -28,26 +36,41 @@ def cheap_trials(count: int, items: int) -> dict:
     return {"data": data, "learners": [{"name": "tp"}], "items": dict(zip(affixes, affixes, strict=True))}
 
 
-def driver_seconds(items: int) -> float:
+def driver_seconds(items: int, batch_size: int, trials: int = 4_000) -> float:
     """For each trial, without the costs of starting."""
-    few, many = (seconds_to_run(cheap_trials(count, items), 1)[1] for count in (200, 4_200))
-    return (many - few) / 4_000
+
+    def batches(_: object, units: Iterable) -> Iterator[Batch]:
+        rest = iter(units)
+        while batch := list(islice(rest, batch_size)):
+            yield Batch(batch, 60)
+
+    with patch.object(batching.Batcher, "batches", batches):
+        few, many = (seconds_to_run(cheap_trials(200 + count, items), 1)[1] for count in (0, trials))
+    return (many - few) / trials
 
 
-def main() -> None:
+def measure_workers() -> None:
     seconds_to_run(vowel_fits(1), 1)  # fills the cache of compiled code
     one, two = (seconds_to_run(vowel_fits(48), cpus)[0] for cpus in (1, 2))
     measured = f"{one:.0f} s, {two:.0f} s: {one / two:.2f}×"
     report(f"48 trials of {one / 48:.1f} s on one worker and two, with Ray's start", measured, "1.8×")
 
-    lean, full = driver_seconds(1), driver_seconds(21)
-    with patch.object(batching, "BATCH_SECONDS", 0):
-        alone = driver_seconds(1)
+
+def measure_driver() -> None:
+    driver_seconds(1, 500, 1)  # the first run imports
+    lean, full, alone = driver_seconds(1, 500), driver_seconds(100, 500), driver_seconds(1, 1)
     report("The driver's CPU for a trial in a large batch", f"{lean * 1e3:.2f} ms")
-    report("  for a measured row", f"{(full - lean) / (20 * 3) * 1e6:.1f} µs")
+    report("  for a measured row", f"{(full - lean) / (99 * 3) * 1e6:.1f} µs")
     report("  for a batch of one trial", f"{alone * 1e3:.2f} ms")
-    report("  so, cores fed on one-second trials", f"{1 / alone:,.0f}", "1,000")
+
+    # One worker on cheap trials stands in for the cluster: the batches are as large, and as many are in flight.
+    batch_size = round(batching.batch_seconds(math.inf, SimpleNamespace(cpus=CORES)))
+    with patch.object(pool, "BATCHES_PER_CPU", pool.BATCHES_PER_CPU * CORES):
+        crowded = driver_seconds(1, batch_size, 60_000)
+    report(f"  for a trial, as on {CORES:,} cores", f"{crowded * 1e3:.2f} ms")
+    report("  so, cores fed on one-second trials", f"{1 / crowded:,.0f}", f"{CORES:,}")
 
 
 if __name__ == "__main__":
-    main()
+    measure_workers()
+    measure_driver()

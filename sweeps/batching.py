@@ -1,4 +1,4 @@
-"""Groups units into batches of about a second, at the pace that finished batches have shown."""
+"""Groups units into batches of a second or more, at the pace that finished batches have shown."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
@@ -6,13 +6,14 @@ from typing import Generic, TypeVar
 from cluster.events import Batch, Done, Pool
 
 BATCH_SECONDS = 1.0
+BATCHES_PER_SECOND = 100  # at most: each costs the driver milliseconds, so a large cluster gets longer ones
 BATCHES_PER_CPU = 4  # at least, so that small sweeps spread out too
 
 T = TypeVar("T")
 
 
 def batch_seconds(total: float, pool: Pool) -> float:
-    return min(BATCH_SECONDS, total / (BATCHES_PER_CPU * pool.cpus))
+    return min(BATCH_SECONDS * max(1, pool.cpus / BATCHES_PER_SECOND), total / (BATCHES_PER_CPU * pool.cpus))
 
 
 class Batcher(Generic[T]):

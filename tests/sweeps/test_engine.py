@@ -1,9 +1,11 @@
 import json
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from cluster.events import Done
 from learners.affixes.maxent import AffixLearner
 from sweeps import batching
 from sweeps.curves import Measurements
@@ -168,3 +170,10 @@ def test_the_provenance_record_is_enough_to_run_again(tmp_path):
     assert finished is not None
     assert {"ray", "numba", "learner affix"} < set(versions)
     assert snapshot(run(json.loads(spec), tmp_path / "again")) == snapshot(first)
+
+
+@pytest.mark.parametrize(("cpus", "size"), [(2, 1), (100, 1), (1_000, 10)])
+def test_a_large_cluster_gets_longer_batches(cpus, size):
+    batcher = batching.Batcher(lambda _: 1.0, type, 1e6, SimpleNamespace(cpus=cpus))
+    batcher.observe(Done([0], None, 1.0))
+    assert {len(batch.units) for batch in batcher.batches(range(100))} == {size}
