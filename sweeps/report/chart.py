@@ -31,6 +31,11 @@ def of_reference(landscape: Landscape, columns: str, view: str, rest: str = "") 
     return landscape.sweep.query(columns, view, f"AND setting = '{landscape.id_of(landscape.reference)}' {rest}")
 
 
+def of_one_fit(landscape: Landscape, columns: str, view: str, rest: str = "") -> str:
+    """The reference setting's, to the first of its largest samples."""
+    return of_reference(landscape, columns, view, f"AND size = {landscape.sizes[-1]} AND replicate = 0 {rest}")
+
+
 def columns_of(landscape: Landscape, factor: Factor) -> list[str]:
     """Front ends of several kinds take several setting columns."""
     is_merged = factor.is_front_end and not factor.is_numeric

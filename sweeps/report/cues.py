@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.chart import Chart, grouped, numbers, of_one_fit, of_reference
 from sweeps.report.learning import MAX_CURVES
 from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel, series
 from sweeps.robustness.landscape import Landscape
@@ -21,9 +21,8 @@ def cues(landscape: Landscape) -> Iterator[Chart]:
     if "affix_counts" not in landscape.tables:
         return
     for side in ("suffix", "prefix"):
-        rest = f"AND size = {landscape.sizes[-1]} AND replicate = 0 AND side = '{side}'\n"
-        rest += f"ORDER BY n DESC, affix LIMIT {MAX_CANDIDATES}"
-        sql = of_reference(landscape, "affix, terminus_frequency, parse_reliability, score", "affix_counts", rest)
+        rest = f"AND side = '{side}'\nORDER BY n DESC, affix LIMIT {MAX_CANDIDATES}"
+        sql = of_one_fit(landscape, "affix, terminus_frequency, parse_reliability, score", "affix_counts", rest)
         caption = f"The {MAX_CANDIDATES} commonest candidates in the largest sample, at the reference setting."
         yield Chart({"Show": f"{side} candidates"}, sql, _draw_candidates, caption)
     columns = "item, size, " + ", ".join(

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 
-from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.chart import Chart, grouped, numbers, of_one_fit
 from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
 from sweeps.robustness.landscape import Landscape
 from sweeps.snapshot import Row
@@ -29,14 +29,9 @@ _LOOKS: dict[bool, Any] = {
 def categories(landscape: Landscape) -> Iterator[Chart]:
     if "categories" not in landscape.tables:
         return
-    first = f"AND size = {landscape.sizes[-1]} AND replicate = 0"
-    found, true = (
-        of_reference(landscape, f"{is_true} AS is_true, vowel, tokens, mean, covariance", view, rest)
-        for is_true, view, rest in [
-            ("false", "categories", f"{first} AND category <= {MAX_CATEGORIES}"),
-            ("true", "true_categories", first),
-        ]
-    )
+    columns = "is_true, vowel, tokens, mean, covariance"
+    found = of_one_fit(landscape, f"false AS {columns}", "categories", f"AND category <= {MAX_CATEGORIES}")
+    true = of_one_fit(landscape, f"true AS {columns}", "true_categories")
     names = landscape.sweep.corpus(landscape.group["corpus"])["dimensions"]
     pairs = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
     shape = _ELLIPSES if pairs else "Densities are weighted by their tokens"
@@ -67,15 +62,15 @@ def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) 
 
 
 def _ellipses(axes: Axes, rows: list[Row], shown: list[int], colour: str) -> None:
+    most_tokens, halo = numbers(rows, "tokens").max(), [withStroke(linewidth=4, foreground="white")]
     for row in rows:
         x, y = np.array(row["mean"])[shown]
         covariance = np.reshape(row["covariance"], (len(row["mean"]), -1))[np.ix_(shown, shown)]
         variances, directions = np.linalg.eigh(covariance)
         width, height = 2 * RADIUS * np.sqrt(np.maximum(variances, 0))
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        boldness = 0.3 + 1.2 * row["tokens"] / numbers(rows, "tokens").max()
+        boldness = 0.3 + 1.2 * row["tokens"] / most_tokens
         axes.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, color=colour, alpha=0.8, lw=boldness))
-        halo = [withStroke(linewidth=4, foreground="white")]
         axes.text(x, y, label(row["vowel"] or "·"), ha="center", va="center", size=12, path_effects=halo)
     axes.autoscale_view()
 
@@ -95,13 +90,11 @@ def _densities(axes: Axes, rows: list[Row]) -> None:
 
 def traces(landscape: Landscape) -> Iterator[Chart]:
     if "traces" in landscape.tables:
-        rest = f"AND size = {landscape.sizes[-1]} AND replicate = 0\nORDER BY ALL"
+        sql = of_one_fit(landscape, "metric, chain, iteration, value", "traces", "ORDER BY ALL")
         caption = (
             "One fit of the reference setting to the largest size. Chains that have converged run level and overlap."
         )
-        yield Chart(
-            {}, of_reference(landscape, "metric, chain, iteration, value", "traces", rest), _draw_traces, caption
-        )
+        yield Chart({}, sql, _draw_traces, caption)
 
 
 def _draw_traces(rows: list[Row]) -> Figure:

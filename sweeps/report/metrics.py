@@ -24,8 +24,8 @@ def against_parameters(landscape: Landscape) -> Iterator[Chart]:
     wanted = f"item IS NULL AND size IN ({', '.join(map(str, sizes))})"
     wanted += f" OR {among('item', items)} AND size = {largest}" if items else ""
     for factor in landscape.factors:
-        is_own_seed = landscape.seeds == landscape.seeds[landscape.reference]
-        drawn = np.flatnonzero(is_own_seed & (landscape.is_designed | landscape.alike(landscape.reference, [factor])))
+        is_shown = landscape.is_designed | landscape.alike(landscape.reference, [factor])
+        drawn = np.flatnonzero(is_shown & landscape.has_reference_seed)
         chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor])
         if len(drawn) > MAX_DRAWN_SETTINGS:  # ids are in random order
             chosen += f"AND setting <= '{landscape.id_of(drawn[MAX_DRAWN_SETTINGS - 1])}' "

@@ -87,6 +87,7 @@ class Landscape:
         self.count, self.seeds = len(table), table["seed"].to_numpy()
         self.seed_count = len(np.unique(self.seeds))
         self.reference = int(table["_is_reference"].to_numpy().argmax())
+        self.has_reference_seed = self.seeds == self.seeds[self.reference]
         self.design_rows = table["_design_row"].to_numpy()
         self.weights = pc.list_flatten(table["_weights"]).to_numpy().reshape(self.count, -1)
         self.weight_names = self.sweep.record.weights[self.group["learner"]]
@@ -170,7 +171,7 @@ class Landscape:
     def distances(self) -> Array:
         """(settings,) from the reference, with each parameter's range as 1. Other seeds come last."""
         squares = sum(factor.distances(self.reference) ** 2 for factor in self.factors)
-        return np.where(self.seeds == self.seeds[self.reference], np.round(np.sqrt(squares), 12), np.inf)
+        return np.where(self.has_reference_seed, np.round(np.sqrt(squares), 12), np.inf)
 
     def alike(self, setting: int, but: list[Factor] | None = None) -> Array:
         """(settings,) whether each has the same parameters, whatever its seed."""

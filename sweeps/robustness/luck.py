@@ -17,7 +17,7 @@ TAILS = (0.025, 0.975)
 
 def examined(landscape: Landscape) -> list[int]:
     """The reference setting, and a subsample of its seed: settings come in the random order of their ids."""
-    is_complete = (landscape.verdicts != INCOMPLETE) & (landscape.seeds == landscape.seeds[landscape.reference])
+    is_complete = (landscape.verdicts != INCOMPLETE) & landscape.has_reference_seed
     first = [landscape.reference] * bool(is_complete[landscape.reference])
     is_complete[landscape.reference] = False
     return first + np.flatnonzero(is_complete)[: MAX_SETTINGS_EXAMINED - 1].tolist()
@@ -61,11 +61,11 @@ def _place(landscape: Landscape, setting: int) -> Row:
 
 
 def luck(landscape: Landscape) -> Iterator[Row]:
-    criteria = landscape.criteria
+    criteria, has_replicates = landscape.criteria, _replicate_counts(landscape).max() > 1
     for setting in examined(landscape):
         draws = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
         outcomes = {"seeds": (landscape.verdicts[draws], landscape.fits[draws])} if draws.sum() > 1 else {}
-        if _replicate_counts(landscape).max() > 1:
+        if has_replicates:
             curves, _ = _resampled(landscape, setting)
             verdicts = landscape.judge(landscape.onsets_of(curves))
             outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
@@ -83,16 +83,16 @@ def onset_intervals(landscape: Landscape) -> Iterator[Row]:
     labels, counts = landscape.criteria.labels, _replicate_counts(landscape)
     for setting in examined(landscape):
         draws = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
-        redrawn = landscape.onsets[:, draws] if draws.sum() >= LEAST_SEEDS_FOR_INTERVALS else None
-        resampled = landscape.onsets_of(_resampled(landscape, setting)[1])
+        by_seeds = draws.sum() >= LEAST_SEEDS_FOR_INTERVALS
+        drawn = landscape.onsets[:, draws] if by_seeds else landscape.onsets_of(_resampled(landscape, setting)[1])
         for item, onset in enumerate(landscape.onsets[:, setting].tolist()):
             status = {EARLY: "early", NEVER: "never"}.get(onset, "incomplete" if np.isnan(onset) else "crossed")
             row = _place(landscape, setting) | {"item": labels[item], "status": status, "onset": onset}
             upper = int(np.searchsorted(landscape.sizes, onset))
-            if np.isnan(onset) or (redrawn is None and counts[max(upper - 1, 0) : upper + 1].min() < 2):
+            if np.isnan(onset) or (not by_seeds and counts[max(upper - 1, 0) : upper + 1].min() < 2):
                 yield row
                 continue
-            onsets = resampled[item] if redrawn is None else redrawn[item]
+            onsets = drawn[item]
             low, high = np.quantile(onsets, TAILS, method="inverted_cdf")
             censored = {"early": np.mean(onsets == EARLY), "never": np.mean(onsets == NEVER)}
-            yield row | {"method": "bootstrap" if redrawn is None else "seeds", "low": low, "high": high} | censored
+            yield row | {"method": "seeds" if by_seeds else "bootstrap", "low": low, "high": high} | censored

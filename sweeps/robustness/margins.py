@@ -46,7 +46,7 @@ def margins(landscape: Landscape) -> Iterator[Row]:
 def _line(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
     """The values and verdicts along one parameter through the reference setting."""
     reference = landscape.reference
-    settings = np.flatnonzero(landscape.alike(reference, [factor]) & (landscape.seeds == landscape.seeds[reference]))
+    settings = np.flatnonzero(landscape.alike(reference, [factor]) & landscape.has_reference_seed)
     is_sampled = len(factor.levels) > len(settings) and landscape.is_designed
     if is_sampled and factor.name in landscape.weight_names:
         # A Sobol design has no such line, but a weight's can be worked out from the stored tableaux.
@@ -64,9 +64,7 @@ def nearest_changes(landscape: Landscape) -> Iterator[Row]:
     """The nearest setting that breaks the order or, if the reference setting breaks it, that restores it."""
     reference, verdicts = landscape.reference, landscape.verdicts
     holds = verdicts[reference] == HOLDS
-    differs = (
-        ((verdicts == HOLDS) != holds) & (verdicts != INCOMPLETE) & (landscape.seeds == landscape.seeds[reference])
-    )
+    differs = ((verdicts == HOLDS) != holds) & (verdicts != INCOMPLETE) & landscape.has_reference_seed
     if verdicts[reference] != INCOMPLETE and differs.any():
         nearest = int(np.where(differs, landscape.distances, np.inf).argmin())
         moved = [factor for factor in landscape.factors if factor.codes[nearest] != factor.codes[reference]]
