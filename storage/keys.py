@@ -9,6 +9,13 @@ import numpy as np
 
 from learners.ragged import Array
 
+_ADDED = "added"
+
+
+def added_field(old_behaviour: Any) -> Any:
+    """A field that a dataclass gains after its keys were released. At this default it is left out of them."""
+    return dataclasses.field(default=old_behaviour, metadata={_ADDED: True})
+
 
 def key_of(*parts: Any) -> int:
     """A key for JSON values, dataclasses and arrays."""
@@ -20,7 +27,15 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         wide = value.astype("<f8" if value.dtype.kind == "f" else "<i8")
         return [value.shape, hashlib.blake2b(wide.tobytes()).hexdigest()]
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {
+        field.name: getattr(value, field.name)
+        for field in dataclasses.fields(value)
+        if not _keeps_old_behaviour(field, getattr(value, field.name))
+    }
+
+
+def _keeps_old_behaviour(field: dataclasses.Field, value: Any) -> bool:
+    return _ADDED in field.metadata and not isinstance(value, np.ndarray) and value == field.default
 
 
 def combine(keys: Array | int, others: Array | int) -> Array:

@@ -1,0 +1,163 @@
+"""Keys name stored work and seed its random streams. If one moves, every store computes again, with other draws.
+
+These are the values of the first release. Do not update them to make a change pass: leave a new field out of the
+key while it has the value that gives the old behaviour (see `storage.keys.added_field`).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from learners.chance import stream_from
+from storage.keys import added_field, key_of
+from sweeps.plan import make_plan
+from sweeps.spec import load_spec
+from tests.examples import run
+
+SUFFIXES = {
+    "items": {"-z/-s": ["-z", "-s"], "-ing": {"affixes": ["-ɪŋ"], "stems": ["bæb"]}},
+    "expect": {"order": ["-z/-s", "-ing"], "findings": [{"months": 6, "item": "-ing", "detected": False}]},
+}
+CONTRAST = {"items": {"i-ɪ": {"contrast": ["i", "ɪ"]}}}
+SCHEMES = ["shuffled", "contiguous", "nested"]
+SPECS = {
+    "affix": SUFFIXES
+    | {
+        "seed": [1, 2],
+        "data": {"corpus": "nursery", "sizes": [20, 200], "replicates": 2, "scheme": SCHEMES},
+        "learners": [{"name": "affix", "w_mono": [-28, -20], "words": ["gold", "jpsd", "puddle", "adaptor", "tp"]}],
+    },
+    "design": SUFFIXES
+    | {
+        "data": {"corpus": "nursery", "sizes": [20], "replicates": 1},
+        "learners": [{"name": "affix", "w_mono": {"from": -40, "to": 0}, "design": {"sobol": 4}}],
+    },
+    "vowels": CONTRAST
+    | {
+        "data": {
+            "corpus": ["vowel-lexicon", "vowel-tokens"],
+            "talkers": ["all", "men"],
+            "sizes": [30],
+            "replicates": 2,
+        },
+        "learners": [{"name": "imm"}, {"name": "gradient"}],
+    },
+    "words": {
+        "data": {"corpus": ["vowel-lexicon", "minimal-pairs"], "sizes": [30], "replicates": 2, "scheme": SCHEMES},
+        "learners": [{"name": "lexical"}, {"name": "word_baseline"}],
+    },
+}
+PINS = {
+    "affix": {
+        "corpora": "1df6ce3899b13c7c",
+        "samples": "f3a277cf9a99ecc7",
+        "items": "f58e016eb4fdefec",
+        "trials": "9a2d33c6543636a8",
+        "settings": "035959f16c1719e2",
+        "points": "030a106db312f81f",
+        "analyses": "a653e20fe96a755b",
+    },
+    "design": {
+        "corpora": "1df6ce3899b13c7c",
+        "samples": "5cfa66ab42f4a8e5",
+        "items": "f58e016eb4fdefec",
+        "trials": "73552430fba468de",
+        "settings": "fb85500e72885781",
+        "points": "e001f6918607f8c5",
+        "analyses": "85dba6c75fdfa49e",
+    },
+    "vowels": {
+        "corpora": "2a1de849829cad5d",
+        "samples": "0dc15987c6bf606d",
+        "items": "96219ddaf1f53744",
+        "trials": "a882a7a5bc2564a2",
+        "settings": "1dfe75de9c4e5954",
+        "points": "a725584fb51e08bb",
+        "analyses": "98b3e1307a7d8961",
+    },
+    "words": {
+        "corpora": "4690524d97d7e8ad",
+        "samples": "055cfff1db84f13c",
+        "items": "a0149c20ffa75c5c",
+        "trials": "ab361e1b7baca585",
+        "settings": "7aa8f00550156364",
+        "points": "7fbeb42f414558e0",
+        "analyses": "8f1df34122cf9edb",
+    },
+}
+OWN_LEARNERS = """from sweeps import AffixScorer, Allomorphs, Clusterer, Learner, Utterances, WordFinder
+
+class Scorer(AffixScorer):
+    name = "scorer"
+
+class Finder(WordFinder):
+    name = "finder"
+
+class Grouper(Clusterer):
+    name = "grouper"
+
+class Bare(Learner):
+    name = "bare"
+    takes = Utterances
+    item_kind = Allomorphs
+"""
+
+
+def pins_of(spec):
+    plan = make_plan(load_spec(spec))
+    data = {corpus.key: corpus.data for corpus in plan.spec.corpora}
+    drawn = [trial.sample.draw(data[trial.sample.corpus]) for trial in plan.trials.values()]
+    # Generated measurements are rounded, since their last digit may differ between machines.
+    contents = [each.values.round(3) if hasattr(each, "values") else each for each in drawn]
+    parts = {
+        "corpora": list(data),
+        "samples": sorted(map(key_of, contents)),
+        "items": list(plan.items),
+        "trials": sorted(plan.trials),
+        "settings": sorted(key for each in plan.fit_settings for key in each.setting_keys().tolist()),
+        "points": sorted(key for each in plan.fit_settings for key in each.point_keys().tolist()),
+        "analyses": sorted(key for each in plan.fit_settings for key in each.analysis_keys.tolist()),
+    }
+    return {name: f"{key_of(part):016x}" for name, part in parts.items()}
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_keys_and_samples_are_those_of_the_first_release(name):
+    assert pins_of(SPECS[name]) == PINS[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("scorer", "e85e19feb8135d3c"),
+        ("finder", "f43fac1e57f5ec83"),
+        ("grouper", "9180167dc883e0fe"),
+        ("bare", "9950644d91b7a883"),
+    ],
+)
+def test_a_users_learner_keeps_its_key(tmp_path, name, key):
+    (tmp_path / "mine.py").write_text(OWN_LEARNERS)
+    data = {"corpus": "vowel-tokens" if name == "grouper" else "nursery", "sizes": [20], "replicates": 1}
+    plan = make_plan(load_spec({"data": data, "learners": [{"file": tmp_path / "mine.py", "name": name}]}))
+    assert list(plan.trials) == [int(key, 16)]
+
+
+def test_a_trial_draws_the_same_random_numbers(store):
+    spec = {"data": {"corpus": "vowel-lexicon", "sizes": [40], "replicates": 2}, "learners": [{"name": "gradient"}]}
+    found = run(spec, store).sql("SELECT replicate, sound, category FROM assignments ORDER BY ALL").fetchall()
+    assert f"{key_of(found):016x}" == "0ef496771d2a8c3c"
+    assert stream_from(np.random.default_rng(1))[0] == 9441442522235856127
+
+
+def test_a_field_added_later_changes_no_key_until_it_is_used():
+    @dataclass
+    class Before:
+        size: int
+
+    @dataclass
+    class After:
+        size: int
+        noise: float = added_field(0.0)
+
+    assert key_of(After(3)) == key_of(Before(3)) != key_of(After(3, 0.1))
