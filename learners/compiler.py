@@ -5,12 +5,12 @@ would cost more than the arithmetic wherever a named tuple of arrays is passed o
 """
 
 import hashlib
-import inspect
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import learners
 from learners.user_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,7 +43,7 @@ class _Deferred:
         import numba
 
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
-        folder = _kernel_folder(Path(inspect.getfile(self._function)).parent) if self._cached else None
+        folder = _kernel_folder() if self._cached else None
         if folder:
             users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             compiled.enable_caching()
@@ -60,13 +60,11 @@ class _Deferred:
 
 
 @cache
-def _kernel_folder(package: Path) -> Path | None:
-    """A folder named by the sources: Numba itself misses a change to a callee in another file."""
-    sources = [
-        source
-        for folder in (package, *package.parents)
-        if folder.is_relative_to(Path(__file__).parent)
-        for source in sorted(folder.glob("*.py"))
-    ]
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    return cache_folder("kernels", digest[:16])
+def _kernel_folder() -> Path | None:
+    """A folder named by all our sources: Numba itself misses a change to a callee in another file."""
+    return cache_folder("kernels", source_digest(Path(learners.__path__[0])))
+
+
+def source_digest(package: Path) -> str:
+    sources = sorted(package.rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
