@@ -5,10 +5,10 @@ It shares the rest of the sampler with ours. In its favour, it computes each lik
 
 import numpy as np
 
-from learners.chance import choose
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array
-from learners.sounds import Sounds
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
+from learners.kernels.compiler import inlined, subroutine
+from learners.kernels.streams import choose
 from learners.vowels.gaussians import NEW, likelihoods, log_predictive, tempered
 from learners.vowels.lexical.learner import LexicalDistributional, assignments
 from learners.vowels.lexical.sampler import SlotWork, prepare, resample_slots, slot_work

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from measuring import SWEEPS, report, run
 
-from storage.corpora.childes import pearl_brent
-from storage.corpora.pronouncing import cmu_entries
+from storage.corpora.builtin.childes import pearl_brent
+from storage.corpora.readers.pronouncing import cmu_entries
 
 UTTERANCES = 1_000_000
 CHAT_FILES = 1_000

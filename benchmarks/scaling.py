@@ -13,7 +13,7 @@ from measuring import report
 import sweeps
 from cluster import pool
 from cluster.events import Batch
-from sweeps import batching
+from sweeps.engine import batching
 
 CORES = 1_000
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from measuring import cpu_seconds, report, run
 
+from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
 from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
 from learners.segmenters.adaptor.sampler import Sampler
 from learners.segmenters.scores import word_scores
 from learners.segmenters.substrings import substrings
-from learners.utterances import Utterances
-from storage.corpora.childes import pearl_brent
+from storage.corpora.builtin.childes import pearl_brent
 
 PY_CFG_OPTIONS = ["-E", "-a", 0.0001, "-b", 10000, "-e", 1, "-f", 1, "-g", 100, "-h", 0.01, "-R", -1]
 WHOLE_FITS = {

@@ -8,10 +8,10 @@ import auxiliary_items
 import numpy as np
 from measuring import cpu_seconds, report, run
 
+from learners.data.sounds import Sounds
 from learners.registry import LEARNERS
-from learners.sounds import Sounds
 from learners.vowels.scores import agreement
-from storage.corpora.english_vowels import vowel_tokens, vowel_words
+from storage.corpora.builtin.english_vowels import vowel_tokens, vowel_words
 
 SIMULATIONS = {"imm": (vowel_tokens, 20_000), "lexical": (vowel_words, 5_000)}
 CORPORA = 3

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from learners.contract import Table
-from learners.ragged import Array
+from learners.data.ragged import Array
 
 MAX_TRACE_POINTS = 100
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from learners.contract import Schema, Table
+from learners.data.utterances import Phones, Utterances
 from learners.errors import InputError
-from learners.trie import string_ids
-from learners.utterances import Phones, Utterances
+from learners.kernels.trie import string_ids
 
 LEXICONS: Schema = {"word": Phones, "tokens": int, "utterance_initial": int, "utterance_final": int}
 

@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import Field
 
 from learners.contract import Fit, Learner, Metrics, Schema
+from learners.data.items import Allomorphs
+from learners.data.utterances import Speech, Utterances
 from learners.errors import InputError
-from learners.items import Allomorphs
 from learners.lexicon import LEXICONS, check_has_words, lexicon_of
 from learners.segmenters.segmenter import Segmentation, Segmenter
-from learners.utterances import Speech, Utterances
 
 Word = tuple[str, ...]
 

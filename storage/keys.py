@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from learners.ragged import Array
+from learners.data.ragged import Array
 
 _ADDED = "added"
 

@@ -7,23 +7,23 @@ from sweeps import _siblings  # noqa: F401
 
 # isort: split
 from learners.errors import InputError
+from sweeps._version import __version__
 
 if TYPE_CHECKING:
-    from storage.store import Location
+    from storage.store.reader import Location
     from sweeps.results import Results
-    from sweeps.spec import SpecSource
+    from sweeps.spec.spec import SpecSource
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "open", "run"]
+__all__ = ["InputError", "__version__", "open", "run"]
 
 DEFAULT_STORE = "results"
 _FOR_LEARNERS = {
     "learners.contract": ("Cost", "Learner", "Tableaux", "Weight"),
     "learners.simple": ("AffixScorer", "WordFinder"),
-    "learners.items": ("Allomorphs", "Contrast"),
+    "learners.data.items": ("Allomorphs", "Contrast"),
     "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
-    "learners.sounds": ("Sounds",),
-    "learners.utterances": ("Utterances",),
+    "learners.data.sounds": ("Sounds",),
+    "learners.data.utterances": ("Utterances",),
     "learners.vowels.clusterer": ("Clusterer", "category_tables"),
 }
 
@@ -46,9 +46,9 @@ def run(
     retry_failed: bool = False,
 ) -> "Results":
     """Computes what the store lacks of a spec: a TOML file, a built-in study's name or a dict."""
-    from sweeps.engine import Options, run_plan
-    from sweeps.plan import make_plan
-    from sweeps.spec import load_spec
+    from sweeps.engine.run import Options, run_plan
+    from sweeps.plan.plan import make_plan
+    from sweeps.spec.spec import load_spec
 
     run_plan(make_plan(load_spec(spec)), store, Options(cpus, address, inline, retry_failed))
     return open(store)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from learners.data.utterances import Alphabet
 from learners.errors import InputError
-from learners.utterances import Alphabet
-from storage.store import Location, Store
-from storage.views import literal
-from sweeps.snapshot import Row, Snapshot, rows_of
+from storage.store.reader import Location, Store
+from storage.views.connect import literal
+from sweeps.query.snapshot import Row, Snapshot, rows_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from sweeps.robustness.analysis import Robustness
+    from sweeps.robustness.answers import Robustness
 
 
 class Results:

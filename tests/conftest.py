@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from storage.corpora import childes
+from storage.corpora.builtin import childes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

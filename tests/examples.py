@@ -11,7 +11,7 @@ from unittest.mock import patch
 import pytest
 
 import sweeps
-from storage.corpora.transcripts import Notation, transcribe
+from storage.corpora.readers.transcripts import Notation, transcribe
 from sweeps.cli import main
 
 ITEMS = {"-z/-s": ["-z", "-s"], "-ing": "-ɪŋ", "-d/-t": ["-d", "-t"]}

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import sweeps
-from sweeps.data_section import Data
-from sweeps.expectations import Expect
-from sweeps.plan import make_plan
-from sweeps.spec import load_spec
+from sweeps.plan.plan import make_plan
+from sweeps.spec.data import Data
+from sweeps.spec.expectations import Expect
+from sweeps.spec.spec import load_spec
 from tests.examples import command, run, value
 
 ROOT = Path(__file__).parents[1]

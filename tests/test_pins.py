@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from learners.chance import stream_from
+from learners.kernels.streams import stream_from
 from storage.keys import added_field, key_of
-from sweeps.plan import make_plan
-from sweeps.spec import load_spec
+from sweeps.plan.plan import make_plan
+from sweeps.spec.spec import load_spec
 from tests.examples import run
 
 SUFFIXES = {

@@ -10,11 +10,11 @@ and *admi-ro* and *admi-ras* do not. Such a stem has at least three phones, sinc
 import numpy as np
 
 from learners.contract import Schema, Table
-from learners.ragged import Array, Ragged, slices, spans
-from learners.trie import prefix_ids
-from learners.utterances import Phones
+from learners.data.items import MAX_AFFIX_PHONES
+from learners.data.ragged import Array, Ragged, slices, spans
+from learners.data.utterances import Phones
+from learners.kernels.trie import prefix_ids
 
-MAX_AFFIX_PHONES = 5
 MIN_BOUND_STEM_PHONES = 3
 AFFIX_COUNTS: Schema = {"is_suffix": bool, "affix": Phones, "n": int, "m": int, "total": int}
 

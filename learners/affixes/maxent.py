@@ -19,12 +19,12 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from learners.affixes.counts import AFFIX_COUNTS, MAX_AFFIX_PHONES, count_affixes
+from learners.affixes.counts import AFFIX_COUNTS, count_affixes
 from learners.contract import Cost, Fit, Learner, Metrics, Schema, Table, Tableaux, Weight
+from learners.data.items import MAX_AFFIX_PHONES, Affix, Allomorphs
+from learners.data.utterances import PHONE_TYPE, Alphabet, Phones, Utterances
 from learners.errors import InputError
-from learners.items import Affix, Allomorphs
 from learners.lexicon import LEXICONS, check_has_words, lexicon_of
-from learners.utterances import PHONE_TYPE, Alphabet, Phones, Utterances
 
 Violations = tuple[float, ...]
 UNAFFIXED: Violations = (0.0, 0.0, 0.0)

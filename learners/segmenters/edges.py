@@ -6,11 +6,11 @@ word, if it has at most five phones and is only a part of the last gold word, it
 
 import numpy as np
 
-from learners.affixes.counts import MAX_AFFIX_PHONES
 from learners.contract import Schema, Table
-from learners.ragged import slices
-from learners.trie import string_ids
-from learners.utterances import Phones, Utterances
+from learners.data.items import MAX_AFFIX_PHONES
+from learners.data.ragged import slices
+from learners.data.utterances import Phones, Utterances
+from learners.kernels.trie import string_ids
 
 SPLIT_EDGES: Schema = {"is_suffix": bool, "affix": Phones, "source": Phones, "utterances": int}
 

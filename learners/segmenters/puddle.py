@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.compiler import inlined, kernel
 from learners.contract import Cost
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.data.utterances import Speech
+from learners.kernels.compiler import inlined, kernel
+from learners.kernels.trie import ROOT, Trie, add_child, empty_trie, find_child
 from learners.segmenters.segmenter import Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
-from learners.trie import ROOT, Trie, add_child, empty_trie, find_child
-from learners.utterances import Speech
 
 NO_MATCH = -1
 

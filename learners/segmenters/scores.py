@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from learners.items import Affix
-from learners.ragged import Array, Ragged, offsets_of, slices
-from learners.trie import string_ids
-from learners.utterances import PHONE_TYPE, Utterances
+from learners.data.items import Affix
+from learners.data.ragged import Array, Ragged, offsets_of, slices
+from learners.data.utterances import PHONE_TYPE, Utterances
+from learners.kernels.trie import string_ids
 
 _UNITS = {
     "token": "word tokens, as exact spans",

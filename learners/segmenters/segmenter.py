@@ -6,13 +6,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from learners.contract import Fit, Learner, Metrics, Schema
+from learners.data.items import Allomorphs
+from learners.data.ragged import Array, Ragged
+from learners.data.utterances import Phones, Speech, Utterances
 from learners.errors import InputError, UtteranceError
-from learners.items import Allomorphs
 from learners.lexicon import LEXICONS, lexicon_of
-from learners.ragged import Array, Ragged
 from learners.segmenters import scores
 from learners.segmenters.edges import SPLIT_EDGES, split_edges
-from learners.utterances import Phones, Speech, Utterances
 
 MAX_UTTERANCE_PHONES = 1_000
 SEGMENTATIONS: Schema = {"utterance": int, "segmentation": list[Phones]}

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import kernel
-from learners.ragged import Array, Ragged, offsets_of
-from learners.trie import ROOT, Trie, add_child, empty_trie
-from learners.utterances import Speech
+from learners.data.ragged import Array, Ragged, offsets_of
+from learners.data.utterances import Speech
+from learners.kernels.compiler import kernel
+from learners.kernels.trie import ROOT, Trie, add_child, empty_trie
 
 
 class Substrings(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import Field
 
 from learners.contract import Cost
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.data.utterances import Speech
 from learners.segmenters.segmenter import Segmentation, Segmenter
-from learners.utterances import Speech
 
 
 class TransitionalProbabilities(Segmenter):

@@ -13,9 +13,9 @@ from pydantic import Field, field_validator
 
 from learners.contract import TRACES, Schema, Table
 from learners.convergence import trace_table
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
 from learners.errors import InputError
-from learners.ragged import Array
-from learners.sounds import Sounds
 from learners.vowels.clusterer import Clusterer
 from learners.vowels.gaussians import Gaussians, empty_gaussians
 

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from learners.contract import Fit, Learner, Metrics, Schema, Table
-from learners.items import Contrast
-from learners.ragged import Array, Ragged
-from learners.sounds import Sounds
+from learners.data.items import Contrast
+from learners.data.ragged import Array, Ragged
+from learners.data.sounds import Sounds
 from learners.vowels import scores
 
 # A covariance is listed row by row. `vowel` is the commonest gold label.

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners import elementary
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels import elementary
+from learners.kernels.compiler import inlined, subroutine
 
 NEW = 0  # this category stays empty, and stands for all that are not yet used
 LANES = 8  # categories are evaluated in multiples of this, so that no loop has a scalar remainder

@@ -12,12 +12,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from learners.chance import Stream, choose, stream_from, uniform
-from learners.compiler import inlined, kernel, subroutine
 from learners.contract import TRACES, Cost, Fit, Schema
 from learners.convergence import trace_table
-from learners.ragged import Array
-from learners.sounds import Sounds
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
+from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.streams import Stream, choose, stream_from, uniform
 from learners.vowels.clusterer import Clusterer, category_tables
 
 MEAN_VARIANCE = 3.0

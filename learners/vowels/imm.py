@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.chance import Stream, choose, stream_from
-from learners.compiler import inlined, kernel
 from learners.contract import Cost, Fit
-from learners.ragged import Array
-from learners.sounds import Sounds
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
+from learners.kernels.compiler import inlined, kernel
+from learners.kernels.streams import Stream, choose, stream_from
 from learners.vowels.annealed import AnnealedSampler
 from learners.vowels.clusterer import category_tables
 from learners.vowels.gaussians import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from learners.ragged import Array
+from learners.data.ragged import Array
 
 Scores = dict[str, float | None]
 

@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from learners.contract import Cost, Fit, Learner, Metrics
+from learners.data.items import Contrast
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
 from learners.errors import InputError
-from learners.items import Contrast
-from learners.ragged import Array
-from learners.sounds import Sounds
 from learners.vowels.scores import Scores, agreement
 
 _APART = {

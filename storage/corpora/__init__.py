@@ -1,1 +1,1 @@
-"""Corpora: the catalogue, readers and the embedded generator."""
+"""A corpus and its samples."""

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from learners.data.sounds import Sounds
 from learners.errors import InputError, suggest
-from learners.sounds import Sounds
-from storage.corpora import childes, english_vowels
+from storage.corpora.builtin import childes, english_vowels
+from storage.corpora.builtin.nursery import nursery
 from storage.corpora.corpus import Account, Corpus, Credit
 from storage.corpora.generators import Generator, toy
-from storage.corpora.nursery import nursery
-from storage.corpora.own import read_own_corpus
+from storage.corpora.readers.own import read_own_corpus
+from storage.corpora.readers.transcripts import Transcript
 from storage.corpora.reading import TALKERS, Reading
-from storage.corpora.transcripts import Transcript
 
 TALKBANK = "CC BY-NC-SA (CHILDES, TalkBank); citation required"
 _PHILLIPS_PEARL = "Phillips & Pearl (2014), from CHILDES"

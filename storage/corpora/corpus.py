@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from learners.ragged import Array
-from learners.sounds import Sounds
-from learners.utterances import Utterances
+from learners.data.ragged import Array
+from learners.data.sounds import Sounds
+from learners.data.utterances import Utterances
 from storage.corpora.generators import Generator
 from storage.keys import key_of
 

@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from learners.ragged import Array, Ragged, offsets_of, spans
-from learners.sounds import MAX_WORD_SOUNDS, VOWEL_SLOT, Frame, Sounds
-from learners.utterances import Alphabet
+from learners.data.ragged import Array, Ragged, offsets_of, spans
+from learners.data.sounds import MAX_WORD_SOUNDS, VOWEL_SLOT, Frame, Sounds
+from learners.data.utterances import Alphabet
 
 MAX_DRAW = 2_000_000
 

@@ -8,7 +8,7 @@ import typer
 
 from cluster.events import ClusterError
 from learners.errors import InputError
-from storage.folder import StoreError
+from storage.store.folder import StoreError
 from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
 
 BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130

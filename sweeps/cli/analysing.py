@@ -34,7 +34,7 @@ def robustness(
     style: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
 ) -> None:
     """Say whether the order survives other parameters, samples and choices of analysis."""
-    from sweeps.cli.tables import print_rows
+    from sweeps.cli.printing.tables import print_rows
     from sweeps.results import Results
     from sweeps.robustness.digest import digests
 

@@ -19,10 +19,10 @@ def list_(
     """List the built-in studies, corpora and learners."""
     from learners.registry import LEARNERS
     from storage.corpora.catalogue import CATALOGUE
-    from sweeps.cli.tables import print_table
-    from sweeps.columns import can_precede, choices_of, kind_of
-    from sweeps.plugins import SourceFile, find_learner, installed, learners_in
-    from sweeps.sections import located
+    from sweeps.cli.printing.tables import print_table
+    from sweeps.models.columns import can_precede, choices_of, kind_of
+    from sweeps.models.plugins import SourceFile, find_learner, installed, learners_in
+    from sweeps.validation import located
 
     if learner is None:
         print_table(["study", "what it asks"], [(name, description(name)) for name in STUDIES])
@@ -57,7 +57,7 @@ def init(
     output: Annotated[Path | None, Option(help="Default: STUDY.toml")] = None,
 ) -> None:
     """Write a commented copy of a study, to edit."""
-    from sweeps.sections import located, one_of
+    from sweeps.validation import located, one_of
 
     with located("study"):
         name = one_of(study, STUDIES)

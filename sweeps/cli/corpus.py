@@ -57,8 +57,8 @@ def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _load(name: str, reading: dict[str, Any]) -> "Corpus":
-    from sweeps.data_section import Data
-    from sweeps.sections import validated
+    from sweeps.spec.data import Data
+    from sweeps.validation import validated
 
     return validated(Data, {"corpus": name} | reading).load(Path())[0]
 
@@ -71,7 +71,7 @@ def corpus(
     everything: Annotated[bool, Option("--all", help="List every utterance, skipped line and unknown word.")] = False,
 ) -> None:
     """Show how a corpus is read."""
-    from sweeps.cli.corpus_facts import print_corpus
+    from sweeps.cli.printing.corpus_facts import print_corpus
 
     print_corpus(_load(name, reading), everything)
 
@@ -89,7 +89,7 @@ def segment(
 ) -> None:
     """Segment a corpus once, a line out for each line in."""
     from storage.export import replacing
-    from sweeps.segmenting import segmented_lines, segmenter_of
+    from sweeps.engine.segmenting import segmented_lines, segmenter_of
 
     table: dict[str, Any] = {"file" if learner.endswith(".py") else "name": learner}
     for setting in settings or []:

@@ -22,8 +22,8 @@ def submit(
     """Start a run as a Ray job, which goes on without this machine. Submitting again resumes."""
     from shlex import quote
 
-    from sweeps import jobs
-    from sweeps.spec import load_spec
+    from sweeps.engine import jobs
+    from sweeps.spec.spec import load_spec
 
     loaded = load_spec(spec)
     job_id = jobs.submit(loaded, address, store, retry_failed)
@@ -34,7 +34,7 @@ def submit(
 def logs(name: JobName, address: Dashboard = None) -> None:
     """Show what a submitted sweep has printed."""
     from cluster.jobs import jobs_at
-    from sweeps.jobs import address_of, job_named
+    from sweeps.engine.jobs import address_of, job_named
 
     with jobs_at(address_of(name, address)) as jobs:
         print(jobs.logs(job_named(name, jobs.latest())).rstrip())
@@ -44,7 +44,7 @@ def logs(name: JobName, address: Dashboard = None) -> None:
 def stop(name: JobName, address: Dashboard = None) -> None:
     """Stop a submitted sweep. What it has computed stays stored."""
     from cluster.jobs import jobs_at
-    from sweeps.jobs import address_of, job_named
+    from sweeps.engine.jobs import address_of, job_named
 
     with jobs_at(address_of(name, address)) as jobs:
         if (job := job_named(name, jobs.latest())).is_active:
@@ -56,8 +56,8 @@ def stop(name: JobName, address: Dashboard = None) -> None:
 def job(order: Path) -> None:
     """What a submitted job runs on the cluster."""
     from sweeps.cli.running import run_and_print
-    from sweeps.engine import Options
-    from sweeps.jobs import read_order
+    from sweeps.engine.jobs import read_order
+    from sweeps.engine.run import Options
 
     parcel, store, retry_failed = read_order(order)
     run_and_print(parcel.opened(), store, Options(address="auto", retry_failed=retry_failed))

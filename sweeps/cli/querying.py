@@ -34,7 +34,7 @@ def sql(
     import duckdb
 
     from storage import export
-    from sweeps.cli.tables import print_table
+    from sweeps.cli.printing.tables import print_table
     from sweeps.results import Results
 
     results = Results(store, sealed=True)
@@ -64,7 +64,7 @@ def sql(
 @app.command()
 def order(name: Name = None, store: Store = DEFAULT_STORE) -> None:
     """Show onsets and orders."""
-    from sweeps.cli.summary import print_result
+    from sweeps.cli.printing.summary import print_result
     from sweeps.results import Results
 
     print_result(Results(store).snapshot().sweep(name))
@@ -78,7 +78,7 @@ def parse(
     setting: Annotated[str | None, Option(help="A setting's id. Default: the reference settings.")] = None,
 ) -> None:
     """Show the probability of each parse of a word, as learnt from the largest samples."""
-    from sweeps.cli.summary import print_parses
+    from sweeps.cli.printing.summary import print_parses
     from sweeps.results import Results
 
     print_parses(Results(store), sweep, words, setting)

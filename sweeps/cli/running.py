@@ -9,8 +9,8 @@ from sweeps import DEFAULT_STORE
 from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
 
 if TYPE_CHECKING:
-    import sweeps.spec
-    from sweeps.engine import Options
+    import sweeps.spec.spec
+    from sweeps.engine.run import Options
 
 app = typer.Typer()
 
@@ -25,16 +25,16 @@ def run(
     inline: Annotated[bool, Option("--inline", help="Run in this process, for debuggers.")] = False,
 ) -> None:
     """Compute what the store lacks, then print the result."""
-    from sweeps.engine import Options
-    from sweeps.spec import load_spec
+    from sweeps.engine.run import Options
+    from sweeps.spec.spec import load_spec
 
     run_and_print(load_spec(spec), store, Options(cpus, address, inline, retry_failed))
 
 
-def run_and_print(spec: "sweeps.spec.Spec", store: str, options: "Options") -> None:
-    from sweeps.cli.summary import print_result
-    from sweeps.engine import run_plan
-    from sweeps.plan import make_plan
+def run_and_print(spec: "sweeps.spec.spec.Spec", store: str, options: "Options") -> None:
+    from sweeps.cli.printing.summary import print_result
+    from sweeps.engine.run import run_plan
+    from sweeps.plan.plan import make_plan
     from sweeps.results import Results
 
     run_plan(make_plan(spec), store, options)
@@ -47,16 +47,16 @@ def run_and_print(spec: "sweeps.spec.Spec", store: str, options: "Options") -> N
 @app.command()
 def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
     """Say what a spec holds and what it will cost, without running it."""
-    import storage.store
-    from sweeps.cli.tables import print_table
-    from sweeps.estimate import estimate
-    from sweeps.plan import make_plan
-    from sweeps.reference import reference_keys
-    from sweeps.spec import load_spec
+    import storage.store.reader
+    from sweeps.cli.printing.tables import print_table
+    from sweeps.plan.estimate import estimate
+    from sweeps.plan.plan import make_plan
+    from sweeps.plan.reference import reference_keys
+    from sweeps.spec.spec import load_spec
 
     planned = make_plan(load_spec(spec))
     reference_keys(planned)
-    cost = estimate(planned, storage.store.Store(store, must_exist=False))
+    cost = estimate(planned, storage.store.reader.Store(store, must_exist=False))
     rows = {
         "corpora": ", ".join(corpus.title for corpus in planned.spec.corpora),
         "settings": f"{cost.settings:,}",

@@ -30,19 +30,22 @@ def status(
 
 
 def _is_stored_here(name: str) -> bool:
-    import storage.store
+    import storage.store.reader
 
-    return os.path.isdir(DEFAULT_STORE) and name in storage.store.Store(DEFAULT_STORE, must_exist=False).manifest.sweeps
+    return (
+        os.path.isdir(DEFAULT_STORE)
+        and name in storage.store.reader.Store(DEFAULT_STORE, must_exist=False).manifest.sweeps
+    )
 
 
 def _was_submitted(name: str) -> bool:
-    from sweeps.jobs import submitted
+    from sweeps.engine.jobs import submitted
 
     return name in submitted()
 
 
 def _print_trials(name: str | None, store: str) -> bool:
-    from sweeps.cli.summary import print_status
+    from sweeps.cli.printing.summary import print_status
     from sweeps.results import Results
 
     snapshot = Results(store).snapshot()
@@ -56,7 +59,7 @@ def _print_trials(name: str | None, store: str) -> bool:
 
 def _print_jobs(name: str | None, store: str | None, address: str | None) -> bool:
     from cluster.jobs import jobs_at
-    from sweeps.jobs import address_of, job_named
+    from sweeps.engine.jobs import address_of, job_named
     from sweeps.wording import cell
 
     failed = False
@@ -78,9 +81,9 @@ def _print_jobs(name: str | None, store: str | None, address: str | None) -> boo
 @app.command()
 def check(store: Store = DEFAULT_STORE) -> None:
     """Name any damaged or missing file. The next run computes again what it held."""
-    import storage.store
+    import storage.store.reader
 
-    opened = storage.store.Store(store)
+    opened = storage.store.reader.Store(store)
     damaged = opened.damaged_manifests() | opened.damaged_files()
     for name, fault in damaged.items():
         print(f"{name}: {fault}")
@@ -93,11 +96,11 @@ def check(store: Store = DEFAULT_STORE) -> None:
 @app.command()
 def delete(name: Annotated[str, Argument(help="The sweep.")], store: Store = DEFAULT_STORE) -> None:
     """Remove a sweep, and the trials that no other sweep uses."""
-    import storage.store
-    from storage.upkeep import delete_sweep, drop_damaged
-    from storage.writer import Writer
+    import storage.store.reader
+    from storage.store.upkeep import delete_sweep, drop_damaged
+    from storage.store.writer import Writer
 
-    storage.store.Store(store).sweep_named(name)
+    storage.store.reader.Store(store).sweep_named(name)
     with Writer(store).writing() as writer:
         before = writer.bytes_used()
         drop_damaged(writer)

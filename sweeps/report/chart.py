@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.ragged import Array
-from storage.views import identifier, literal
+from learners.data.ragged import Array
+from storage.views.connect import identifier, literal
+from sweeps.query.snapshot import Row
 from sweeps.report.style import Figure
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import Row
 
 
 class Chart(NamedTuple):

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
+from sweeps.query.snapshot import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_one_fit, of_reference
 from sweeps.report.learning import MAX_CURVES
 from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel, series
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import Row
 
 MAX_CANDIDATES = 400
 LABELLED = 16

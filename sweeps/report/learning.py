@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
 
-from storage.views import literal
-from sweeps.orders import is_above
+from storage.views.connect import literal
+from sweeps.orders.onsets import is_above
+from sweeps.query.snapshot import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
 from sweeps.report.style import BLUE, GREY, Figure, banded_line, legend, log_scale, named_ticks, panel, series
-from sweeps.robustness.findings import workable_sizes
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import Row
+from sweeps.robustness.questions.findings import workable_sizes
 
 MAX_CURVES = 14
 MAX_FINDINGS = 40

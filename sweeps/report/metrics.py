@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from sweeps.query.snapshot import Row, StoredSweep, among
 from sweeps.report.chart import Chart, grouped, level_sql, numbers, of_group, others_at_reference
 from sweeps.report.style import BLUE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import Row, StoredSweep, among
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300

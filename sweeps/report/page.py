@@ -13,12 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learners.errors import InputError
 from storage.export import replacing
+from sweeps.query.snapshot import StoredSweep
 from sweeps.report import cues, fits, learning, metrics, phases, summaries
 from sweeps.report.chart import Chart
 from sweeps.report.style import STYLE, Figure, footnote
 from sweeps.robustness.digest import digests
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import StoredSweep
 from sweeps.wording import cell
 
 MAX_ERRORS = 50

@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from learners.ragged import Array
+from learners.data.ragged import Array
+from sweeps.query.snapshot import Row
 from sweeps.report.chart import Chart, grouped, level_sql, of_group, others_at_reference
 from sweeps.report.style import AREA_COLOURS, PALE, Figure, legend, log_scale, named_ticks, panel
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import HOLDS, Landscape
-from sweeps.snapshot import Row
 
 MAX_FACTORS = 6
 MAX_SCATTERED = 4_000

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
+from sweeps.query.snapshot import Row, StoredSweep
 from sweeps.report.chart import Chart, grouped, numbers, of_group
 from sweeps.report.phases import ordering_colours
 from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, label, named_ticks, panel
 from sweeps.robustness.landscape import Landscape
-from sweeps.snapshot import Row, StoredSweep
 from sweeps.wording import percent
 
 MAX_ORDERINGS = 15

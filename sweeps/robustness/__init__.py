@@ -1,1 +1,1 @@
-"""Whether a predicted order belongs to the model or to one lucky setting. One module answers each question."""
+"""Whether a predicted order belongs to the model or to one lucky setting."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import NamedTuple
 
-from sweeps.robustness.analysis import Robustness
+from sweeps.models.columns import GROUPING
+from sweeps.query.snapshot import Row, without_empty_columns
+from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
-from sweeps.robustness.luck import MAX_SETTINGS_EXAMINED
-from sweeps.robustness.schemas import GROUPING
-from sweeps.snapshot import Row, without_empty_columns
+from sweeps.robustness.questions.luck import MAX_SETTINGS_EXAMINED
 from sweeps.wording import Share
 
 MAX_ROWS = 12

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from learners.ragged import Array
+from learners.data.ragged import Array
 from sweeps.wording import spelt
 
 LEAST_LOG_RATIO = 20

@@ -9,17 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from learners.ragged import Array
-from storage.views import identifier, literal
-from sweeps.columns import DATA_COLUMNS
-from sweeps.curves import Cells, Measurements
-from sweeps.expectations import Expect
-from sweeps.grid import OFF_DESIGN
-from sweeps.orders import EARLY, NEVER, VERDICTS, Criteria, find_onsets, ranks_of, verdicts
+from learners.data.ragged import Array
+from storage.store.schemas import OFF_DESIGN
+from storage.views.connect import identifier, literal
+from sweeps.models.columns import DATA_COLUMNS, GROUPING
+from sweeps.orders.curves import Cells, Measurements
+from sweeps.orders.onsets import EARLY, NEVER, VERDICTS, find_onsets, ranks_of, verdicts
+from sweeps.query.snapshot import Row, StoredSweep
 from sweeps.robustness.factors import Factor, factors_of
-from sweeps.robustness.schemas import GROUPING
-from sweeps.sections import validated
-from sweeps.snapshot import Row, StoredSweep
+from sweeps.spec.expectations import Expect
+from sweeps.validation import validated
 from sweeps.wording import assignments
 
 HOLDS, INCOMPLETE = VERDICTS.index("holds"), VERDICTS.index("incomplete")
@@ -40,7 +39,7 @@ class Evidence:
     def __init__(self, sweep: StoredSweep) -> None:
         self.sweep = sweep
         written = {key.lower(): value for key, value in sweep.record.spec.items()}
-        self.criteria = Criteria.of(validated(Expect, written.get("expect", {})), sweep.items)
+        self.criteria = validated(Expect, written.get("expect", {})).criteria(sweep.items)
         self._measurements: dict[str, Measurements] = {}
 
     @cached_property

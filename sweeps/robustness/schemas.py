@@ -2,9 +2,10 @@
 
 import pyarrow as pa
 
+from sweeps.models.columns import GROUPING
+
 _TEXT, _REAL, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 
-GROUPING = ("learner", "corpus", "talkers", "scheme")
 _GROUP = dict.fromkeys(["sweep", *GROUPING], _TEXT)
 _SETTING = _GROUP | {"setting": _TEXT, "is_reference": _FLAG}
 

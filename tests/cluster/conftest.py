@@ -1,6 +1,6 @@
 import pytest
 
-from storage.store import Store
+from storage.store.reader import Store
 from tests.examples import run, snapshot, start, value, wait_until
 
 # On a worker it notes its process, takes its time, and does harm while the harm's file exists.

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learners.affixes.maxent import AffixLearner, Cues, candidate_affixes
-from learners.items import Affix, Allomorphs
-from learners.ragged import Ragged
-from learners.trie import string_ids
+from learners.data.items import Affix, Allomorphs
+from learners.data.ragged import Ragged
+from learners.kernels.trie import string_ids
 from tests.examples import utterances
 
 WORDS = st.lists(st.text("abc", min_size=1, max_size=8), min_size=1, max_size=30)

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from learners.data.items import Affix
 from learners.errors import InputError, UtteranceError
-from learners.items import Affix
 from learners.registry import LEARNERS
 from learners.segmenters.adaptor.grammars import GRAMMARS
 from learners.segmenters.puddle import Puddle

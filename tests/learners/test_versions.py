@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from learners.items import Allomorphs, Contrast
+from learners.data.items import Allomorphs, Contrast
+from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
-from learners.utterances import Utterances
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
+from storage.corpora.sampling import Sample
 from storage.keys import key_of
-from sweeps.sampling import Sample
 
 # name: version and fingerprint. When a fingerprint changes, raise the version with it.
 GOLDEN = {

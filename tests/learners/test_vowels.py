@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal, multivariate_t
 
-from learners import chance, elementary
-from learners.ragged import offsets_of
-from learners.sounds import VOWEL_SLOT, Sounds
-from learners.utterances import Alphabet
+from learners.data.ragged import offsets_of
+from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.data.utterances import Alphabet
+from learners.kernels import elementary
+from learners.kernels import streams as chance
 from learners.vowels import annealed, gaussians, gradient, imm, scores
 from learners.vowels.lexical import sampler, word_step
 from learners.vowels.lexical.learner import LexicalDistributional, assignments
-from storage.corpora.measurements import numbered
+from storage.corpora.readers.acoustics import numbered
 from tests.learners.posteriors import assert_samples_from, canonical, partitions
 
 

@@ -14,9 +14,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 import sweeps
 from learners.errors import InputError
-from storage import bucket
-from storage.folder import StoreError
-from storage.writer import Writer
+from storage.store import bucket
+from storage.store.folder import StoreError
+from storage.store.writer import Writer
 from tests.cluster.nodes import free_port
 from tests.examples import command, fit_count, run, small_spec, snapshot, wait_until
 

@@ -11,8 +11,8 @@ import pytest
 
 from learners.errors import InputError
 from storage.corpora import downloads
+from storage.corpora.builtin.nursery import Entry, inflect, nursery, word_classes
 from storage.corpora.catalogue import load_corpus
-from storage.corpora.nursery import Entry, inflect, nursery, word_classes
 from storage.corpora.reading import Reading
 from storage.keys import key_of
 from tests.examples import spelt

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweeps
-from storage.manifest import FORMAT_VERSION
+from storage.store.manifest import FORMAT_VERSION
 from tests.examples import command, run, small_spec
 
 

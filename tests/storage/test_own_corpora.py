@@ -11,7 +11,7 @@ import pytest
 from learners.errors import InputError
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
-from sweeps.expectations import read_findings
+from sweeps.spec.expectations import read_findings
 from tests.examples import command, run, value
 
 CHAT = """@UTF8

@@ -6,14 +6,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweeps
+from learners.data.ragged import Ragged
+from learners.data.utterances import Phones
 from learners.errors import InputError
-from learners.ragged import Ragged
-from learners.utterances import Phones
-from storage import writer
-from storage.fits import FitTable
-from storage.folder import Folder
-from storage.manifest import FORMAT_VERSION
-from sweeps import batching
+from storage.store import writer
+from storage.store.fits import FitTable
+from storage.store.folder import Folder
+from storage.store.manifest import FORMAT_VERSION
+from sweeps.engine import batching
 from tests.examples import command, files_in, fit_count, run, small_spec, snapshot, value
 
 

@@ -7,8 +7,8 @@ import threading
 import pytest
 
 import sweeps
-from storage import folder, writer
-from sweeps import batching
+from storage.store import folder, writer
+from sweeps.engine import batching
 from tests.examples import SMALL_TOML, command, fit_count, run, small_spec, snapshot, value
 
 HARMS = {

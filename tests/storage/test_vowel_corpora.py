@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from learners.errors import InputError
-from storage.corpora import english_vowels
+from storage.corpora.builtin import english_vowels
 from storage.corpora.corpus import Account
 from tests.examples import run, value
 from tests.storage.test_own_corpora import load

@@ -8,8 +8,8 @@ import zipfile
 import pyarrow.parquet as pq
 import pytest
 
-from sweeps import engine
-from sweeps.spec import load_spec
+from sweeps.engine import run as engine
+from sweeps.spec.spec import load_spec
 from sweeps.studies import STUDIES
 from tests.examples import SMALL_TOML, command, files_in
 

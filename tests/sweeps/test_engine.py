@@ -7,10 +7,10 @@ import pytest
 
 from cluster.events import Done
 from learners.affixes.maxent import AffixLearner
-from sweeps import batching
-from sweeps.curves import Measurements
-from sweeps.plan import make_plan
-from sweeps.spec import load_spec
+from sweeps.engine import batching
+from sweeps.orders.curves import Measurements
+from sweeps.plan.plan import make_plan
+from sweeps.spec.spec import load_spec
 from tests.examples import ITEMS, files_in, fit_count, run, small_spec, snapshot, value
 
 EXTREME = {"w_mono": [-1e6, -28, 0, 1e6], "w_terminus": [-5, 0, 1e6], "w_reliability": [-13, 0]}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sweeps.orders import EARLY, NEVER, VERDICTS, find_onsets, fits_findings, orderings, verdicts
+from sweeps.orders.onsets import EARLY, NEVER, VERDICTS, find_onsets, fits_findings, orderings, verdicts
 
 SIZES = [10, 100, 1_000, 10_000]
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeps.orders import find_onsets, fits_findings
-from sweeps.robustness.findings import conflicting, workable_sizes
+from sweeps.orders.onsets import find_onsets, fits_findings
 from sweeps.robustness.landscape import Samples
-from sweeps.robustness.luck import TAILS, resampled_curves
+from sweeps.robustness.questions.findings import conflicting, workable_sizes
+from sweeps.robustness.questions.luck import TAILS, resampled_curves
 from sweeps.robustness.schemas import SCHEMAS
 from tests.examples import command, run, small_spec, value
 from tests.sweeps.planted import planted, steps

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from storage.corpora.catalogue import load_corpus
-from storage.corpora.transcripts import Notation
-from sweeps.sampling import SCHEMES, samples_of, sizes_of
+from storage.corpora.readers.transcripts import Notation
+from storage.corpora.sampling import SCHEMES, samples_of, sizes_of
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 import pytest
 
 from learners.errors import InputError
-from sweeps.axes import real_axis, whole_number_axis
-from sweeps.plan import make_plan
-from sweeps.reference import reference_keys
-from sweeps.spec import load_spec
+from sweeps.plan.plan import make_plan
+from sweeps.plan.reference import reference_keys
+from sweeps.spec.axes import real_axis, whole_number_axis
+from sweeps.spec.spec import load_spec
 from tests.examples import SMALL_TOML, small_spec
 
 

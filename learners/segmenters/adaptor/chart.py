@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array, Ragged
+from learners.data.ragged import Array, Ragged
+from learners.kernels.compiler import inlined, subroutine
 from learners.segmenters.adaptor.grammars import END, PHONES, STATE, Grammar
 from learners.segmenters.adaptor.seating import Seating, new_table_weight, old_table_weight, total_weight
 

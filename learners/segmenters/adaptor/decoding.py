@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learners.chance import scramble
-from learners.compiler import inlined, kernel
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel
+from learners.kernels.streams import scramble
 
 
 def most_frequent(samples: Array, offsets: Array) -> Array:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.ragged import Array
+from learners.data.ragged import Array
 
 PHONES, STATE, ADAPTED = range(3)
 END = -1

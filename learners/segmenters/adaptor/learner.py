@@ -9,15 +9,15 @@ from pydantic import Field
 
 from learners.contract import TRACES, Cost, Fit, Metrics, Schema
 from learners.convergence import split_r_hat, trace_table
+from learners.data.ragged import Array
+from learners.data.utterances import Speech, Utterances
 from learners.errors import UtteranceError
-from learners.ragged import Array
 from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
 from learners.segmenters.adaptor.sampler import Sampler
 from learners.segmenters.segmenter import Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
-from learners.utterances import Speech, Utterances
 
 SAMPLES_PER_CHAIN = 50
 LONGEST_CLUSTER = LONGEST_UNIT // 2 - 1

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.chance import Stream, uniform
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, subroutine
+from learners.kernels.streams import Stream, uniform
 from learners.segmenters.adaptor.chart import Chart, Text, empty_chart, fill
 from learners.segmenters.adaptor.grammars import END, PHONES, Grammar
 from learners.segmenters.adaptor.seating import (

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.chance import Stream, exponential, uniform
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, subroutine
+from learners.kernels.streams import Stream, exponential, uniform
 from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
 from learners.segmenters.adaptor.seating import Seating
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from learners.chance import shuffle, stream_from
-from learners.compiler import inlined, kernel, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.streams import shuffle, stream_from
 from learners.segmenters.adaptor.chart import Text
 from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
 from learners.segmenters.adaptor.moves import Chain, count_label, move, new_chain, release

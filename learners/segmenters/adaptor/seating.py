@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import inlined
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined
 from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
 
 NONE = 0  # record 0 of the tables and of the steps is never used

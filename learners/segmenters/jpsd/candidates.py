@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import kernel
-from learners.ragged import Array, Ragged
+from learners.data.ragged import Array, Ragged
+from learners.data.utterances import Speech
+from learners.kernels.compiler import kernel
+from learners.kernels.trie import string_ids
 from learners.segmenters.substrings import substrings
-from learners.trie import string_ids
-from learners.utterances import Speech
 
 LONGEST_WORD = 10
 _RANGE = 2 * (LONGEST_WORD + 1)  # of each shape feature but the final phone

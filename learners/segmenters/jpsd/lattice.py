@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from learners.compiler import inlined, kernel
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel
 from learners.segmenters.jpsd.candidates import LONGEST_WORD, Lattice
 
 TINY = 1e-100  # a sum below this is scaled up, so that long utterances do not underflow

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from learners.contract import TRACES, Cost, Schema
 from learners.convergence import trace_table
+from learners.data.utterances import Speech
 from learners.segmenters.jpsd.candidates import candidates_of
 from learners.segmenters.jpsd.objective import Objective
 from learners.segmenters.jpsd.owlqn import minimise
 from learners.segmenters.segmenter import Segmentation, Segmenter
-from learners.utterances import Speech
 
 SHAPE_DAMPING = 0.3
 

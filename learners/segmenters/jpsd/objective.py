@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import inlined, kernel
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel
 from learners.segmenters.jpsd.candidates import LONGEST_WORD, Candidates
 from learners.segmenters.jpsd.lattice import KIND, best_words, log_likelihood
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.compiler import inlined, kernel
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel
 
 MEMORY = 10
 ARMIJO = 1e-4

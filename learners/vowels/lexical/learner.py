@@ -7,10 +7,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from learners.chance import stream_from
 from learners.contract import Cost, Fit, Metrics, Schema, Table
-from learners.ragged import Array, Ragged, spans
-from learners.sounds import VOWEL_SLOT, Sounds
+from learners.data.ragged import Array, Ragged, spans
+from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.kernels.streams import stream_from
 from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
 from learners.vowels.clusterer import by_size, category_tables
 from learners.vowels.lexical.sampler import run_pass, slot_work

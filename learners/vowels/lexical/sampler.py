@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners import elementary
-from learners.chance import choose
-from learners.compiler import inlined, kernel, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels import elementary
+from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.streams import choose
 from learners.vowels.gaussians import (
     NEW,
     add_moments,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.chance import Stream
-from learners.compiler import inlined
-from learners.ragged import Array, offsets_of
-from learners.sounds import VOWEL_SLOT, Sounds
+from learners.data.ragged import Array, offsets_of
+from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.kernels.compiler import inlined
+from learners.kernels.streams import Stream
 from learners.vowels.gaussians import Gaussians, add_sound, refresh, tempered
 
 UNSEATED = -1

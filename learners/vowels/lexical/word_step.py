@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.chance import choose, uniform
-from learners.compiler import inlined, subroutine
-from learners.ragged import Array
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, subroutine
+from learners.kernels.streams import choose, uniform
 from learners.vowels.gaussians import (
     NEW,
     add_sound,

@@ -1,0 +1,1 @@
+"""What learners take. There is no compiled code here."""

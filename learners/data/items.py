@@ -1,0 +1,52 @@
+"""Things to be acquired, as the user defines them. Labels are no part of them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from learners.data.utterances import Alphabet, Phones
+from learners.errors import InputError
+
+MAX_AFFIX_PHONES = 5
+
+
+class Affix(NamedTuple):
+    is_suffix: bool
+    phones: Phones
+
+    @classmethod
+    def read(cls, text: str, alphabet: Alphabet) -> "Affix":
+        is_suffix = text.startswith("-")
+        spelling = text[1:] if is_suffix else text[:-1]
+        if is_suffix == text.endswith("-") or not spelling.strip():
+            raise InputError(f'"{text}" is not an affix. Write a suffix as "-z" and a prefix as "s-".')
+        return cls(is_suffix, alphabet.read(spelling))
+
+
+@dataclass(frozen=True)
+class Allomorphs:
+    """One affix, or several that count as one item."""
+
+    affixes: tuple[str, ...]
+    stems: tuple[str, ...] | None = None  # nonce stems; None for the learner's own
+
+    def read(self, alphabet: Alphabet) -> list[Affix]:
+        return [Affix.read(affix, alphabet) for affix in self.affixes]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two vowels to be told apart, by their gold labels."""
+
+    first: str
+    second: str
+
+    def read(self, alphabet: Alphabet) -> tuple[int, int]:
+        for vowel in (self.first, self.second):
+            if not alphabet.symbols:
+                raise InputError("a contrast needs gold vowels, and the corpus has none. Add a vowel column.")
+            if vowel not in alphabet.symbols:
+                raise InputError(f'the corpus has no vowel "{vowel}". Choose from: {" ".join(alphabet.symbols)}')
+        return alphabet.symbols.index(self.first), alphabet.symbols.index(self.second)
+
+
+Item = Allomorphs | Contrast

@@ -1,0 +1,64 @@
+"""Measured speech sounds: what the vowel learners take."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from learners.data.ragged import Array, spans
+from learners.data.utterances import Alphabet
+
+VOWEL_SLOT = ""
+MAX_WORD_SOUNDS = 64
+MAX_DIMENSIONS = 64
+
+Frame = tuple[str, ...]
+"""A word's consonants, with VOWEL_SLOT for each measured sound."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sounds:
+    """Word tokens made of measured sounds. Where no words are known, each sound is one."""
+
+    dimensions: tuple[str, ...]
+    values: Array  # (V, dimensions)
+    positions: Array  # (V,) each sound's row below the header, or its place in a generated sample
+    offsets: Array  # (W + 1,) into the sounds
+    frames: tuple[Frame, ...]
+    frame_of: Array  # (W,)
+    spellings: tuple[str, ...]  # empty where no words are known
+    spelling_of: Array  # (W,)
+    alphabet: Alphabet  # the gold vowels; empty where there are none
+    labels: Array  # (V,) positions in the alphabet, or −1
+    prior_mean: Array  # (dimensions,) the corpus's default m₀
+    prior_scatter: Array  # (dimensions,) the diagonal of its default S₀
+
+    @property
+    def unit(self) -> str:
+        return "words" if self.spellings else "vowels"
+
+    def __len__(self) -> int:
+        return len(self.frame_of)
+
+    @property
+    def volume(self) -> int:
+        return len(self.values)
+
+    def take(self, words: Array) -> "Sounds":
+        sounds = spans(self.offsets[words], self.offsets[words + 1])
+        return replace(
+            self,
+            values=self.values[sounds.values],
+            positions=self.positions[sounds.values],
+            offsets=sounds.offsets,
+            frame_of=self.frame_of[words],
+            spelling_of=self.spelling_of[words],
+            labels=self.labels[sounds.values],
+        )
+
+    def forms(self, labels: Array) -> Array:
+        """(W,) an id that words share when they have one frame and the same labels."""
+        ids, lengths = self.frame_of.astype(np.int64), np.diff(self.offsets)
+        for slot in range(lengths.max()):
+            label = np.where(slot < lengths, labels.take(self.offsets[:-1] + slot, mode="clip") + 1, 0)
+            ids = np.unique(ids * (labels.max() + 2) + label, return_inverse=True)[1]
+        return ids

@@ -1,0 +1,72 @@
+"""Integer ids for phone strings: equal strings get equal ids, with no chance of a collision."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array, Ragged
+from learners.kernels.compiler import inlined, kernel
+
+ROOT = 0
+PHONE_BITS = 16
+FIBONACCI_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Trie(NamedTuple):
+    """An open-addressing table from (node, phone) to child. Nodes are numbered as they are made."""
+
+    edges: Array  # (slots,) int64: node and phone
+    children: Array  # (slots,) int32, ROOT in a free slot
+    size: Array  # (1,) int64: nodes so far, the root included
+
+
+def empty_trie(most_nodes: int) -> Trie:
+    slots = 1 << (most_nodes + most_nodes // 2 + 1).bit_length()
+    return Trie(np.zeros(slots, np.int64), np.zeros(slots, np.int32), np.ones(1, np.int64))
+
+
+@inlined
+def _slot(trie: Trie, edge: int) -> int:
+    mask = len(trie.edges) - 1
+    slot = int((np.uint64(edge) * FIBONACCI_MULTIPLIER) >> np.uint64(33)) & mask
+    while trie.children[slot] != ROOT and trie.edges[slot] != edge:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@inlined
+def find_child(trie: Trie, node: int, phone: int) -> int:
+    """The node for a string with one more phone, or ROOT if there is none."""
+    return trie.children[_slot(trie, (node << PHONE_BITS) | phone)]
+
+
+@inlined
+def add_child(trie: Trie, node: int, phone: int) -> int:
+    edge = (node << PHONE_BITS) | phone
+    slot = _slot(trie, edge)
+    if trie.children[slot] == ROOT:
+        trie.edges[slot] = edge
+        trie.children[slot] = trie.size[0]
+        trie.size[0] += 1
+    return trie.children[slot]
+
+
+def prefix_ids(strings: Ragged) -> Array:
+    """For each phone, the id of its row up to and including it. Ids start at 1."""
+    ids = np.empty(len(strings.values), np.int32)
+    _prefix_ids(empty_trie(len(ids)), strings.values, strings.offsets, ids)
+    return ids
+
+
+def string_ids(strings: Ragged) -> Array:
+    """The id of each row. No row may be empty."""
+    return prefix_ids(strings)[strings.offsets[1:] - 1]
+
+
+@kernel
+def _prefix_ids(trie: Trie, phones: Array, offsets: Array, ids: Array) -> None:
+    for row in range(len(offsets) - 1):
+        node = ROOT
+        for position in range(offsets[row], offsets[row + 1]):
+            node = add_child(trie, node, phones[position])
+            ids[position] = node

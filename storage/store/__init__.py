@@ -1,0 +1,1 @@
+"""Parquet files, and the manifest that says which of them count."""

@@ -1,0 +1,80 @@
+"""A learner's tables to Arrow and back. Phones are stored spelt out, with spaces between them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from learners.contract import Schema, Table
+from learners.data.ragged import Ragged, offsets_of
+from learners.data.utterances import PHONE_TYPE, Phones
+from storage.keys import key_of
+from storage.store.schemas import COLUMN_TYPES, KEY
+
+KINDS: dict[Any, str] = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    list[int]: "list of int",
+    list[float]: "list of float",
+    Phones: "phones",
+    list[Phones]: "list of phones",
+}
+_LIST = "list of "
+
+
+class FitTable(NamedTuple):
+    name: str
+    columns: dict[str, str]  # name: kind
+
+    @classmethod
+    def declared(cls, schemas: Mapping[str, Schema]) -> list["FitTable"]:
+        return [cls(name, {column: KINDS[kind] for column, kind in schema.items()}) for name, schema in schemas.items()]
+
+    @property
+    def id(self) -> str:
+        """Tables that share a name but not their columns are kept apart."""
+        return f"{self.name}-{key_of(self.columns):016x}"
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema({"trial": KEY} | {name: _arrow_type(kind) for name, kind in self.columns.items()})
+
+    def encode(self, trial: int, table: Table, symbols: tuple[str, ...]) -> pa.Table:
+        spellings = pa.array(symbols, pa.string())
+        columns = [_encode(table[name], kind, spellings) for name, kind in self.columns.items()]
+        return pa.table([np.full(len(columns[0]), trial, np.uint64), *columns], schema=self.schema)
+
+    def decode(self, table: pa.Table, symbols: tuple[str, ...]) -> Table:
+        spellings = pa.array(symbols, pa.string())
+        return {name: _decode(table[name].combine_chunks(), kind, spellings) for name, kind in self.columns.items()}
+
+
+def _arrow_type(kind: str) -> pa.DataType:
+    if kind.startswith(_LIST):
+        return pa.list_(_arrow_type(kind.removeprefix(_LIST)))
+    return pa.string() if kind == "phones" else COLUMN_TYPES[kind]
+
+
+def _encode(column: Any, kind: str, spellings: pa.Array) -> pa.Array:
+    if kind.startswith(_LIST):
+        values = _encode(column.values, kind.removeprefix(_LIST), spellings)
+        return pa.ListArray.from_arrays(column.offsets, values)
+    if kind == "phones":
+        return pc.binary_join(pa.ListArray.from_arrays(column.offsets, spellings.take(column.values)), " ")
+    # NaN becomes NULL: filters give wrong rows over Parquet statistics that have met a NaN.
+    return pa.array(column, COLUMN_TYPES[kind], from_pandas=True)
+
+
+def _decode(column: pa.Array, kind: str, spellings: pa.Array) -> Any:
+    if kind.startswith(_LIST):
+        values = _decode(column.flatten(), kind.removeprefix(_LIST), spellings)
+        return Ragged(values, offsets_of(column.value_lengths()))
+    if kind == "phones":
+        phones = pc.split_pattern(column, " ")
+        codes = pc.index_in(phones.flatten(), spellings).to_numpy().astype(PHONE_TYPE)
+        return Ragged(codes, offsets_of(phones.value_lengths()))
+    return column.to_numpy(zero_copy_only=False, writable=True)

@@ -1,0 +1,92 @@
+"""The store's own tables. Types are declared, never inferred: a guess once turned 0.4 into 0."""
+
+import pyarrow as pa
+
+KEY = pa.uint64()
+WHOLE_SAMPLE = 0
+"""In place of an item's key: the fit itself, with its whole-sample metrics."""
+OFF_DESIGN = -1
+"""In place of a setting's row in a Sobol design: it is in none."""
+
+COLUMN_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "str": pa.string()}
+
+# Shared between sweeps, and named by content.
+
+OUTCOMES = pa.schema(
+    {
+        "trial": KEY,
+        "item": KEY,
+        "error": pa.string(),  # NULL for success
+        "sweep": pa.string(),  # that asked for it
+        "learner": pa.string(),
+        "seconds": pa.float64(),
+        "estimate": pa.float64(),  # the seconds that the learner expected
+        "node": pa.string(),
+        "finished": pa.float64(),  # Unix time
+    }
+)
+MEASUREMENTS = pa.schema(
+    {
+        "trial": KEY,
+        "item": KEY,
+        "metric": pa.string(),
+        "value": pa.float64(),
+        "tableaux": pa.list_(pa.list_(pa.list_(pa.float64()))),  # in place of a value that needs weights
+    }
+)
+ANALYSES = pa.schema(
+    {
+        "analysis": KEY,
+        "ordering": pa.string(),
+        "verdict": pa.string(),
+        "fits_findings": pa.bool_(),
+        # One element for each item of the sweep.
+        "onset": pa.list_(pa.float64()),
+        "first_above": pa.list_(pa.int16()),  # a position among the sizes; past the last for never
+        "recrossings": pa.list_(pa.int16()),
+    }
+)
+
+# One of each for every sweep. The first two also hold the parameters' columns.
+
+FIT_SETTINGS = pa.schema(
+    {
+        "sweep": pa.string(),
+        "_fit_setting": KEY,
+        "_sizes": pa.list_(pa.int64()),
+        "_metric": pa.string(),
+        "_threshold": pa.float64(),
+        "_crossing": pa.string(),
+        "_expects_order": pa.bool_(),
+    }
+)
+SETTINGS = pa.schema(
+    {
+        "sweep": pa.string(),
+        "_fit_setting": KEY,
+        "_setting": KEY,
+        "_point": KEY,
+        "_analysis": KEY,
+        "_is_reference": pa.bool_(),
+        "_design_row": pa.int64(),  # in a Sobol design, or OFF_DESIGN
+        "_weights": pa.list_(pa.float64()),
+    }
+)
+USES = pa.schema(
+    {
+        "sweep": pa.string(),
+        "_fit_setting": KEY,
+        "trial": KEY,
+        "is_front_end": pa.bool_(),
+        "learner": pa.string(),
+        "parameters": pa.string(),
+        "tables": pa.list_(pa.string()),  # those that the setting takes from this trial
+        "fraction": pa.float64(),
+        "size": pa.int64(),
+        "replicate": pa.int64(),
+    }
+)
+ITEMS = pa.schema({"sweep": pa.string(), "key": KEY, "item": pa.string(), "position": pa.int64()})
+
+SHARED_TABLES = {"outcomes": OUTCOMES, "measurements": MEASUREMENTS, "analyses": ANALYSES}
+SWEEP_TABLES = {"fit_settings": FIT_SETTINGS, "settings": SETTINGS, "uses": USES, "items": ITEMS}

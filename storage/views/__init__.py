@@ -1,0 +1,1 @@
+"""DuckDB over a store."""

@@ -1,0 +1,1 @@
+"""Computes what a store lacks, and writes it."""

@@ -1,0 +1,1 @@
+"""Finding, vetting and naming learners."""

@@ -1,0 +1,1 @@
+"""From curves to onsets, orderings and verdicts."""

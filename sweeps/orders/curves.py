@@ -1,0 +1,78 @@
+"""Stored measurements under any weights. The twin of `weigh` in storage/views/views.sql."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from learners.data.ragged import Array, offsets_of
+from learners.kernels.tableaux import Competitions, weighted_sums
+from storage.keys import combine
+from storage.store.reader import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One metric for every item and sample of a fit setting."""
+
+    sizes: list[int]
+    size_of_sample: Array  # (samples,) positions among the sizes
+    values: Array  # (items, samples): NaN where there is none, 0 where the tableaux decide
+    competitions: Competitions
+    cell_of_tableau: Array  # (tableaux,) positions in the flattened values
+    share_of_tableau: Array  # (tableaux,) in its cell's mean
+
+    @property
+    def work(self) -> int:
+        """Operations for each setting, roughly."""
+        return 10 * len(self.values) * len(self.sizes) + len(self.cell_of_tableau) + len(self.competitions.violations)
+
+    def scores(self, weights: Array) -> Array:
+        """(items, samples, settings)"""
+        sums = weighted_sums(self.competitions, weights, self.cell_of_tableau, self.share_of_tableau, self.values.size)
+        return sums.reshape(*self.values.shape, -1) + self.values[:, :, None]
+
+    def curves(self, weights: Array) -> Array:
+        """(items, sizes, settings): means over the replicates that have a value."""
+        count = len(self.values) * len(self.sizes)
+        point_of_cell = (np.arange(len(self.values))[:, None] * len(self.sizes) + self.size_of_sample).ravel()
+        replicates = np.bincount(point_of_cell, ~np.isnan(self.values.ravel()), count)
+        points = point_of_cell[self.cell_of_tableau]
+        curves = weighted_sums(self.competitions, weights, points, self.share_of_tableau / replicates[points], count)
+        with np.errstate(invalid="ignore"):
+            curves += (np.bincount(point_of_cell, np.nan_to_num(self.values.ravel()), count) / replicates)[:, None]
+        return curves.reshape(len(self.values), len(self.sizes), -1)
+
+
+class Measurements:
+    """One metric of some trials, read from a store."""
+
+    def __init__(self, store: Store, metric: str, trials: Array) -> None:
+        wanted = pa.array(trials, pa.uint64())
+        table = store.read(
+            "measurements",
+            where=lambda part: pc.and_(pc.equal(part["metric"], metric), pc.is_in(part["trial"], wanted)),
+        )
+        keys = combine(table["trial"].to_numpy(), table["item"].to_numpy())
+        self._rows = np.argsort(keys)
+        self._keys = keys[self._rows]
+        self._table = table.select(["value", "tableaux"]).combine_chunks()
+
+    def cells(self, trials: Array, sample_sizes: Sequence[int], items: Sequence[int]) -> Cells:
+        keys = combine(trials[None, :], np.array(items, np.uint64)[:, None]).ravel()
+        found = self._table.take(self._rows[np.searchsorted(self._keys, keys)])
+        cells = found["tableaux"].combine_chunks()
+        tableaux = cells.flatten()
+        rivals = tableaux.flatten()
+        values = np.where(cells.is_valid(), 0, found["value"].to_numpy())
+        sizes, size_of_sample = np.unique(sample_sizes, return_inverse=True)
+        per_cell, is_possible = cells.value_lengths().fill_null(0).to_numpy(), np.array(tableaux.is_valid())
+        cell_of_tableau = np.repeat(np.arange(len(cells)), per_cell)[is_possible]
+        violations = np.array(rivals.flatten()).reshape(len(rivals), -1) if len(rivals) else np.empty((0, 0))
+        competitions = Competitions(offsets_of(tableaux.drop_null().value_lengths()), violations)
+        shares = 1 / per_cell[cell_of_tableau]
+        return Cells(
+            sizes.tolist(), size_of_sample, values.reshape(len(items), -1), competitions, cell_of_tableau, shares
+        )

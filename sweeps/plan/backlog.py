@@ -1,0 +1,88 @@
+"""What a plan needs that the store lacks, and what that will cost."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from learners.data.ragged import Array
+from storage.keys import combine
+from storage.store.reader import Store, is_fit
+from storage.store.schemas import WHOLE_SAMPLE
+from sweeps.plan.plan import FitSetting, Plan, Trial
+
+SECONDS_PER_MEASUREMENT = 0.001
+LEAST_EVIDENCE_SECONDS = 20  # below this, stored times are mostly compilation
+
+
+class Backlog:
+    """Its matrices have a row for each trial, and a column for the fit and then for each item."""
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self._plan, self._store = plan, store
+        self.trials = list(plan.trials.values())
+        self._keys = np.fromiter(plan.trials, np.uint64, len(plan.trials))
+        self._items = np.array([WHOLE_SAMPLE, *plan.items], np.uint64)
+        self._outcomes = store.read("outcomes", ["trial", "item", "error", "learner", "seconds", "estimate"])
+
+        wanted = np.ones((len(self._keys), len(self._items)), bool)
+        wanted[~np.isin(self._keys, np.concatenate([each.trials for each in plan.fit_settings])), 1:] = False
+        pairs = combine(self._keys[:, None], self._items[None, :])
+        tried = combine(self._outcomes["trial"].to_numpy(), self._outcomes["item"].to_numpy())
+        succeeded = self._outcomes["error"].is_null().to_numpy()
+        done = is_among(pairs, tried[succeeded])
+        self.is_fitted = done[:, 0]
+        self._lacking = wanted & ~done
+        self.is_failed = (self._lacking & is_among(pairs, tried[~succeeded])).any(axis=1)
+        self.is_done = ~self._lacking.any(axis=1)
+
+    def waiting(self, retry_failed: bool) -> Iterator[tuple[Trial, list[int]]]:
+        """Each trial with work left, and the items that it lacks."""
+        for row in np.flatnonzero(~self.is_done & (retry_failed | ~self.is_failed)):
+            yield self.trials[row], self._items[self._lacking[row]].tolist()
+
+    @cached_property
+    def fitted(self) -> set[int]:
+        return set(self._keys[self.is_fitted].tolist())
+
+    def unanalysed(self, complete_only: bool = True) -> Iterator[tuple[FitSetting, Array]]:
+        """Fit settings with the rows of their weights that have no stored analysis."""
+        if not self._plan.items:
+            return
+        everyone = [each for each in self._plan.fit_settings if each.metric]
+        keys = np.concatenate([np.empty(0, np.uint64), *(each.analysis_keys for each in everyone)])
+        is_new = np.zeros(len(keys), bool)
+        is_new[np.unique(keys, return_index=True)[1]] = True  # seeds share the analysis of a whole corpus
+        is_new &= ~is_among(keys, self._store.read("analyses", ["analysis"])["analysis"].to_numpy())
+        undone = set(self._keys[~self.is_done].tolist()) if complete_only else set()
+        start = 0
+        for fit_setting in everyone:
+            rows = np.flatnonzero(is_new[start : start + len(fit_setting.weights)])
+            start += len(fit_setting.weights)
+            if len(rows) and undone.isdisjoint(fit_setting.trials.tolist()):
+                yield fit_setting, rows
+
+    @cached_property
+    def pace(self) -> dict[str, float]:
+        """For each learner, the seconds that this store has seen for each second that it expected."""
+        outcomes = self._outcomes
+        fits = outcomes.filter(is_fit(outcomes))
+        sums = fits.group_by("learner").aggregate([("seconds", "sum"), ("estimate", "sum")]).to_pylist()
+        return defaultdict(lambda: 1.0) | {
+            row["learner"]: row["seconds_sum"] / row["estimate_sum"]
+            for row in sums
+            if row["seconds_sum"] > LEAST_EVIDENCE_SECONDS and row["estimate_sum"] > 0
+        }
+
+    def seconds(self, trial: Trial, items: list[int]) -> float:
+        fitting = trial.cost.seconds * self.pace[trial.model.learner.name] if WHOLE_SAMPLE in items else 0
+        return fitting + SECONDS_PER_MEASUREMENT * len(items)
+
+
+def is_among(keys: Array, others: Array) -> Array:
+    """By hashing, which is several times quicker than np.isin on millions of random keys."""
+    found = pc.is_in(pa.array(keys.ravel()), pa.array(others, pa.uint64()))
+    return found.to_numpy(zero_copy_only=False).reshape(keys.shape)

@@ -1,0 +1,1 @@
+"""One published state of a store, for queries."""

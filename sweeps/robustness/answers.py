@@ -1,0 +1,86 @@
+"""The robustness of one sweep. Each table is computed when it is first asked for."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from learners.errors import InputError, suggest
+from sweeps.query.snapshot import Row, StoredSweep
+from sweeps.robustness import prose
+from sweeps.robustness.landscape import Evidence, Landscape
+from sweeps.robustness.questions import findings, luck, margins, sensitivity, shares, specifications
+from sweeps.robustness.schemas import SCHEMAS
+
+_ANSWERS: list[Callable[[Landscape], Iterator[Row]]] = [
+    shares.verdict_shares,
+    shares.parameter_ranges,
+    shares.census,
+    shares.pairs,
+    luck.luck,
+    luck.onset_intervals,
+    margins.margins,
+    margins.nearest_changes,
+    sensitivity.sensitivity,
+    specifications.specifications,
+    findings.age_mappings,
+    findings.finding_conflicts,
+    findings.next_experiments,
+]
+_BY_TABLE = {answer.__name__: answer for answer in _ANSWERS}
+
+
+class Robustness:
+    def __init__(self, sweep: StoredSweep) -> None:
+        self.sweep = sweep
+        self._rows: dict[tuple[Landscape, str], list[Row]] = {}
+
+    def __repr__(self) -> str:
+        return "\n\n".join(self.verdict)
+
+    @cached_property
+    def landscapes(self) -> list[Landscape]:
+        evidence = Evidence(self.sweep)
+        return [Landscape(evidence, reference) for reference in self.sweep.references]
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """Paragraphs."""
+        judged = [each for each in self.landscapes if each.metric]
+        return [
+            *prose.warnings(self.sweep),
+            *(prose.paragraph(each, partial(self.rows_of, each)) for each in judged),
+        ]
+
+    def rows_of(self, landscape: Landscape, name: str) -> list[Row]:
+        if (landscape, name) not in self._rows:
+            answers = _BY_TABLE[name](landscape) if landscape.metric or name == "parameter_ranges" else ()
+            known = {"sweep": self.sweep.name, **landscape.group}
+            self._rows[landscape, name] = [
+                {column: known.get(column, _plain(row.get(column))) for column in SCHEMAS[name].names}
+                for row in answers
+            ]
+        return self._rows[landscape, name]
+
+    def rows(self, name: str) -> list[Row]:
+        if name not in SCHEMAS:
+            raise InputError(f'There is no table "{name}". {suggest(name, SCHEMAS)}')
+        return [row for landscape in self.landscapes for row in self.rows_of(landscape, name)]
+
+    def table(self, name: str) -> pa.Table:
+        return pa.Table.from_pylist(self.rows(name), SCHEMAS[name])
+
+    def to_dict(self) -> dict[str, Any]:
+        trials = {status: self.sweep.trial_counts[status] for status in ("done", "failed", "missing")}
+        return {"sweep": self.sweep.name, "verdict": self.verdict, "trials": trials} | {
+            name: self.rows(name) for name in SCHEMAS
+        }
+
+
+def _plain(value: Any) -> Any:
+    """A censored or unknown number is NULL."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value

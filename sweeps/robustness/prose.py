@@ -1,0 +1,113 @@
+"""The answers in plain sentences, a paragraph for each learner, corpus and scheme."""
+
+from collections.abc import Callable, Iterator
+
+from sweeps.query.snapshot import Row, StoredSweep
+from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+from sweeps.wording import listed, percent, plural, printable
+
+Tables = Callable[[str], list[Row]]
+MAX_RANGE_CHARACTERS = 60
+
+
+def warnings(sweep: StoredSweep) -> Iterator[str]:
+    if sweep.trial_counts["failed"] or sweep.trial_counts["missing"]:
+        yield (
+            f"This sweep is unfinished. Trials: {sweep.progress()}. Settings that lack a trial count as incomplete, "
+            "so every other share may yet rise."
+        )
+    if not sweep.items:
+        yield "This sweep has no [items], so it predicts no order. Its report shows each metric against each parameter."
+
+
+def paragraph(landscape: Landscape, table: Tables) -> str:
+    """With a line for each topic."""
+    topics = [
+        [f"{landscape.title}:", *_shares(landscape, table)],
+        _weakest_link(table),
+        _edge(landscape, table),
+        _luck(table),
+        _findings(landscape, table),
+    ]
+    return "\n".join(filter(None, (printable(" ".join(sentences)) for sentences in topics)))
+
+
+def _shares(landscape: Landscape, table: Tables) -> Iterator[str]:
+    (shares,), criteria = table("verdict_shares"), landscape.criteria
+    ranges = [
+        f"{row['parameter']} {row['range']}"
+        if len(row["range"]) < MAX_RANGE_CHARACTERS
+        else f"{row['levels']} choices of {row['parameter']}"
+        for row in table("parameter_ranges")
+    ]
+    scope = plural(shares["points"], "point") + f" ({', '.join(ranges)})" * bool(ranges)
+    scope += f", over {shares['seeds']} seeds" * (shares["seeds"] > 1)
+    found = [row for row in table("census") if row["ordering"]]
+    if criteria.order:
+        expected = " > ".join(criteria.labels[item] for item in criteria.order)
+        if landscape.count > 1:
+            yield f"the order {expected} holds in {percent(shares['holds'])} of {scope}."
+        else:
+            yield f"the verdict on {expected} at the only setting is: {landscape.verdict_name(landscape.verdicts[0])}."
+    else:
+        yield f"no order is expected, so the {scope} are compared with the reference setting."
+    if shares["incomplete"]:
+        yield f"It is incomplete in {percent(shares['incomplete'])}, for lack of trials or of values."
+    if len(found) > 1:
+        commonest = f"{found[0]['ordering']} ({percent(found[0]['share'])})"
+        yield f"The model gives {len(found):,} orderings, most often {commonest}."
+
+
+def _weakest_link(table: Tables) -> Iterator[str]:
+    expected = [row for row in table("pairs") if row["is_expected"] and row["tied"] + row["after"]]
+    if row := min(expected, key=lambda row: row["before"], default=None):
+        parts = [
+            f"{name} in {percent(row[key])}" for key, name in [("tied", "tied"), ("after", "reversed")] if row[key]
+        ]
+        yield f"The weakest link is {row['item']} before {row['other']}: {listed(parts)}."
+
+
+def _edge(landscape: Landscape, table: Tables) -> Iterator[str]:
+    reference, verdict = landscape.reference, landscape.verdicts[landscape.reference]
+    if landscape.count == 1:
+        yield from [f"It gives {landscape.ordering_of(0)}."] * bool(verdict != INCOMPLETE)
+        return
+    outcome = "is incomplete" if verdict == INCOMPLETE else f"gives {landscape.ordering_of(reference)}"
+    yield f"The reference setting ({landscape.describe(reference)}) {outcome}."
+    for row in table("nearest_changes"):
+        effect = ("breaks the order" if landscape.criteria.order else "changes that") if verdict == HOLDS else "holds"
+        yield (
+            f"The nearest setting that {effect} has {row['change']}"
+            + f": {row['ordering']}" * row["reference_holds"]
+            + "."
+        )
+    if touching := [row["parameter"] for row in table("margins") if "edge" in (row["below"], row["above"])]:
+        yield f"It holds up to the grid's edge in {listed(touching)}, so the region may go further."
+
+
+def _luck(table: Tables) -> Iterator[str]:
+    for row in [row for row in table("luck") if row["is_reference"]][:1]:
+        draws = f"{row['draws']:,} {'redrawn seeds' if row['method'] == 'seeds' else 'resamples of the replicates'}"
+        fits = "" if row["fits_findings"] is None else f" and the findings fit in {percent(row['fits_findings'])}"
+        yield f"Over {draws}, the order at the reference holds in {percent(row['holds'])}{fits}."
+
+
+def _findings(landscape: Landscape, table: Tables) -> Iterator[str]:
+    if not landscape.criteria.findings:
+        return
+    (shares,), findings = table("verdict_shares"), plural(len(landscape.criteria.findings), "infant finding")
+    if landscape.count > 1:
+        apart = shares["fits_if_holds"]
+        among = "" if apart is None else f", and {percent(apart)} of those where the order holds"
+        yield f"The {findings} fit {percent(shares['fits_findings'])} of the points{among}."
+    elif landscape.verdicts[0] != INCOMPLETE:
+        yield f"It {'fits' if shares['fits_findings'] else 'does not fit'} the {findings}."
+    for row in table("finding_conflicts")[:1]:
+        when = f", with {percent(row['share'])} of its seeds" * (row["draws"] > 1)
+        yield f"At the reference{when}, no mapping of ages to sizes gives: {row['conflict']}."
+    for row in table("next_experiments")[:1]:
+        if row["disagreement"]:
+            yield (
+                f"The most informative next experiment is {row['item']} at {row['months']:g} months, "
+                f"where the settings that fit predict detection with a chance of {percent(row['detected'])}."
+            )

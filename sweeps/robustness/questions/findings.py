@@ -1,0 +1,99 @@
+"""Does it fit the infants, and what should be tested next?"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import entr
+
+from learners.data.ragged import Array
+from sweeps.orders.onsets import Finding, earliest_sizes, is_above, sizes_that_match
+from sweeps.query.snapshot import Row
+from sweeps.robustness.landscape import Landscape
+
+MAX_FITTING_SETTINGS = 5_000
+
+
+def workable_sizes(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
+    """For each age, whether each (size, setting) is part of some mapping that fits every finding."""
+    matches, last = sizes_that_match(above, findings), above.shape[1] - 1
+    earliest = earliest_sizes(list(matches.values()))
+    latest = [last - taken for taken in earliest_sizes([each[::-1] for each in matches.values()][::-1])][::-1]
+    position = np.arange(last + 1)[:, None]
+    return {
+        months: match & (first <= position) & (position <= final)
+        for (months, match), first, final in zip(matches.items(), earliest, latest, strict=True)
+    }
+
+
+def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
+    """(findings, settings), for settings that do not fit: a set that cannot all be true, with none to spare."""
+    agrees = np.array([above[item] == detected for _, item, detected in findings])
+    ages = np.array([months for months, _, _ in findings])
+    kept = np.ones((len(findings), above.shape[2]), bool)
+    for finding in range(len(findings)):
+        kept[finding] = False
+        matches = [(agrees | ~kept[:, None])[ages == months].all(axis=0) for months in np.unique(ages)]
+        kept[finding] = earliest_sizes(matches)[-1] < above.shape[1]
+    return kept
+
+
+def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
+    """Over the reference point's seeds: whether each (item, size, draw) is acquired, and whether the draw fits."""
+    draws = np.flatnonzero(landscape.alike(landscape.reference) & ~np.isnan(landscape.fits))
+    return is_above(landscape.curves(draws), landscape.criteria.threshold), landscape.fits[draws] == 1
+
+
+def age_mappings(landscape: Landscape) -> Iterator[Row]:
+    above, fits = _reference_draws(landscape)
+    if fits.any():
+        rest = f"AND trial IN ({', '.join(map(str, landscape.samples(landscape.reference).trials))})"
+        fractions = dict(landscape.sweep.select("DISTINCT size, fraction", "stored.uses", rest).fetchall())
+        for months, workable in workable_sizes(above, landscape.criteria.findings).items():
+            for size, share in zip(landscape.sizes, workable.mean(axis=1), strict=True):
+                if share:
+                    yield {
+                        "months": months,
+                        "size": size,
+                        "fraction": fractions[size],
+                        "draws": len(fits),
+                        "share": share,
+                    }
+
+
+def finding_conflicts(landscape: Landscape) -> Iterator[Row]:
+    criteria, (above, fits) = landscape.criteria, _reference_draws(landscape)
+    if fits.all():
+        return
+    texts = [
+        f"{criteria.labels[item]} {'detected' if detected else 'not detected'} at {months:g} months"
+        for months, item, detected in criteria.findings
+    ]
+    sets = conflicting(above[:, :, ~fits], criteria.findings).T
+    spellings = ("; ".join(np.array(texts)[kept]) or "there are more ages than sizes" for kept in sets)
+    for conflict, count in Counter(spellings).most_common():
+        yield {"conflict": conflict, "draws": len(fits), "share": count / len(fits)}
+
+
+def next_experiments(landscape: Landscape) -> Iterator[Row]:
+    """A setting predicts detection by the share of an age's workable sizes at which the item is acquired.
+
+    The disagreement is what the result would tell about which setting is right: mutual information, in bits.
+    """
+    criteria, settings = landscape.criteria, np.flatnonzero(landscape.fits == 1)[:MAX_FITTING_SETTINGS]
+    if not len(settings):
+        return
+    curves, tested = landscape.curves(settings), {finding[:2] for finding in criteria.findings}
+    rows: list[Row] = []
+    above = is_above(curves, criteria.threshold)
+    for months, workable in workable_sizes(above, criteria.findings).items():
+        for item, chances in enumerate((above & workable).sum(axis=1) / workable.sum(axis=0)):
+            if (months, item) not in tested and not np.isnan(curves[item]).any():
+                row = {"item": criteria.labels[item], "months": months, "settings": len(settings)}
+                information = max(_bits(chances.mean()) - _bits(chances).mean(), 0)
+                rows.append(row | {"detected": chances.mean(), "disagreement": round(information, 12)})
+    yield from sorted(rows, key=lambda row: (-row["disagreement"], abs(row["detected"] - 0.5)))
+
+
+def _bits(chance: Array) -> Array:
+    return (entr(chance) + entr(1 - chance)) / np.log(2)

@@ -1,0 +1,98 @@
+"""Is it sampling luck? Answered by redrawn seeds, and by resampling whole samples so that items stay paired."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from learners.data.ragged import Array
+from sweeps.orders.onsets import EARLY, NEVER, fits_findings, is_above
+from sweeps.query.snapshot import Row
+from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape, Samples
+
+RESAMPLES = 1_000
+MAX_SETTINGS_EXAMINED = 25
+LEAST_SEEDS_FOR_INTERVALS = 20
+TAILS = (0.025, 0.975)
+
+
+def examined(landscape: Landscape) -> list[int]:
+    """The reference setting, and a subsample of its seed: settings come in the random order of their ids."""
+    is_complete = (landscape.verdicts != INCOMPLETE) & landscape.has_reference_seed
+    first = [landscape.reference] * bool(is_complete[landscape.reference])
+    is_complete[landscape.reference] = False
+    return first + np.flatnonzero(is_complete)[: MAX_SETTINGS_EXAMINED - 1].tolist()
+
+
+def resampled_curves(scores: Array, samples: Samples, is_nested: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+    """From scores (items, samples): curves (items, sizes, resamples), and the same with Student's tails.
+
+    Drawing n − 1 of n replicates gives the mean its right variance. That variance is itself estimated, so for
+    intervals each deviation is divided by a χ draw. Under `nested`, all sizes take the same draws: whole histories.
+    """
+    plain, widened, draws = [], [], dict[int, tuple[Array, Array]]()
+    for size in np.unique(samples.sizes):
+        values = scores[:, samples.sizes == size]
+        count, is_known = values.shape[1], ~np.isnan(values)
+        if not is_nested or count not in draws:
+            freedom = max(count - 1, 1)
+            counts = rng.multinomial(freedom, np.full(count, 1 / count), RESAMPLES).T
+            draws[count] = counts, np.sqrt(rng.chisquare(freedom, RESAMPLES) / freedom)
+        counts, spread = draws[count]
+        with np.errstate(invalid="ignore"):
+            mean = np.nansum(values, axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True)
+        deviations = np.nan_to_num(values - mean) @ counts / np.maximum(is_known @ counts, 1)
+        plain.append(mean + deviations)
+        widened.append(mean + deviations / spread)
+    return np.stack(plain, axis=1), np.stack(widened, axis=1)
+
+
+def _resampled(landscape: Landscape, setting: int) -> tuple[Array, Array]:
+    scores = landscape.cells(setting).scores(landscape.weights[[setting]])[:, :, 0]
+    rng = np.random.default_rng(int(landscape.id_of(setting), 16))
+    return resampled_curves(scores, landscape.samples(setting), landscape.group["scheme"] == "nested", rng)
+
+
+def _replicate_counts(landscape: Landscape) -> Array:
+    return np.unique(landscape.samples(landscape.reference).sizes, return_counts=True)[1]
+
+
+def _place(landscape: Landscape, setting: int) -> Row:
+    return {"setting": landscape.id_of(setting), "is_reference": setting == landscape.reference}
+
+
+def luck(landscape: Landscape) -> Iterator[Row]:
+    criteria, has_replicates = landscape.criteria, _replicate_counts(landscape).max() > 1
+    for setting in examined(landscape):
+        draws = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
+        outcomes = {"seeds": (landscape.verdicts[draws], landscape.fits[draws])} if draws.sum() > 1 else {}
+        if has_replicates:
+            curves, _ = _resampled(landscape, setting)
+            verdicts = landscape.judge(landscape.onsets_of(curves))
+            outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
+        for method, (verdicts, fits) in outcomes.items():
+            yield _place(landscape, setting) | {
+                "method": method,
+                "draws": len(verdicts),
+                "holds": np.mean(verdicts == HOLDS),
+                "fits_findings": fits.mean() if criteria.findings and not np.isnan(landscape.fits[setting]) else None,
+            }
+
+
+def onset_intervals(landscape: Landscape) -> Iterator[Row]:
+    """95% intervals, conditional on the corpus. An end that is censored is NULL."""
+    labels, counts = landscape.criteria.labels, _replicate_counts(landscape)
+    for setting in examined(landscape):
+        draws = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
+        by_seeds = draws.sum() >= LEAST_SEEDS_FOR_INTERVALS
+        drawn = landscape.onsets[:, draws] if by_seeds else landscape.onsets_of(_resampled(landscape, setting)[1])
+        for item, onset in enumerate(landscape.onsets[:, setting].tolist()):
+            status = {EARLY: "early", NEVER: "never"}.get(onset, "incomplete" if np.isnan(onset) else "crossed")
+            row = _place(landscape, setting) | {"item": labels[item], "status": status, "onset": onset}
+            upper = int(np.searchsorted(landscape.sizes, onset))
+            if np.isnan(onset) or (not by_seeds and counts[max(upper - 1, 0) : upper + 1].min() < 2):
+                yield row
+                continue
+            onsets = drawn[item]
+            low, high = np.quantile(onsets, TAILS, method="inverted_cdf")
+            censored = {"early": np.mean(onsets == EARLY), "never": np.mean(onsets == NEVER)}
+            yield row | {"method": "seeds" if by_seeds else "bootstrap", "low": low, "high": high} | censored

@@ -1,0 +1,78 @@
+"""How near is the edge? Both answers stay within the reference setting's seed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from learners.data.ragged import Array
+from sweeps.query.snapshot import Row
+from sweeps.robustness.factors import Factor
+from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+from sweeps.wording import assignments, spelt
+
+STEPS_THROUGH_A_DESIGN = 201
+
+
+def margins(landscape: Landscape) -> Iterator[Row]:
+    """`below` and `above` say what ends the stretch that holds: a verdict, or the edge of the grid."""
+    reference = landscape.reference
+    if landscape.verdicts[reference] == INCOMPLETE:
+        return
+    for factor in landscape.factors:
+        values, verdicts = _line(landscape, factor)
+        if len(values) < 2:
+            continue
+        if not factor.is_numeric:
+            sides = {"holds_for": verdicts == HOLDS, "breaks_for": ~np.isin(verdicts, (HOLDS, INCOMPLETE))}
+            spellings = np.array([spelt(value) for value in values])
+            yield {"parameter": factor.name} | {name: " | ".join(spellings[side]) for name, side in sides.items()}
+        elif landscape.verdicts[reference] == HOLDS:
+            row, start = (
+                {"parameter": factor.name, "reference": factor.at(reference)},
+                values.index(factor.at(reference)),
+            )
+            for end, beyond, step in [("low", "below", -1), ("high", "above", 1)]:
+                last = start
+                while 0 <= last + step < len(values) and verdicts[last + step] == HOLDS:
+                    last += step
+                is_inside = 0 <= last + step < len(values)
+                row |= {
+                    end: values[last],
+                    beyond: landscape.verdict_name(verdicts[last + step]) if is_inside else "edge",
+                }
+            yield row
+
+
+def _line(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
+    """The values and verdicts along one parameter through the reference setting."""
+    reference = landscape.reference
+    settings = np.flatnonzero(landscape.alike(reference, [factor]) & landscape.has_reference_seed)
+    is_sampled = len(factor.levels) > len(settings) and landscape.is_designed
+    if is_sampled and factor.name in landscape.weight_names:
+        # A Sobol design has no such line, but a weight's can be worked out from the stored tableaux.
+        spaced = np.geomspace if factor.is_logarithmic else np.linspace
+        values = np.union1d(spaced(factor.levels[0], factor.levels[-1], STEPS_THROUGH_A_DESIGN), factor.at(reference))
+        weights = np.tile(landscape.weights[reference], (len(values), 1))
+        weights[:, landscape.weight_names.index(factor.name)] = values
+        return values.tolist(), landscape.judge(landscape.onsets_of(landscape.cells(reference).curves(weights)))
+    settings = settings[: 1 if is_sampled else None]
+    settings = settings[np.argsort(factor.codes[settings])]
+    return [factor.at(setting) for setting in settings.tolist()], landscape.verdicts[settings]
+
+
+def nearest_changes(landscape: Landscape) -> Iterator[Row]:
+    """The nearest setting that breaks the order or, if the reference setting breaks it, that restores it."""
+    reference, verdicts = landscape.reference, landscape.verdicts
+    holds = verdicts[reference] == HOLDS
+    differs = ((verdicts == HOLDS) != holds) & (verdicts != INCOMPLETE) & landscape.has_reference_seed
+    if verdicts[reference] != INCOMPLETE and differs.any():
+        nearest = int(np.where(differs, landscape.distances, np.inf).argmin())
+        moved = [factor for factor in landscape.factors if factor.codes[nearest] != factor.codes[reference]]
+        yield {
+            "reference_holds": holds,
+            "setting": landscape.id_of(nearest),
+            "change": assignments({factor.name: factor.at(nearest) for factor in moved}),
+            "distance": landscape.distances[nearest],
+            "ordering": landscape.ordering_of(nearest),
+            "verdict": landscape.verdict_name(verdicts[nearest]),
+        }

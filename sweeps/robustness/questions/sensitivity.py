@@ -1,0 +1,104 @@
+"""Which parameter matters? Sobol's indices: the share of an outcome's variance over the points that a parameter
+explains alone (first order), and with all its interactions (total).
+
+They are exact on a full grid. A Saltelli design estimates them (Saltelli et al. 2010, table 2, b and f).
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from learners.data.ragged import Array
+from storage.store.schemas import OFF_DESIGN
+from sweeps.query.snapshot import Row
+from sweeps.robustness.factors import Factor, joint_codes
+from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+
+MAX_BINS = 16
+LEAST_VARIANCE = 1e-20
+
+
+def sensitivity(landscape: Landscape) -> Iterator[Row]:
+    """Nothing for an unfinished landscape, whose gaps would bias every index."""
+    if (landscape.verdicts == INCOMPLETE).any() or not landscape.factors:
+        return
+    outcomes = {"holds": (landscape.verdicts == HOLDS) * 1.0, "smallest_gap": landscape.smallest_gaps(landscape.onsets)}
+    for outcome, values in outcomes.items():
+        rows = _of_design(landscape, values) or _of_grid(landscape.factors, values) or _alone(landscape, values)
+        yield from (row | {"outcome": outcome} for row in rows)
+
+
+def _means(shape: list[int], codes: list[Array], values: Array) -> Array | None:
+    """Over seeds, with an axis for each list of codes. None unless every combination is there."""
+    if math.prod(shape) > len(values):
+        return None
+    cells = np.ravel_multi_index(codes, shape)
+    counts = np.bincount(cells, minlength=math.prod(shape))
+    return (np.bincount(cells, values) / counts).reshape(shape) if counts.min() == counts.max() else None
+
+
+def _share(part: float, variance: float) -> float | None:
+    return part / variance if variance > LEAST_VARIANCE else None
+
+
+def _exact(name: str, means: Array, axis: int) -> Row:
+    others = tuple(other for other in range(means.ndim) if other != axis)
+    return {
+        "parameter": name,
+        "first_order": _share(means.mean(axis=others).var(), means.var()),
+        "total": _share(means.var(axis=axis).mean(), means.var()),
+        "method": "grid",
+    }
+
+
+def _of_grid(factors: list[Factor], values: Array) -> list[Row]:
+    means = _means([len(factor.levels) for factor in factors], [factor.codes for factor in factors], values)
+    return [] if means is None else [_exact(factor.name, means, axis) for axis, factor in enumerate(factors)]
+
+
+def _of_design(landscape: Landscape, values: Array) -> list[Row]:
+    on = np.flatnonzero(landscape.design_rows != OFF_DESIGN)
+    if not len(on):
+        return []
+    rows = landscape.design_rows[on]
+    examples = on[np.unique(rows, return_index=True)[1]]
+    varying = [factor for factor in landscape.factors if np.ptp(factor.codes[on])]
+    sampled = [factor for factor in varying if (factor.codes[examples][rows] == factor.codes[on]).all()]
+    crossed = {factor.name: np.unique(factor.codes[on], return_inverse=True)[1] for factor in varying}
+    crossed = {name: codes for name, codes in crossed.items() if name not in [factor.name for factor in sampled]}
+    shape = [int(codes.max()) + 1 for codes in [*crossed.values(), rows]]
+    means, block_count = _means(shape, [*crossed.values(), rows], values[on]), len(sampled) + 2 * (len(sampled) > 1)
+    if means is None or not sampled:
+        return []
+    blocks = np.split(means - means.mean(), max(block_count, 2), axis=-1)
+    base = np.concatenate(blocks[:2], axis=-1)
+    found = [_exact(name, base, axis) for axis, name in enumerate(crossed)]
+    if len(sampled) == 1:
+        return [row | {"method": "sobol"} for row in [*found, _exact(sampled[0].name, base, base.ndim - 1)]]
+    a, b, *mixed = (block.reshape(-1, block.shape[-1]) for block in blocks)
+    for factor in sampled:
+        codes = np.split(factor.codes[examples], block_count)
+        own = mixed[int(np.argmax([(block != codes[0]).sum() for block in codes[2:]]))]
+        squares = ((a - own) ** 2).mean(axis=0) / 2
+        found.append(
+            {
+                "parameter": factor.name,
+                "first_order": _share((b.mean(axis=0) * (own - a).mean(axis=0)).mean(), base.var()),
+                "total": _share(squares.mean(), base.var()),
+                "error": _share(squares.std(ddof=1) / math.sqrt(len(squares)), base.var()),
+            }
+        )
+    return [row | {"method": "sobol"} for row in found]
+
+
+def _alone(landscape: Landscape, values: Array) -> list[Row]:
+    """For a union of grids, which is no full cross: each parameter's correlation ratio."""
+    points = joint_codes(landscape.factors, landscape.count)
+    values, rows = (np.bincount(points, values) / np.bincount(points))[points], []
+    for factor in landscape.factors:
+        bins = factor.codes * min(MAX_BINS, len(factor.levels)) // len(factor.levels)
+        bins = bins if factor.is_numeric else factor.codes
+        explained = (np.bincount(bins, values) / np.bincount(bins))[bins].var()
+        rows.append({"parameter": factor.name, "first_order": _share(explained, values.var()), "method": "main effect"})
+    return rows

@@ -1,0 +1,91 @@
+"""The values that one key of a spec takes: a value, a list or a range."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from learners.data.ragged import Array
+from learners.errors import InputError
+from sweeps.validation import Section, one_of, validated
+
+MAX_SETTINGS = 5_000_000
+MAX_MAGNITUDE = 1e100
+SIGNIFICANT_DIGITS = 10
+
+
+class Range(Section):
+    start: float = Field(alias="from")
+    stop: float = Field(alias="to")
+    steps: int | None = None
+    scale: Annotated[str, BeforeValidator(lambda scale: one_of(scale, ["linear", "log"]))] = "linear"
+
+    @model_validator(mode="after")
+    def _check_ends(self) -> Self:
+        if self.scale == "log" and min(self.start, self.stop) * np.sign(max(self.start, self.stop)) <= 0:
+            raise InputError("a log range cannot include 0. Give two ends of one sign.")
+        if max(abs(self.start), abs(self.stop)) > MAX_MAGNITUDE:
+            raise InputError(f"keep the ends of a range within ±{MAX_MAGNITUDE:g}.")
+        return self
+
+    def at(self, shares: Array) -> Array:
+        """The values at these shares of the way, rounded so that a refined range meets the old points."""
+        if self.scale == "log":
+            return rounded(self.start * (self.stop / self.start) ** shares)
+        values = self.start + (self.stop - self.start) * shares
+        values[np.abs(values) < 1e-12 * max(abs(self.start), abs(self.stop))] = 0
+        return rounded(values)
+
+    def values(self, whole_numbers: bool) -> list[Any]:
+        if self.steps is None and (not whole_numbers or self.scale == "log"):
+            raise InputError("the range needs a number of steps. Add steps = 11, say.")
+        steps = int(self.stop - self.start) + 1 if self.steps is None else self.steps
+        if steps < (1 if self.start == self.stop else 2):
+            raise InputError("the range is empty or leaves out an end. Give from below to, and steps of at least 2.")
+        if steps > MAX_SETTINGS:
+            raise InputError(f"the range has {steps:,} steps and the limit is {MAX_SETTINGS:,}. Use fewer.")
+        values = self.at(np.linspace(0, 1, steps))
+        return [round(value) for value in values] if whole_numbers else values.tolist()
+
+
+def rounded(values: Array) -> Array:
+    magnitudes = np.floor(np.log10(np.abs(np.where(values == 0, 1, values))))
+    shift = SIGNIFICANT_DIGITS - 1 - np.maximum(magnitudes, -290)
+    up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
+    return np.round(values * up / down) * down / up + 0.0  # adding 0 turns −0 into 0
+
+
+def as_list(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    values = list(value) if isinstance(value, list | tuple | range) else [value]
+    if not values:
+        raise InputError("the list is empty. Give at least one value.")
+    return values
+
+
+def axis_values(value: Any, whole_numbers: bool = False) -> list[Any]:
+    """Unchecked, and perhaps with repeats."""
+    values = []
+    for part in as_list(value):
+        values += validated(Range, part).values(whole_numbers) if isinstance(part, Mapping) else [part]
+        if len(values) > MAX_SETTINGS:
+            raise InputError(f"there are more values than the limit of {MAX_SETTINGS:,}. Use fewer.")
+    return values
+
+
+def whole_number_axis(value: Any, least: int) -> list[int]:
+    values = axis_values(value, whole_numbers=True)
+    for number in values:
+        if type(number) not in (int, float) or not least <= number < 2**53 or number % 1:
+            raise InputError(f"give whole numbers from {least} up, not {number!r}.")
+    return list(dict.fromkeys(map(int, values)))
+
+
+def real_axis(value: Any) -> Array:
+    values = axis_values(value)
+    for number in values:
+        if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) <= MAX_MAGNITUDE:
+            raise InputError(f"give numbers within ±{MAX_MAGNITUDE:g}, not {number!r}.")
+    return np.unique(rounded(np.array(values, float)))

@@ -1,0 +1,58 @@
+"""The [expect] table of a spec: the order, the criterion of acquisition, and the findings on infants."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictBool
+
+from learners.errors import InputError, suggest
+from storage.user_tables import read_table
+from sweeps.orders.onsets import CROSSINGS, Criteria
+from sweeps.spec.axes import as_list
+from sweeps.validation import Section, Text, one_of
+
+MAX_FINDINGS = 1_000
+_ANSWERS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
+
+
+class Finding(Section):
+    months: float = Field(ge=0)
+    item: Text
+    detected: StrictBool
+
+
+class Expect(Section):
+    order: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    metric: Text | None = None
+    threshold: float = 0.5
+    crossing: Annotated[str, BeforeValidator(lambda value: one_of(value, CROSSINGS))] = CROSSINGS[0]
+    reference: dict[str, Any] = Field(default_factory=dict)
+    findings: tuple[Finding, ...] = Field((), max_length=MAX_FINDINGS)
+
+    def check_items(self, labels: list[str]) -> None:
+        for key, named in [("order", self.order), ("findings", [finding.item for finding in self.findings])]:
+            for label in named:
+                if label not in labels:
+                    raise InputError(f'{key}: "{label}" is not in [items]. {suggest(label, labels)}')
+        if len(self.order) == 1 or len(set(self.order)) < len(self.order):
+            raise InputError("order: list at least two items, each once.")
+
+    def criteria(self, item_keys: Mapping[str, int]) -> Criteria:
+        """`item_keys` has the key of each label."""
+        labels = tuple(item_keys)
+        findings = sorted((each.months, labels.index(each.item), each.detected) for each in self.findings)
+        order = tuple(map(labels.index, self.order))
+        return Criteria(labels, tuple(item_keys.values()), order, self.threshold, self.crossing, tuple(findings))
+
+
+def read_findings(path: Path) -> list[dict[str, Any]]:
+    """From a table with the columns months, item and detected."""
+    table, findings = read_table(path, Finding.model_fields), []
+    rows = zip(table.numbers("months").tolist(), table.column("item"), table.column("detected"), strict=True)
+    for row, (months, item, detected) in enumerate(rows):
+        if not months >= 0 or not item or detected.lower() not in _ANSWERS:
+            raise table.error(row, "give an age in months, an item, and yes or no under detected.")
+        # A spreadsheet takes a suffix for a formula unless it has an apostrophe before it.
+        findings.append({"months": months, "item": item.removeprefix("'"), "detected": _ANSWERS[detected.lower()]})
+    return findings
