@@ -1,8 +1,11 @@
 """What a pool is given, what it reports as it works, and what stops it."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
+
+CRASHED, LOST_NODE = "crashed", "lost its node"
 
 
 class ClusterError(RuntimeError):
@@ -12,6 +15,7 @@ class ClusterError(RuntimeError):
 class Batch(NamedTuple):
     units: Sequence[Any]
     seconds: float  # expected
+    time_limit: float = math.inf  # after this, the worker starts no further unit and hands back what it has
 
 
 class Done(NamedTuple):
@@ -34,13 +38,23 @@ class Waiting(NamedTuple):
 
 
 Event = Done | Lost | Waiting
-Task = Callable[[Any, Sequence[Any]], Any]
-"""A function of the shared data and a batch of units."""
+Task = Callable[[Any, Iterable[Any]], Any]
+"""A function of the shared data and a batch of units, which it takes one after another."""
 
 
-def timed(task: Task, shared: Any, units: Sequence[Any]) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return task(shared, units), time.perf_counter() - started
+def timed(task: Task, shared: Any, batch: Batch) -> tuple[Any, float, int]:
+    """The result, its seconds, and how many of the batch's units it has. That is at least one."""
+    started, count = time.perf_counter(), 0
+
+    def while_there_is_time() -> Iterator[Any]:
+        nonlocal count
+        for unit in batch.units:
+            if count and time.perf_counter() - started > batch.time_limit:
+                return
+            count += 1
+            yield unit
+
+    return task(shared, while_there_is_time()), time.perf_counter() - started, count
 
 
 class Pool(Protocol):
@@ -59,4 +73,7 @@ class InlinePool:
 
     def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
         for batch in batches:
-            yield Done(batch.units, *timed(task, shared, batch.units))
+            while batch.units:
+                result, seconds, count = timed(task, shared, batch)
+                yield Done(batch.units[:count], result, seconds)
+                batch = batch._replace(units=batch.units[count:])

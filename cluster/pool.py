@@ -1,19 +1,20 @@
 """Runs batches as Ray tasks. The driver does the retrying, because Ray's own retries can loop.
 
-A batch that kills its worker is split until the guilty unit stands alone. Ray may never report a task on a
-frozen node, so CPUs with nothing else to do repeat overdue batches, and the first result to arrive counts.
+A batch that kills its worker is split until the guilty unit stands alone. What a worker hands back undone is
+split too. Ray may never report a task on a frozen node, so CPUs with nothing else to do repeat overdue batches, and
+the first result to arrive counts.
 """
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 from ray import exceptions
 
-from cluster.events import Batch, ClusterError, Done, Event, Lost, Task, Waiting, timed
+from cluster.events import CRASHED, LOST_NODE, Batch, ClusterError, Done, Event, Lost, Task, Waiting, timed
 from cluster.watch import Watch
 
 WAIT_SECONDS = 0.25
@@ -36,8 +37,8 @@ class _Job:
 
 
 @ray.remote(num_cpus=1, max_retries=0)
-def _work(task: Task, shared: Any, units: Sequence[Any]) -> Any:
-    return timed(task, shared, units)
+def _work(task: Task, shared: Any, batch: Batch) -> Any:
+    return timed(task, shared, batch)
 
 
 class RayPool:
@@ -83,7 +84,7 @@ class _Mapping:
                     yield from self._collect(reference)
 
     def _send(self, job: _Job) -> None:
-        reference = _work.remote(self._task, self._shared, job.batch.units)
+        reference = _work.remote(self._task, self._shared, job.batch)
         job.copies.append(reference)
         job.sent, self._running[reference] = time.monotonic(), job
 
@@ -117,7 +118,7 @@ class _Mapping:
         job = self._running.pop(reference)
         job.copies.remove(reference)
         try:
-            result, seconds = ray.get(reference, timeout=PATIENCE_SECONDS)
+            result, seconds, count = ray.get(reference, timeout=PATIENCE_SECONDS)
         except _SETUPS_FAULT as error:
             if isinstance(error, MemoryError):
                 yield from self._retry(job, error)
@@ -132,17 +133,22 @@ class _Mapping:
                 del self._running[copy]
                 ray.cancel(copy, force=True)  # a soft cancel does not stop a kernel
             self._last_result = time.monotonic()
-            yield Done(job.batch.units, result, seconds)
+            self._split(job.batch._replace(units=job.batch.units[count:]))
+            yield Done(job.batch.units[:count], result, seconds)
+
+    def _split(self, batch: Batch) -> None:
+        parts = [batch.units[first::SPLIT_INTO] for first in range(min(SPLIT_INTO, len(batch.units)))]
+        self._again += [_Job(batch._replace(units=part, seconds=batch.seconds / len(parts))) for part in parts]
 
     def _retry(self, job: _Job, error: Exception) -> Iterator[Event]:
-        units, seconds = job.batch
+        units = job.batch.units
         is_own_fault = isinstance(error, (*_UNITS_FAULT, MemoryError))
         job.crashes, job.losses = job.crashes + is_own_fault, job.losses + (not is_own_fault)
         if len(units) > 1 and (is_own_fault or job.losses >= ATTEMPTS):
-            parts = [units[first::SPLIT_INTO] for first in range(min(SPLIT_INTO, len(units)))]
-            self._again += [_Job(Batch(part, seconds / len(parts))) for part in parts]
+            self._split(job.batch)
         elif job.crashes < ATTEMPTS and job.losses < ATTEMPTS**2:
             self._again.append(job)
+        elif isinstance(error, exceptions.OutOfMemoryError | MemoryError):
+            yield Lost(units[0], "ran out of memory")
         else:
-            is_memory = isinstance(error, exceptions.OutOfMemoryError | MemoryError)
-            yield Lost(units[0], "ran out of memory" if is_memory else "crashed" if is_own_fault else "lost its node")
+            yield Lost(units[0], CRASHED if is_own_fault else LOST_NODE)

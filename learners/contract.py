@@ -1,7 +1,7 @@
 """What the engine asks of a learner."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -10,7 +10,7 @@ Schema = Mapping[str, Any]
 """A table's column types: bool, int, float, str, list[int], list[float], Phones or list[Phones]."""
 
 Table = dict[str, Any]
-"""Columns of equal length. Lists and phone strings are Ragged; the rest are arrays."""
+"""A table has columns of equal length. Lists and phone strings are Ragged; the rest are arrays."""
 
 Fit = dict[str, Table]
 
@@ -34,6 +34,16 @@ class Tableaux(NamedTuple):
 
 
 Metrics = Mapping[str, float | Tableaux | None]
+"""None is for a metric that has no value by definition. NaN and infinity fail the measurement."""
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+_PLAIN_MEASURES: set[Callable[..., Any]] = set()
+
+
+def gives_no_tableaux(method: Method) -> Method:
+    """Marks a base class's way to measure. Where a learner keeps these, a Weight is an ordinary parameter."""
+    _PLAIN_MEASURES.add(method)
+    return method
 
 
 class Cost(NamedTuple):
@@ -42,12 +52,15 @@ class Cost(NamedTuple):
 
 
 class Learner(BaseModel):
-    """A model at one setting. Its fields are its parameters, each with a default and a description."""
+    """A model at one setting. Its fields are its parameters, each with a default and a description.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    A parameter may be called `cost` or `version`, so read the members of this contract from a learner's class.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
     name: ClassVar[str]
-    version: ClassVar[int]  # raise it whenever the output changes
+    version: ClassVar[int] = 0  # raise it whenever the output changes, in a base class too
     takes: ClassVar[type]  # the kind of sample
     item_kind: ClassVar[type]
     stochastic: ClassVar[bool] = False
@@ -60,6 +73,7 @@ class Learner(BaseModel):
         """Raises InputError, before any work starts, if the corpus does not suit."""
 
     def check_items(self, corpus: Any, items: Sequence[Any]) -> None:
+        """Raises InputError, before any work starts, if an item cannot be measured on the corpus."""
         for item in items:
             item.read(corpus.alphabet)
 
@@ -71,16 +85,23 @@ class Learner(BaseModel):
         """A pure function of the parameters, the sample and the generator."""
         raise NotImplementedError
 
+    @gives_no_tableaux
     def measure(self, sample: Any, fit: Fit) -> Metrics:
         """The metrics of the whole sample. This and what follows may run on a stored fit."""
         return {}
 
+    @gives_no_tableaux
     def measure_items(self, sample: Any, fit: Fit, items: Sequence[Any]) -> list[Metrics]:
+        """The metrics of each item. They must not depend on which other items are asked for."""
         return [{} for _ in items]
 
     def apply(self, sample: Any, fit: Fit) -> Any:
-        """For a front end: the sample as the next learner sees it."""
+        """Makes this learner a front end: it returns the sample as the next learner is to see it."""
         raise NotImplementedError
+
+    def corpus_for_next(self, corpus: Any) -> Any:
+        """What the `check` of the learner after this front end is shown, before anything has been fitted."""
+        return corpus
 
     @classmethod
     def summary(cls) -> str:
@@ -88,4 +109,17 @@ class Learner(BaseModel):
 
     @classmethod
     def weight_names(cls) -> list[str]:
+        """The parameters that are no part of a trial."""
+        if {cls.measure, cls.measure_items} <= _PLAIN_MEASURES:
+            return []
         return [name for name, field in cls.model_fields.items() if WEIGHT in field.metadata]
+
+    if not TYPE_CHECKING:  # or any attribute would pass the type check
+
+        def __getattr__(self, name: str) -> Any:
+            if name in type(self).weight_names():
+                raise TypeError(
+                    f"{name} is a Weight, so a trial serves all its values and cannot read it. "
+                    "Return Tableaux, or declare it as a float"
+                )
+            return super().__getattr__(name)

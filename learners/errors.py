@@ -16,6 +16,10 @@ class UtteranceError(InputError):
         self.utterance = utterance
 
 
+class FileChanged(RuntimeError):
+    """A file that a learner reads is no longer what the run's earlier trials read."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the likely one, or all of them."""
     by_lower_case = {choice.lower(): choice for choice in choices}

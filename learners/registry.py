@@ -23,3 +23,5 @@ _BUILT_IN: list[type[Learner]] = [
     WordBaseline,
 ]
 LEARNERS = {learner.name: learner for learner in _BUILT_IN}
+VIEW_SCRIPTS = [AffixLearner.views]
+"""SQL for views beyond the learners' plain tables. It runs after those have been made."""

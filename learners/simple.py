@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from learners.contract import Fit, Learner, Metrics, Schema
+from learners.contract import Fit, Learner, Metrics, Schema, gives_no_tableaux
 from learners.data.items import Allomorphs
 from learners.data.utterances import Speech, Utterances
 from learners.errors import InputError
@@ -22,6 +22,7 @@ Word = tuple[str, ...]
 class AffixScorer(Learner):
     """Scores each affix from the words of a sample, gold or found by a segmenter."""
 
+    version = 0
     takes = Utterances
     item_kind = Allomorphs
     front_end = "words"
@@ -40,22 +41,27 @@ class AffixScorer(Learner):
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
         return {"lexicons": lexicon_of(sample)}
 
+    @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
         words, symbols = Counter(chain.from_iterable(sample.spelt())), sample.alphabet.symbols
-        scores = [
-            [self.score(words.copy(), tuple(symbols[p] for p in phones), is_suffix) for is_suffix, phones in affixes]
-            for affixes in (item.read(sample.alphabet) for item in items)
-        ]
-        return [{"score": fmean(allomorphs)} for allomorphs in scores]
+        metrics: list[Metrics] = []
+        for item in items:
+            scores = [
+                self.score(words.copy(), tuple(symbols[phone] for phone in affix.phones), affix.is_suffix)
+                for affix in item.read(sample.alphabet)
+            ]
+            metrics.append({"score": fmean(scores)})
+        return metrics
 
 
 class WordFinder(Segmenter):
     """Splits utterances into words."""
 
+    version = 0
     stochastic = True
 
     def find_words(self, utterances: list[Word], rng: np.random.Generator) -> Sequence[Sequence[Sequence[str]]]:
-        """For each utterance, a tuple of phones, its words."""
+        """Returns the words of each utterance. An utterance is a tuple of phones."""
         raise NotImplementedError("write a method find_words(self, utterances, rng)")
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:

@@ -10,30 +10,67 @@ from learners.errors import InputError
 from sweeps._version import __version__
 
 if TYPE_CHECKING:
+    from learners.contract import Cost, Learner, Tableaux, Weight
+    from learners.data.items import Allomorphs, Contrast
+    from learners.data.ragged import Ragged
+    from learners.data.sounds import Sounds
+    from learners.data.utterances import Phones, Speech, Utterances
+    from learners.segmenters.segmenter import Segmentation, Segmenter
+    from learners.simple import AffixScorer, WordFinder
+    from learners.vowels.clusterer import Clusterer, category_tables
     from storage.store.reader import Location
     from sweeps.results import Results
     from sweeps.spec.spec import SpecSource
 
-__all__ = ["InputError", "__version__", "open", "run"]
+__all__ = [
+    "AffixScorer",
+    "Allomorphs",
+    "Clusterer",
+    "Contrast",
+    "Cost",
+    "InputError",
+    "Learner",
+    "Phones",
+    "Ragged",
+    "Results",
+    "Segmentation",
+    "Segmenter",
+    "Sounds",
+    "Speech",
+    "Tableaux",
+    "Utterances",
+    "Weight",
+    "WordFinder",
+    "__version__",
+    "category_tables",
+    "open",
+    "run",
+]
 
 DEFAULT_STORE = "results"
-_FOR_LEARNERS = {
+_IMPORTED_LATE = {
     "learners.contract": ("Cost", "Learner", "Tableaux", "Weight"),
-    "learners.simple": ("AffixScorer", "WordFinder"),
     "learners.data.items": ("Allomorphs", "Contrast"),
-    "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
+    "learners.data.ragged": ("Ragged",),
     "learners.data.sounds": ("Sounds",),
-    "learners.data.utterances": ("Utterances",),
+    "learners.data.utterances": ("Phones", "Speech", "Utterances"),
+    "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
+    "learners.simple": ("AffixScorer", "WordFinder"),
     "learners.vowels.clusterer": ("Clusterer", "category_tables"),
+    "sweeps.results": ("Results",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    """What a user's learner builds on. It is imported late, so that the command starts quickly."""
-    for module, names in _FOR_LEARNERS.items():
+    """Imports a public name when it is first asked for, so that the command starts quickly."""
+    for module, names in _IMPORTED_LATE.items():
         if name in names:
             return getattr(import_module(module), name)
     raise AttributeError(f"module 'sweeps' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def run(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +9,12 @@ import duckdb
 
 from learners.data.utterances import Alphabet
 from learners.errors import InputError
+from storage.paths import user_path
 from storage.store.reader import Location, Store
-from storage.views.connect import literal
-from sweeps.query.snapshot import Row, Snapshot, rows_of
+from storage.views.names import literal
+from sweeps.query.rows import Row, rows_of
+from sweeps.query.snapshot import Snapshot
+from sweeps.robustness.views import RobustnessViews
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,52 +26,61 @@ class Results:
     """Every call sees the latest published state, also while a sweep runs."""
 
     def __init__(self, store: Location, sealed: bool = False) -> None:
+        """A sealed store's queries can reach no other file."""
         self.store = Store(store)
         self._sealed = sealed
-        self._snapshot: Snapshot | None = None
+        self._views: RobustnessViews | None = None
 
     def __repr__(self) -> str:
         return f"<Results in {self.store.folder}: {', '.join(self.store.manifest.sweeps)}>"
 
+    def views(self) -> RobustnessViews:
+        if self.store.refresh() or self._views is None:
+            self._views = RobustnessViews(Snapshot(self.store))
+            if self._sealed:
+                self._views.snapshot.views.seal()
+        return self._views
+
     def snapshot(self) -> Snapshot:
-        if self.store.refresh() or self._snapshot is None:
-            self._snapshot = Snapshot(copy(self.store), self._sealed)
-        return self._snapshot
+        return self.views().snapshot
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
-        """One read-only query. Its `.df()` is a pandas frame, and its `.to_arrow_table()` an Arrow table."""
-        return self.snapshot().sql(query)
+        """Runs one read-only query. Its `.df()` is a pandas frame, and its `.to_arrow_table()` an Arrow table."""
+        return self.views().sql(query)
 
     def rows(self, query: str) -> list[Row]:
+        """Runs one read-only query, and returns a dict for each row."""
         return rows_of(self.sql(query))
 
     def robustness(self, name: str | None = None) -> "Robustness":
-        """Its `.verdict` is a list of paragraphs, and `.table("census")` an Arrow table."""
-        return self.snapshot().sweep(name).robustness
+        """The nine questions. Its `.verdict` is a list of paragraphs, and `.table("census")` an Arrow table."""
+        return self.views().of(name)
 
     def figures(self, name: str | None = None) -> Mapping[str, "Figure"]:
         """The report's figures by name. Each is drawn when it is asked for."""
-        from sweeps.report.page import Figures
+        from sweeps.report.figures import Figures
 
-        return Figures(self.snapshot().sweep(name))
+        return Figures(self.views(), name)
 
     def report(self, output: str | os.PathLike[str], name: str | None = None) -> Path:
         """Writes one self-contained HTML page."""
+        from sweeps.report.figures import Figures
         from sweeps.report.page import write_report
 
-        write_report(self.snapshot().sweep(name), path := Path(output))
+        write_report(Figures(self.views(), name), path := user_path(output))
         return path
 
     def parses(self, words: Sequence[str], name: str | None = None) -> duckdb.DuckDBPyRelation:
         """The probability of each parse of each word, for every setting and sample of a sweep."""
         sweep = self.snapshot().sweep(name)
+        corpora = {corpus["name"]: corpus for corpus in sweep.record.corpora}
         parts = [
-            f"SELECT {literal(word)} AS word, * FROM parses({literal(_spaced(word, corpus))}) "
+            f"SELECT {literal(word)} AS word, * EXCLUDE (word) FROM parses({literal(_spaced(word, corpus))}) "
             f"WHERE sweep = {literal(sweep.name)} AND corpus = {literal(corpus['name'])}"
-            for word in words
-            for corpus in sweep.record.corpora
+            for word in ([words] if isinstance(words, str) else words)
+            for corpus in corpora.values()
         ]
-        return self.sql(" UNION ALL ".join(parts))
+        return self.snapshot().sql(" UNION ALL ".join(parts))
 
 
 def _spaced(word: str, corpus: Mapping[str, Any]) -> str:

@@ -2,14 +2,15 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from learners.errors import InputError, suggest
 
-Model = TypeVar("Model", bound=BaseModel)
+MAX_DEPTH = 30
+Checked = TypeVar("Checked", bound=BaseModel)
 
 
 @contextmanager
@@ -25,11 +26,10 @@ def known_keys(table: Any, known: Iterable[str]) -> dict[str, Any]:
     """The table with its keys spelt as we know them. Letter case does not count."""
     if not isinstance(table, Mapping):
         raise InputError(f"expected a table of keys and values, not {table!r}.")
-    spellings = {name.lower(): name for name in known}
-    checked = {}
+    known, checked = list(known), {}
     for key, value in table.items():
-        if (name := spellings.get(str(key).lower())) is None:
-            raise InputError(f'unknown key "{key}". {suggest(str(key), spellings.values())}')
+        if (name := _as_known(str(key), known)) is None:
+            raise InputError(f'unknown key "{key}". {suggest(str(key), known)}')
         if name in checked:
             raise InputError(f'"{name}" is given twice. Keep one.')
         checked[name] = value
@@ -37,10 +37,32 @@ def known_keys(table: Any, known: Iterable[str]) -> dict[str, Any]:
 
 
 def one_of(value: Any, choices: Iterable[str]) -> str:
-    spellings = {choice.lower(): choice for choice in choices}
-    if not isinstance(value, str) or value.lower() not in spellings:
-        raise InputError(f'"{value}" is not known. {suggest(str(value), spellings.values())}')
-    return spellings[value.lower()]
+    choices = list(choices)
+    if not isinstance(value, str) or (choice := _as_known(value, choices)) is None:
+        raise InputError(f'"{value}" is not known. {suggest(str(value), choices)}')
+    return choice
+
+
+def _as_known(text: str, known: list[str]) -> str | None:
+    """Letter case counts only between names that differ in nothing else."""
+    if text in known:
+        return text
+    return next((name for name in known if name.lower() == text.lower()), None)
+
+
+def check_plain(value: Any, depth: int = 0) -> None:
+    """Refuses nesting and whole numbers beyond any use, which Python's own functions would choke on later."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"lists or tables are nested more than {MAX_DEPTH} deep. Flatten them.")
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise InputError("a whole number is too large. Keep it below 9e18, or write it as in 1e30.")
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            with located(str(key)[:40]) if depth < 3 else nullcontext():
+                check_plain(inner, depth + 1)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            check_plain(inner, depth + 1)
 
 
 def normal_text(text: Any) -> str:
@@ -52,7 +74,7 @@ def normal_text(text: Any) -> str:
 Text = Annotated[str, BeforeValidator(normal_text)]
 
 
-def validated(model: type[Model], fields: Any) -> Model:
+def validated(model: type[Checked], fields: Any) -> Checked:
     try:
         return model.model_validate(fields)
     except ValidationError as errors:

@@ -12,7 +12,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded to all or none."""
+    """A share is never rounded to all or none."""
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}".replace(".0%", "%")
@@ -24,7 +24,7 @@ class Share(float):
 
 def spelt(value: Any) -> str:
     if value is None or isinstance(value, bool):
-        return "default" if value is None else str(value).lower()
+        return str(value).lower()
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
@@ -33,8 +33,10 @@ def printable(text: str) -> str:
 
 
 def cell(value: Any) -> str:
-    """For a table."""
-    return "" if value is None else f"{value:.1%}" if isinstance(value, Share) else printable(spelt(value))
+    """The value as a table shows it."""
+    if value is None:
+        return ""
+    return f"{value:.1%}" if isinstance(value, Share) else printable(spelt(value))
 
 
 def assignments(values: Mapping[str, Any]) -> str:
@@ -43,3 +45,7 @@ def assignments(values: Mapping[str, Any]) -> str:
 
 def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def listed_few(parts: Sequence[str], most: int) -> str:
+    return listed(parts if len(parts) <= most else [*parts[:most], f"{len(parts) - most:,} more"])

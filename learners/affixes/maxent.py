@@ -12,6 +12,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from importlib.resources import files
 from itertools import pairwise
 from statistics import fmean
 from typing import ClassVar, Literal
@@ -49,6 +50,7 @@ class AffixLearner(Learner):
     }
     sample_metrics: ClassVar[Mapping[str, str]] = {"types": "Words in the proto-lexicon"}
     tables: ClassVar[Mapping[str, Schema]] = {"affix_counts": AFFIX_COUNTS, "lexicons": LEXICONS}
+    views: ClassVar[str] = files(__package__).joinpath("views.sql").read_text(encoding="utf-8")
 
     words: Literal["gold"] = Field("gold", description="Where words come from: gold, or a segmenter")
     w_mono: Weight = Field(-28.0, description="Weight on having an affix at all")

@@ -1,11 +1,12 @@
 """What all segmenters share: checks, stored tables and scores."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from learners.contract import Fit, Learner, Metrics, Schema
+from learners.contract import Fit, Learner, Metrics, Schema, gives_no_tableaux
 from learners.data.items import Allomorphs
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Phones, Speech, Utterances
@@ -24,6 +25,9 @@ class Segmentation(NamedTuple):
 
 
 class Segmenter(Learner):
+    """The base of a learner that finds words in speech."""
+
+    version = 0
     takes = Utterances
     item_kind = Allomorphs
     item_metrics: ClassVar[Mapping[str, str]] = scores.ITEM_METRICS
@@ -60,8 +64,8 @@ class Segmenter(Learner):
             )
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
-        word_ends, diagnostics = self.segment(sample.speech(), None, rng)
-        found = sample.cut(word_ends)
+        word_ends, diagnostics = type(self).segment(self, sample.speech(), None, rng)
+        found = cut_at(sample, word_ends)
         segmentations = {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)}
         return {
             "segmentations": segmentations,
@@ -74,9 +78,23 @@ class Segmenter(Learner):
         words, offsets = fit["segmentations"]["segmentation"]
         return Utterances(sample.alphabet, words, offsets, sample.positions)
 
-    def measure(self, sample: Utterances, fit: Fit) -> Metrics:
-        return scores.word_scores(sample, self.apply(sample, fit))
+    def corpus_for_next(self, corpus: Utterances) -> Utterances:
+        return replace(corpus, has_words=True)
 
+    @gives_no_tableaux
+    def measure(self, sample: Utterances, fit: Fit) -> Metrics:
+        return scores.word_scores(sample, type(self).apply(self, sample, fit))
+
+    @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
-        found = self.apply(sample, fit)
+        found = type(self).apply(self, sample, fit)
         return [scores.affix_scores(sample, found, item.read(sample.alphabet)) for item in items]
+
+
+def cut_at(utterances: Utterances, word_ends: Array) -> Utterances:
+    """The utterances with the words that a segmenter found, once its answer has been checked."""
+    word_ends = np.asarray(word_ends)
+    is_binary = word_ends.dtype == bool or np.isin(word_ends, (0, 1)).all()
+    if word_ends.shape != (utterances.volume,) or not is_binary:
+        raise ValueError(f"word_ends must be true or false for each of the {utterances.volume:,} phones")
+    return utterances.cut(word_ends.astype(bool))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from learners.contract import Fit, Learner, Metrics, Schema, Table
+from learners.contract import Fit, Learner, Metrics, Schema, Table, gives_no_tableaux
 from learners.data.items import Contrast
 from learners.data.ragged import Array, Ragged
 from learners.data.sounds import Sounds
@@ -16,6 +16,9 @@ _GAUSSIAN: Schema = {"vowel": str, "tokens": int, "mean": list[float], "covarian
 
 
 class Clusterer(Learner):
+    """The base of a learner that sorts measured sounds into categories."""
+
+    version = 0
     takes = Sounds
     item_kind = Contrast
     stochastic = True
@@ -32,10 +35,12 @@ class Clusterer(Learner):
         "true_categories": _GAUSSIAN,
     }
 
+    @gives_no_tableaux
     def measure(self, sample: Sounds, fit: Fit) -> Metrics:
         f, vi, rand = scores.agreement(sample.labels, fit["assignments"]["category"])
         return {"categories": len(fit["categories"]["category"]), "pairwise_f": f, "vi": vi, "adjusted_rand": rand}
 
+    @gives_no_tableaux
     def measure_items(self, sample: Sounds, fit: Fit, items: Sequence[Contrast]) -> list[Metrics]:
         found = fit["assignments"]["category"]
         return [
@@ -51,7 +56,10 @@ def by_size(labels: Array) -> Array:
 
 
 def category_tables(sample: Sounds, labels: Array) -> Fit:
-    """labels (V,): the category of each sound."""
+    """The fit of a Clusterer, from the category of each sound."""
+    labels = np.asarray(labels)
+    if labels.shape != (sample.volume,) or (labels.dtype.kind == "f" and np.isnan(labels).any()):
+        raise ValueError(f"category_tables needs one label, and no NaN, for each of the {sample.volume:,} sounds")
     categories, is_labelled = by_size(labels), sample.labels >= 0
     found = _gaussians(sample, categories, np.ones_like(is_labelled))
     return {

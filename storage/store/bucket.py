@@ -53,7 +53,7 @@ class Bucket:
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
-        """Only an error's code is shown, since a server may quote the access key."""
+        """Turns boto's errors into ours. Only an error's code is shown, since a server may quote the access key."""
         from botocore import exceptions
 
         try:

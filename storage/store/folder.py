@@ -1,5 +1,6 @@
 """Where a store's files are: the contract, and a folder on a local or mounted disk."""
 
+import errno
 import hashlib
 import os
 import socket
@@ -11,6 +12,7 @@ from typing import NamedTuple, Protocol
 from filelock import FileLock, Timeout
 
 from learners.errors import InputError
+from storage.paths import user_path
 
 LOCK, WRITER_NOTE, PARTIAL = "writer.lock", "writer.txt", ".partial"
 LITTER = {LOCK, WRITER_NOTE, ".DS_Store"}
@@ -18,6 +20,10 @@ LITTER = {LOCK, WRITER_NOTE, ".DS_Store"}
 
 class StoreError(RuntimeError):
     """The store cannot be written or reached. What it already holds is safe."""
+
+
+class DiskFull(StoreError):
+    """There is no room to write, and deleting files would make some."""
 
 
 class Listed(NamedTuple):
@@ -37,7 +43,7 @@ class Place(Protocol):
     def read(self, name: str) -> bytes | None: ...
 
     def write(self, name: str, content: bytes) -> None:
-        """All or nothing, and durable by the time it returns."""
+        """The write is all or nothing, and durable by the time it returns."""
 
     def delete(self, name: str) -> None: ...
 
@@ -45,7 +51,7 @@ class Place(Protocol):
 
 
 def md5_of(content: bytes) -> str:
-    """Against accidents only. S3 lists the same sum, which spares a download."""
+    """A checksum against accidents only. S3 lists the same sum, which spares a download."""
     return hashlib.md5(content, usedforsecurity=False).hexdigest()
 
 
@@ -62,7 +68,7 @@ class Folder:
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self._given = os.fspath(location)
-        self.path = Path(location).expanduser().resolve()
+        self.path = user_path(location).resolve()
 
     def __str__(self) -> str:
         return self._given
@@ -93,7 +99,8 @@ class Folder:
         try:
             _write_whole(self.path / name, content)
         except OSError as error:
-            raise StoreError(f"Cannot write to {self}: {error.strerror}.") from error
+            kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else StoreError
+            raise kind(f"Cannot write to {self}: {error.strerror}.") from error
 
     def delete(self, name: str) -> None:
         (self.path / name).unlink(missing_ok=True)

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from learners.errors import InputError
+from storage.store.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
 MANIFEST, SPARE_MANIFEST = "manifest.json", "manifest.spare.json"
 _PRODUCT = "acquisition-sweeps"
 
 
-class StoredFile(BaseModel):
+class StoredFile(BaseModel, frozen=True):
     name: str
     size: int
     md5: str
@@ -22,20 +22,43 @@ class StoredFile(BaseModel):
 Segment = dict[str, StoredFile]
 """Files that were written together, by table. All rows of one fit are in one segment."""
 
+TableColumns = tuple[str, dict[str, str]]
+"""The name of a learner's table, and the kind of each of its columns."""
+
+
+class Parameter(BaseModel, frozen=True):
+    name: str
+    kind: str  # "weight", or one of the schemas' COLUMN_TYPES
+    stored_as: str  # its column in the files: of the settings for a weight, else of the fit settings
+    front_end: str | None = None  # the parameter that names the front end to which this one belongs
+
 
 class SweepRecord(BaseModel):
-    key: str  # of everything that the sweep's views depend on
+    key: str  # of what was asked: the spec, and the contents of its corpora and learners
+    layout_key: str = ""  # of the same with the trials and analyses that answer it
+    origin: str | None = None  # a hash of the path of the spec's file
     spec: dict[str, Any]
     corpora: list[dict[str, Any]]
-    columns: dict[str, str]  # setting columns: kind
+    columns: dict[str, str]  # the setting columns that are no parameters, with their kinds
+    parameters: list[Parameter]
     weights: dict[str, list[str]]  # by learner, in the order of their tableaux
     learners: dict[str, str]  # name: summary
     fit_tables: list[str]
     learner_files: dict[str, str]  # the source of the user's own
     versions: dict[str, str]
     started: float
+    defined: float = 0  # when the name came to mean this record
     finished: float | None = None
-    files: Segment = {}
+    files: Segment = {}  # none if one was damaged
+
+
+class EarlierSweep(BaseModel):
+    """What a name meant before another spec replaced it. The record itself is in one of the files."""
+
+    name: str
+    key: str
+    defined: float
+    files: Segment
 
 
 class Manifest(BaseModel):
@@ -43,29 +66,32 @@ class Manifest(BaseModel):
     format: int = FORMAT_VERSION
     revision: int = 0
     sweeps: dict[str, SweepRecord] = {}
+    earlier: list[EarlierSweep] = []  # oldest first
     segments: list[Segment] = []
-    fit_tables: dict[str, tuple[str, dict[str, str]]] = {}  # id: name and columns
+    fit_tables: dict[str, TableColumns] = {}  # by id
     retired: dict[str, float] = {}  # files that a running query may still need, with their time
 
     @classmethod
     def parse(cls, content: bytes, store: str) -> "Manifest | None":
-        """None if it is damaged, or not ours."""
+        """Returns None if the content is damaged, or is no manifest of ours."""
         try:
             fields = json.loads(content)
             if fields["product"] != _PRODUCT:
                 raise ValueError(fields["product"])
             if fields["format"] <= FORMAT_VERSION:
-                return cls.model_validate(fields)
-        except (ValueError, KeyError, TypeError):
+                return cls.model_validate(migrated(fields))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
         raise InputError(
             f"{store} has store format {fields['format']}, and this version reads up to {FORMAT_VERSION}. "
             f"Upgrade {_PRODUCT}."
         )
 
-    def groups(self) -> list[Segment]:
-        return [*self.segments, *(sweep.files for sweep in self.sweeps.values())]
-
     def files(self, table: str | None = None) -> Iterator[StoredFile]:
-        for group in self.groups():
+        """The files that queries read, of one table or of all."""
+        for group in [*self.segments, *(sweep.files for sweep in self.sweeps.values())]:
             yield from (file for name, file in group.items() if table in (None, name))
+
+    def kept_files(self) -> list[StoredFile]:
+        """Those, and the files of earlier sweeps."""
+        return [*self.files(), *(file for sweep in self.earlier for file in sweep.files.values())]

@@ -1,10 +1,11 @@
 """Reading a store: Parquet files, and a manifest that says which of them count."""
 
 import os
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
 from learners.errors import InputError, suggest
+from storage.paths import user_path
 from storage.store.bucket import Bucket
 from storage.store.folder import Folder, Place, md5_of
 from storage.store.manifest import MANIFEST, SPARE_MANIFEST, Manifest, Segment, StoredFile
@@ -19,6 +21,7 @@ from storage.store.schemas import SHARED_TABLES, SWEEP_TABLES, WHOLE_SAMPLE
 
 Location = str | os.PathLike[str]
 DATA = "data"
+DATA_FILE = re.compile(rf"{DATA}/(?P<table>.+)-(?P<id>[0-9a-f]{{32}})\.parquet")
 MAX_BYTES_CHECKED_FOR_QUERIES = 250_000_000
 
 
@@ -34,6 +37,11 @@ class DamagedFile(InputError):
         super().__init__(f"{name} in {store} is damaged or missing. Run the sweep again to recompute what it held.")
 
 
+class NoManifest(InputError):
+    def __init__(self, store: Place) -> None:
+        super().__init__(f"{store} has lost its manifest. To rebuild it from the files, run: sweeps check --repair")
+
+
 class Store:
     def __init__(self, location: Location, must_exist: bool = True) -> None:
         self.folder: Place = Bucket(os.fspath(location)) if is_remote(location) else Folder(location)
@@ -41,51 +49,85 @@ class Store:
         self._queryable: set[str] = set()
         self.manifest = self._read_manifest()
 
+    def _manifests(self) -> dict[str, Manifest | None]:
+        """The manifest and its spare, with None for one that is missing or damaged."""
+        # The spare is written second and read first, so that a writer at work never makes it seem the newer.
+        contents = {name: self.folder.read(name) or b"" for name in (SPARE_MANIFEST, MANIFEST)}
+        parsed = {content: Manifest.parse(content, str(self.folder)) for content in set(contents.values())}
+        return {name: parsed[contents[name]] for name in (MANIFEST, SPARE_MANIFEST)}
+
     def _read_manifest(self) -> Manifest:
-        for name in (MANIFEST, SPARE_MANIFEST):
-            if manifest := Manifest.parse(self.folder.read(name) or b"", str(self.folder)):
-                return manifest
+        if sound := [manifest for manifest in self._manifests().values() if manifest]:
+            return max(sound, key=lambda manifest: manifest.revision)
+        if any(map(DATA_FILE.fullmatch, self.folder.listing(DATA))):
+            raise NoManifest(self.folder)
         if not self.folder.is_blank():
             raise InputError(f"{self.folder} is not a store. Give --store a store, or a new or empty folder.")
         if self._must_exist:
             raise InputError(f"There is no store at {self.folder}. Run a sweep first, or give --store its folder.")
         return Manifest()
 
-    def damaged_manifests(self) -> dict[str, str]:
-        contents = {name: self.folder.read(name) for name in (MANIFEST, SPARE_MANIFEST)}
-        return {
-            name: "missing" if content is None else "damaged"
-            for name, content in contents.items()
-            if not Manifest.parse(content or b"", str(self.folder))
-        }
+    def faulty_manifests(self) -> dict[str, str]:
+        manifests, faults = self._manifests(), {}
+        for name, manifest in manifests.items():
+            if manifest is None:
+                faults[name] = "missing" if self.folder.read(name) is None else "damaged"
+        main, spare = manifests.values()
+        if main and spare and main.revision < spare.revision:
+            faults[MANIFEST] = "older than its spare"
+        return faults
 
-    def damaged_files(self) -> dict[str, str]:
+    def damaged_files(self, files: Iterable[StoredFile] | None = None) -> dict[str, str]:
+        """The fault of each faulty file: among these, or among all that the manifest lists."""
         listing, faults = self.folder.listing(DATA), {}
-        for file in self.manifest.files():
+        for file in self.manifest.kept_files() if files is None else files:
             if file.name not in listing:
                 faults[file.name] = "missing"
             elif listing[file.name].md5 != file.md5 and md5_of(self.folder.read(file.name) or b"") != file.md5:
                 faults[file.name] = "damaged"
         return faults
 
-    def make_queryable(self) -> None:
-        """Sees that every file is under `folder.path`. In a large store, only sizes are checked."""
-        files = list(self.manifest.files())
+    def make_queryable(self) -> set[str]:
+        """Sees that every file is under `folder.path`, and returns the names of the damaged ones.
+
+        In a large store, only sizes are checked.
+        """
+        files, damaged = list(self.manifest.files()), set()
         is_small = sum(file.size for file in files) < MAX_BYTES_CHECKED_FOR_QUERIES
         local = self.folder if isinstance(self.folder, Folder) else Folder(self.folder.path)
         if local is not self.folder:
             local.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         present = local.listing(DATA)
         for file in files:
-            if file.name not in self._queryable:
-                is_sound = file.name in present and present[file.name].size == file.size
+            if file.name in self._queryable:
+                continue
+            is_sound = file.name in present and present[file.name].size == file.size
+            try:
                 if not is_sound or (is_small and md5_of(local.read(file.name) or b"") != file.md5):
                     local.write(file.name, self._content(file))
                 self._queryable.add(file.name)
+            except DamagedFile:
+                damaged.add(file.name)
         if local is not self.folder:
             for name in present.keys() - self._queryable - self.manifest.retired.keys():
                 if time.time() - (local.path / name).stat().st_mtime > 3_600:  # another query may have a newer manifest
                     local.delete(name)
+        return damaged
+
+    def without(self, names: Collection[str]) -> "Store":
+        """A reader of the same published state, to which these files do not count."""
+
+        def rest(group: Segment) -> Segment:
+            return {table: file for table, file in group.items() if file.name not in names}
+
+        store = copy(self)
+        store.manifest = self.manifest.model_copy(deep=bool(names))
+        if names:
+            store.manifest.segments = [rest(segment) for segment in self.manifest.segments]
+            for sweep in store.manifest.sweeps.values():
+                if rest(sweep.files) != sweep.files:
+                    sweep.files = {}
+        return store
 
     def refresh(self) -> bool:
         """Catches up with a writer, and says whether anything changed."""
@@ -103,7 +145,7 @@ class Store:
         return name
 
     def check_outside(self, output: Path) -> None:
-        if output.resolve().is_relative_to(self.folder.path):
+        if user_path(output).resolve().is_relative_to(self.folder.path):
             raise InputError(f"{output} is inside the store. Save it somewhere else.")
 
     def _content(self, file: StoredFile) -> bytes:
@@ -115,14 +157,36 @@ class Store:
     def read_file(self, file: StoredFile, columns: Sequence[str] | None = None) -> pa.Table:
         source = self.folder.path / file.name if file.name in self._queryable else None
         with pa.OSFile(str(source)) if source else pa.BufferReader(self._content(file)) as content:
-            return pq.ParquetFile(content).read(columns)
+            rows = pq.ParquetFile(content).read(columns).replace_schema_metadata()
+        return _with_later_columns(rows, table_of(file.name), columns)
 
-    def read(self, table: str, columns: Sequence[str] | None = None, where: Any = None) -> pa.Table:
+    def read(
+        self, table: str, columns: Sequence[str] | None = None, where: Callable[[pa.Table], pa.Array] | None = None
+    ) -> pa.Table:
         """One of the store's own tables. `where` maps a part of it to a mask of the rows to keep."""
         empty = (SHARED_TABLES | SWEEP_TABLES)[table].empty_table()
         parts = (self.read_file(file, columns) for file in self.manifest.files(table))
         kept = [part.filter(where(part)) if where else part for part in parts]
         return pa.concat_tables([empty.select(columns or empty.column_names), *kept])
+
+    def keys_in(self, file: StoredFile, column: str) -> Array:
+        return self.read_file(file, [column])[column].to_numpy()
+
+
+def table_of(file_name: str) -> str:
+    return file_name.removeprefix(f"{DATA}/").rpartition("-")[0]
+
+
+def _with_later_columns(rows: pa.Table, table: str, columns: Sequence[str] | None) -> pa.Table:
+    """A column that was added after the file was written reads as NULL."""
+    if table not in SHARED_TABLES:
+        return rows
+    schema = SHARED_TABLES[table]
+    wanted = columns or schema.names
+    for name in wanted:
+        if name not in rows.column_names:
+            rows = rows.append_column(schema.field(name), pa.nulls(len(rows), schema.field(name).type))
+    return rows.select(wanted)
 
 
 def is_fit(outcomes: pa.Table) -> Array:
@@ -151,7 +215,7 @@ class FitReader:
         return self._positions[trial]
 
     def tables(self, trial: int) -> dict[str, pa.Table]:
-        """By table id."""
+        """The rows of one trial's fit, by table id."""
         if self._segments[self._positions[trial]] not in self._store.manifest.segments:
             self._index()  # it has been merged into another
         loaded = self._load(self._segments[self._positions[trial]])

@@ -7,6 +7,8 @@ WHOLE_SAMPLE = 0
 """In place of an item's key: the fit itself, with its whole-sample metrics."""
 OFF_DESIGN = -1
 """In place of a setting's row in a Sobol design: it is in none."""
+REFERENCE_ONLY = -2
+"""In place of that row: the setting was added to a design as its stated reference, and counts in no share."""
 
 COLUMN_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "str": pa.string()}
 
@@ -23,6 +25,11 @@ OUTCOMES = pa.schema(
         "estimate": pa.float64(),  # the seconds that the learner expected
         "node": pa.string(),
         "finished": pa.float64(),  # Unix time
+        "versions": pa.string(),  # of the software on that node, as JSON
+        "failed_for": pa.string(),  # the key of the sweep record that is not to try again; NULL for a passing fault
+        # For a user's learner:
+        "origin": KEY,  # the key that the trial would have if the user's files had never changed
+        "files": pa.string(),  # a digest of each thing that the learner had imported or opened, as JSON
     }
 )
 MEASUREMENTS = pa.schema(
@@ -68,7 +75,7 @@ SETTINGS = pa.schema(
         "_point": KEY,
         "_analysis": KEY,
         "_is_reference": pa.bool_(),
-        "_design_row": pa.int64(),  # in a Sobol design, or OFF_DESIGN
+        "_design_row": pa.int64(),  # in a Sobol design, or OFF_DESIGN or REFERENCE_ONLY
         "_weights": pa.list_(pa.float64()),
     }
 )
@@ -87,6 +94,7 @@ USES = pa.schema(
     }
 )
 ITEMS = pa.schema({"sweep": pa.string(), "key": KEY, "item": pa.string(), "position": pa.int64()})
+RECORD = pa.schema({"manifest": pa.string()})  # one of this sweep alone, from which a lost manifest is rebuilt
 
 SHARED_TABLES = {"outcomes": OUTCOMES, "measurements": MEASUREMENTS, "analyses": ANALYSES}
 SWEEP_TABLES = {"fit_settings": FIT_SETTINGS, "settings": SETTINGS, "uses": USES, "items": ITEMS}

@@ -1,27 +1,35 @@
 """The one writer of a store. A kill at any moment leaves the last published state whole."""
 
-import re
+import json
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.store.fits import FitTable
-from storage.store.folder import md5_of
-from storage.store.manifest import MANIFEST, SPARE_MANIFEST, Segment, StoredFile, SweepRecord
-from storage.store.reader import DATA, Location, Store
-from storage.store.schemas import KEY
+from storage.store.folder import PARTIAL, DiskFull, md5_of
+from storage.store.manifest import (
+    MANIFEST,
+    SPARE_MANIFEST,
+    EarlierSweep,
+    Manifest,
+    Segment,
+    StoredFile,
+    SweepRecord,
+    TableColumns,
+)
+from storage.store.reader import DATA, DATA_FILE, Location, Store
+from storage.store.schemas import KEY, RECORD
 
 FLUSH_SECONDS = 1.0
 FLUSH_BYTES = 64_000_000
 SMALL_SEGMENT_BYTES = 500_000
 SEGMENTS_PER_MERGE = 24
 RETIREMENT_SECONDS = 3_600
-_OUR_FILE = re.compile(rf"{DATA}/.+-[0-9a-f]{{32}}\.parquet(\..*partial)?")
+SIBLINGS = b"written with"  # in a file's metadata: the tables of its segment, so that a repair can tell it is whole
 
 
 class Writer(Store):
@@ -36,13 +44,11 @@ class Writer(Store):
         with self.folder.exclusive():
             # Listed before the manifest is claimed, so that none can be a later writer's.
             found = self.folder.listing(DATA)
-            is_damaged = self.damaged_manifests()
             self.refresh()
-            if is_damaged or self.folder.lock_can_lapse:
-                self.publish()
-            listed = {file.name for file in self.manifest.files()} | set(self.manifest.retired)
-            for name in found.keys() - listed:
-                if _OUR_FILE.fullmatch(name):
+            if self.folder.lock_can_lapse:
+                self.publish()  # after this, an earlier writer whose lease has lapsed can publish nothing
+            for name in found:
+                if DATA_FILE.match(name) and name.endswith(PARTIAL):  # a write that never finished
                     self.folder.delete(name)
             try:
                 yield self
@@ -50,15 +56,42 @@ class Writer(Store):
                 self.flush()
 
     def define(
-        self, name: str, record: SweepRecord, tables: Mapping[str, pa.Table], fit_tables: Iterable[FitTable]
+        self, name: str, record: SweepRecord, tables: Mapping[str, pa.Table], fit_tables: Mapping[str, TableColumns]
     ) -> None:
-        """Makes the name mean this spec."""
+        """Makes the name mean this spec. What it meant before can still be restored."""
+        self.manifest.fit_tables |= fit_tables
+        previous = self.manifest.sweeps.get(name)
+        # Later than what it replaces, whatever this machine's clock says.
+        record.defined = max(time.time(), previous.defined + 0.001 if previous else 0)
         record.files = self.write_segment(tables)
-        if previous := self.manifest.sweeps.get(name):
-            self.retire(previous.files)
-        self.manifest.sweeps[name] = record
-        self.manifest.fit_tables |= {table.id: table for table in fit_tables}
+        self.write_record(name, record)
+        self.place(name, record)
         self.publish()
+
+    def write_record(self, name: str, record: SweepRecord) -> None:
+        fit_tables = {key: table for key, table in self.manifest.fit_tables.items() if key in record.fit_tables}
+        alone = Manifest(sweeps={name: record}, fit_tables=fit_tables).model_dump_json()
+        record.files = record.files | self.write_segment({"record": pa.table([[alone]], schema=RECORD)})
+
+    def place(self, name: str, record: SweepRecord) -> None:
+        """Lists a record among those of its name. The latest counts, and no two have one key."""
+        manifest = self.manifest
+        records = [record, manifest.sweeps[name]] if name in manifest.sweeps else [record]
+        records.sort(key=lambda each: (bool(each.files), each.defined))
+        manifest.sweeps[name] = latest = records.pop()
+        earlier = [
+            EarlierSweep(name=name, key=each.key, defined=each.defined, files=each.files)
+            for each in records
+            if each.files
+        ]
+        seen, kept = {(name, latest.key)}, []
+        for each in sorted([*manifest.earlier, *earlier], key=lambda each: -each.defined):
+            if (each.name, each.key) in seen:
+                self.retire(each.files)
+            else:
+                seen.add((each.name, each.key))
+                kept.append(each)
+        manifest.earlier = kept[::-1]
 
     def add(self, tables: Mapping[str, pa.Table]) -> None:
         """Takes rows that belong together, and publishes what has waited long enough."""
@@ -104,35 +137,53 @@ class Writer(Store):
         return self.write_segment({name: pa.concat_tables(tables) for name, tables in parts.items()})
 
     def write_segment(self, tables: Mapping[str, pa.Table]) -> Segment:
-        return {name: self._write_file(name, table) for name, table in tables.items()}
+        """The files share an id. The outcomes go last, so a segment that a kill cut short has none."""
+        segment_id, metadata = uuid.uuid4().hex, {SIBLINGS: json.dumps(list(tables))}
+        segment: Segment = {}
+        try:
+            for name in sorted(tables, key=lambda name: name == "outcomes"):
+                file_name = f"{DATA}/{name}-{segment_id}.parquet"
+                segment[name] = self._write_file(file_name, tables[name].replace_schema_metadata(metadata))
+        except DiskFull:
+            for file in segment.values():
+                self.folder.delete(file.name)
+            raise
+        return segment
 
     def _write_file(self, name: str, table: pa.Table) -> StoredFile:
         buffer = pa.BufferOutputStream()
         repeating = [field.name for field in table.schema if field.type != KEY or field.name in ("trial", "item")]
-        pq.write_table(table, buffer, compression="zstd", use_dictionary=repeating, row_group_size=1 << 17)
+        pq.write_table(
+            table,
+            buffer,
+            compression="zstd",
+            use_dictionary=repeating,
+            row_group_size=1 << 17,
+            write_page_checksum=True,  # for a repair, when the manifest's checksums are lost
+        )
         content = buffer.getvalue().to_pybytes()
-        file = StoredFile(name=f"{DATA}/{name}-{uuid.uuid4().hex}.parquet", size=len(content), md5=md5_of(content))
-        self.folder.write(file.name, content)
-        return file
+        self.folder.write(name, content)
+        return StoredFile(name=name, size=len(content), md5=md5_of(content))
 
     def retire(self, segment: Segment) -> None:
         self.manifest.retired |= {file.name: time.time() for file in segment.values()}
 
     def publish(self) -> None:
         oldest = time.time() - RETIREMENT_SECONDS
-        expired = [name for name, when in self.manifest.retired.items() if when <= oldest]
-        self.manifest.retired = {name: when for name, when in self.manifest.retired.items() if when > oldest}
+        # Deleted while they are still listed: a file that the manifest does not know is kept for good.
+        for name in [name for name, when in self.manifest.retired.items() if when <= oldest]:
+            self.folder.delete(name)
+            del self.manifest.retired[name]
         self.manifest.revision += 1
         content = self.manifest.model_dump_json().encode()
         for name in (MANIFEST, SPARE_MANIFEST):
             self.folder.write(name, content)
-        for name in expired:
-            self.folder.delete(name)
 
     def remove_retired_files(self) -> None:
-        """At once, even from under a running query."""
+        """Deletes them at once, even from under a running query."""
         for name in self.manifest.retired:
             self.folder.delete(name)
+        self.manifest.retired = {}
 
     def bytes_used(self) -> int:
         return sum(file.size for file in self.folder.listing(DATA).values())

@@ -3,155 +3,199 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
-from string import Template
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from storage.store.fits import FitTable
-from storage.store.manifest import Manifest, StoredFile
+from storage.store.manifest import Manifest, Parameter, StoredFile
 from storage.store.reader import Store
 from storage.store.schemas import COLUMN_TYPES, SHARED_TABLES, SWEEP_TABLES
+from storage.views.fit_tables import FitView
+from storage.views.names import OWN_VIEWS, SAMPLE_COLUMNS, folded, free_names, identifier, literal
+from storage.views.parameters import parameter_columns
 
-LEARNER_SCRIPTS = ("affixes.sql",)
-_SWEEPS = pa.schema(
-    {
-        "sweep": pa.string(),
-        "spec": pa.string(),
-        "corpora": pa.list_(
-            pa.struct(
-                dict.fromkeys(["name", "talkers", "hash", "description", "citation", "licence"], pa.string())
-                | {"synthetic": pa.bool_(), "notes": pa.list_(pa.string())}
-            )
-        ),
-        "learner_files": pa.map_(pa.string(), pa.string()),
-        "versions": pa.map_(pa.string(), pa.string()),
-        "started": pa.timestamp("s"),
-        "finished": pa.timestamp("s"),
-    }
+_IDS = ("sweep", "setting", "point")
+# A view or table macro in no private schema.
+_PUBLIC = re.compile(
+    r".*?CREATE (?:OR REPLACE )?(?:VIEW|MACRO) (?P<name>\w+)(?:\((?P<argument>\w+)\) AS TABLE| AS)\s(?P<body>.*)",
+    re.DOTALL,
 )
+_COLUMNS = re.compile(r"\$columns\(([^)]*)\)")
 
 
-def connect(
-    store: Store, columns: Mapping[str, str], fit_tables: Iterable[FitTable], spill_folder: str, sealed: bool
-) -> duckdb.DuckDBPyConnection:
-    """The given setting columns and tables exist even if no sweep has them.
+class Standing(NamedTuple):
+    """What the views have even if no sweep does."""
 
-    A sealed connection can reach no file but the store's own.
-    """
-    store.make_queryable()
-    manifest = store.manifest
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "temp_directory": spill_folder,
-            "python_enable_replacements": False,
-        }
-    )
-    connection.execute("SET enable_progress_bar = false; CREATE SCHEMA stored")
-    columns = dict(columns)
-    for sweep in manifest.sweeps.values():
-        columns |= sweep.columns
-    create_table(connection, "sweeps", _sweeps_table(manifest))
+    data_columns: Mapping[str, str]  # with their kinds
+    corpus_options: Sequence[str]  # those of them that tell variants of one corpus apart
+    parameters: Sequence[Parameter]
+    fit_tables: Sequence[FitTable]
+    scripts: Sequence[str]  # of the built-in learners, run last
 
-    # A weight's column is in the settings, and any other in the fit settings.
-    weights = {name for name, kind in columns.items() if kind == "weight"}
-    extras = {
-        "settings": dict.fromkeys(weights, pa.float64()),
-        "fit_settings": {name: COLUMN_TYPES[kind] for name, kind in columns.items() if name not in weights},
-    }
-    for name, schema in (SHARED_TABLES | SWEEP_TABLES).items():
-        complete = pa.unify_schemas([schema, pa.schema(extras.get(name, {}))])
-        _create_stored(connection, store, name, complete, list(manifest.files(name)))
 
-    setting = ", ".join(map(identifier, ["sweep", "setting", "point", *columns]))
-    connection.execute(_script("views.sql").substitute(setting=setting))
-    by_name: dict[str, dict[str, FitTable]] = defaultdict(dict)
-    for table in [*fit_tables, *(FitTable(*stored) for stored in manifest.fit_tables.values())]:
-        by_name[table.name][table.id] = table
-    for name, versions in by_name.items():
-        schema = pa.unify_schemas([table.schema for table in versions.values()], promote_options="permissive")
-        _create_stored(connection, store, name, schema, [file for id_ in versions for file in manifest.files(id_)])
-        kinds = {column: kind for table in versions.values() for column, kind in table.columns.items()}
-        shown = ", ".join(_shown(column, kind) for column, kind in kinds.items())
-        connection.execute(
-            _script("fit_table.sql").substitute(
-                view=identifier(name), name=literal(name), setting=setting, columns=shown
-            )
+class Views:
+    def __init__(self, store: Store, standing: Standing, harmed: Mapping[str, str], spill_folder: str) -> None:
+        """`store` lists no damaged file. `harmed` has the error for each sweep that cannot be shown without one."""
+        self._store, self._standing, self._harmed = store, standing, harmed
+        self._names_by_view: dict[str, dict[str, str]] = {}
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "temp_directory": spill_folder,
+                "python_enable_replacements": False,
+            }
         )
-    for script in LEARNER_SCRIPTS:
-        connection.execute(_script(script).substitute(setting=setting))
+        self.connection.execute("SET enable_progress_bar = false; CREATE SCHEMA stored; CREATE SCHEMA fits")
+        self.create_table("sweeps", _sweeps_table(store.manifest, standing.corpus_options))
 
-    if sealed:
-        paths = [str(store.folder.path / file.name) for file in manifest.files()]
-        connection.execute("SET allowed_paths = ?", [paths + [_without_globs(path) for path in paths]])
-        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-    return connection
+        self._fixed = [*_IDS, *standing.data_columns]
+        present = self._create_own_tables()
+        stored = [each for sweep in store.manifest.sweeps.values() for each in sweep.parameters]
+        self.parameters = parameter_columns(
+            [each for each in stored if folded(each.stored_as) in present], standing.parameters, self._fixed
+        )
+        self.run(files(__package__).joinpath("views.sql").read_text(encoding="utf-8"))
+        self._create_fit_views()
+        for script in standing.scripts:
+            self.run(script)
+
+    def seal(self) -> None:
+        """From now on, the connection can reach no file but the store's own."""
+        paths = [str(self._store.folder.path / file.name) for file in self._store.manifest.files()]
+        self.connection.execute("SET allowed_paths = ?", [paths + [_without_globs(path) for path in paths]])
+        self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def name_in(self, view: str, column: str) -> str:
+        """What a column of the view `settings` is called in another view."""
+        return self._names_by_view[view].get(column, column)
+
+    def create_table(self, name: str, table: pa.Table) -> None:
+        self.connection.register("incoming", table)
+        self.connection.execute(f"CREATE TABLE {name} AS FROM incoming")
+        self.connection.unregister("incoming")
+
+    def run(self, script: str) -> None:
+        """Runs SQL with these placeholders:
+
+        $columns(a, b)  the setting columns under their public names, and then the view's own columns a and b
+        $setting        the setting columns under their private names, for inner queries
+        $data           the setting columns that come from [data]
+        $parameters     the stored parameters, under their private names
+        """
+        aliases = [column.alias for column in self.parameters]
+        placeholders = {
+            "$setting": ", ".join([*self._fixed, *aliases]),
+            "$data": ", ".join(name for name in self._standing.data_columns if name != "learner"),
+            "$parameters": ", ".join(f"{column.expression} AS {column.alias}" for column in self.parameters),
+        }
+        for statement in script.split(";\n"):
+            for placeholder, text in placeholders.items():
+                statement = statement.replace(placeholder, text)
+            public = _PUBLIC.fullmatch(statement)
+            if not public:
+                self.connection.execute(statement)
+                continue
+            name, body = public["name"], public["body"]
+            if marked := _COLUMNS.search(body):
+                body = body.replace(marked[0], self._columns(name, re.findall(r"\w+", marked[1])))
+            self._create_public(name, body, public["argument"])
+
+    def _columns(self, view: str, own: Sequence[str]) -> str:
+        names = free_names([column.name for column in self.parameters], [*self._fixed, *own])
+        renamed = list(zip(self.parameters, names, strict=True))
+        self._names_by_view[view] = {column.name: name for column, name in renamed}
+        parameters = [f"{column.alias} AS {identifier(name)}" for column, name in renamed]
+        return ", ".join([*self._fixed, *parameters, *map(identifier, own)])
+
+    def _create_public(self, name: str, body: str, argument: str | None = None) -> None:
+        """Makes a view, or with an argument a table macro.
+
+        The rows of a harmed sweep raise its error, unless the query's conditions on `sweep` rule them out.
+        """
+        name = identifier(name)
+        kind = f"MACRO {name}({argument}) AS TABLE" if argument else f"VIEW {name} AS"
+        self.connection.execute(f"CREATE OR REPLACE {kind} {body}")
+        if self._harmed:
+            columns = self.connection.sql(f"FROM {name}('')" if argument else f"FROM {name}").columns
+            raising = [_raising(sweep, error, columns) for sweep, error in self._harmed.items()]
+            self.connection.execute(f"CREATE OR REPLACE {kind} {' UNION ALL '.join(raising)} UNION ALL ({body})")
+
+    def _create_own_tables(self) -> set[str]:
+        """Returns the columns that the files of settings have."""
+        data = pa.schema({name: COLUMN_TYPES[kind] for name, kind in self._standing.data_columns.items()})
+        present: set[str] = set()
+        for name, schema in (SHARED_TABLES | SWEEP_TABLES).items():
+            if name == "fit_settings":
+                schema = pa.unify_schemas([schema, data])
+            # Only these tables' files can differ in their columns, and asking costs a look into each.
+            may_differ = name in ("outcomes", "settings", "fit_settings")
+            columns = self._create_scan(f"stored.{name}", schema, list(self._store.manifest.files(name)), may_differ)
+            if name in ("settings", "fit_settings"):
+                present.update(map(folded, columns))
+        return present
+
+    def _create_scan(self, view: str, schema: pa.Schema, stored: list[StoredFile], may_differ: bool) -> list[str]:
+        """Makes a view of the files that has every column of the schema. Returns the files' own columns."""
+        if not stored:
+            self.create_table(view, schema.empty_table())
+            return []
+        paths = ", ".join(literal(_without_globs(str(self._store.folder.path / file.name))) for file in stored)
+        scan = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = {may_differ})"
+        present = self.connection.sql(f"FROM {scan}").columns if may_differ else schema.names
+        blank = self.connection.from_arrow(schema.empty_table())
+        absent = [
+            f", NULL::{kind} AS {identifier(column)}"
+            for column, kind in zip(blank.columns, blank.types, strict=True)
+            if column not in present
+        ]
+        self.connection.execute(f"CREATE VIEW {view} AS SELECT *{''.join(absent)} FROM {scan}")
+        return present
+
+    def _create_fit_views(self) -> None:
+        manifest = self._store.manifest
+        in_use = [key for sweep in manifest.sweeps.values() for key in sweep.fit_tables]
+        by_name: dict[str, dict[str, FitTable]] = defaultdict(dict)
+        for table in [*self._standing.fit_tables, *(FitTable(*manifest.fit_tables[key]) for key in in_use)]:
+            by_name[table.name][table.id] = table
+        scripted = {name for script in self._standing.scripts for name in re.findall(r"CREATE VIEW (\w+) AS", script)}
+        for view, versions in zip(free_names(by_name, [*OWN_VIEWS, *scripted]), by_name.values(), strict=True):
+            for key, table in versions.items():
+                self._create_scan(f"stored.{identifier(key)}", table.schema, list(manifest.files(key)), False)
+            fit_view = FitView(view, list(versions.values()), [*self._fixed, *SAMPLE_COLUMNS])
+            self.connection.execute(f"CREATE VIEW fits.{identifier(view)} AS {fit_view.stored_rows}")
+            columns = self._columns(view, [*SAMPLE_COLUMNS, *fit_view.shown])
+            self._create_public(view, fit_view.query(columns))
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def _script(name: str) -> Template:
-    return Template(files(__package__).joinpath(name).read_text(encoding="utf-8"))
-
-
-def create_table(connection: duckdb.DuckDBPyConnection, name: str, table: pa.Table) -> None:
-    connection.register("incoming", table)
-    connection.execute(f"CREATE TABLE {name} AS FROM incoming")
-    connection.unregister("incoming")
-
-
-def _create_stored(
-    connection: duckdb.DuckDBPyConnection,
-    store: Store,
-    name: str,
-    schema: pa.Schema,
-    stored: list[StoredFile],
-) -> None:
-    """A view of the files with every column of the schema, whether or not they have it."""
-    view = f"stored.{identifier(name)}"
-    if not stored:
-        create_table(connection, view, schema.empty_table())
-        return
-    paths = ", ".join(literal(_without_globs(str(store.folder.path / file.name))) for file in stored)
-    scan = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = {name not in SHARED_TABLES})"
-    present = connection.sql(f"FROM {scan}").columns
-    blank = connection.from_arrow(schema.empty_table())
-    absent = [
-        f", NULL::{kind} AS {identifier(column)}"
-        for column, kind in zip(blank.columns, blank.types, strict=True)
-        if column not in present
-    ]
-    connection.execute(f"CREATE VIEW {view} AS SELECT *{''.join(absent)} FROM {scan}")
+def _raising(sweep: str, error: str, columns: Iterable[str]) -> str:
+    """Every value raises too, since a condition on a NULL would drop the row unseen."""
+    raised = f"error({literal(error)})"
+    values = [f"{literal(sweep) if name == 'sweep' else raised} AS {identifier(name)}" for name in columns]
+    return f"SELECT {', '.join(values)} WHERE {raised}"
 
 
 def _without_globs(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
-def _shown(column: str, kind: str) -> str:
-    """Phones show as running text, and again with their spaces, since joined IPA cannot be split."""
-    stored, name = f"fit.{identifier(column)}", identifier(column)
-    spaced = f"{stored} AS {identifier(column + '_phones')}"
-    if kind == "phones":
-        return f"replace({stored}, ' ', '') AS {name}, {spaced}"
-    if kind == "list of phones":
-        words = f"list_transform({stored}, lambda word: replace(word, ' ', ''))"
-        return f"array_to_string({words}, ' ') AS {name}, {spaced}"
-    return stored
-
-
-def _sweeps_table(manifest: Manifest) -> pa.Table:
+def _sweeps_table(manifest: Manifest, corpus_options: Sequence[str]) -> pa.Table:
+    texts = ["name", *corpus_options, "hash", "description", "citation", "licence"]
+    corpus = pa.struct(dict.fromkeys(texts, pa.string()) | {"synthetic": pa.bool_(), "notes": pa.list_(pa.string())})
+    schema = {
+        "sweep": pa.string(),
+        "spec": pa.string(),
+        "corpora": pa.list_(corpus),
+        "learner_files": pa.map_(pa.string(), pa.string()),
+        "versions": pa.map_(pa.string(), pa.string()),
+        "started": pa.timestamp("s"),
+        "finished": pa.timestamp("s"),
+    }
     rows = [
         {
             "sweep": name,
@@ -164,4 +208,4 @@ def _sweeps_table(manifest: Manifest) -> pa.Table:
         }
         for name, sweep in manifest.sweeps.items()
     ]
-    return pa.Table.from_pylist(rows, _SWEEPS)
+    return pa.Table.from_pylist(rows, pa.schema(schema))

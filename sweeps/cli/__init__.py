@@ -7,7 +7,7 @@ from typing import NoReturn
 import typer
 
 from cluster.events import ClusterError
-from learners.errors import InputError
+from learners.errors import FileChanged, InputError
 from storage.store.folder import StoreError
 from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
 
@@ -26,7 +26,7 @@ for group in (running, querying, analysing, browsing, corpus, jobs, upkeep):
 
 
 def _stop(*_: object) -> NoReturn:
-    """As Ctrl-C does, which Ray's blocking calls and a trial's error handling both let through."""
+    """Ends the run as Ctrl-C does, which Ray's blocking calls and a trial's error handling both let through."""
     raise KeyboardInterrupt
 
 
@@ -43,7 +43,7 @@ def main() -> None:
         app(prog_name="sweeps")
     except InputError as error:
         _exit(f"Error: {error}", BAD_INPUT)
-    except (ClusterError, StoreError) as error:
+    except (ClusterError, FileChanged, StoreError) as error:
         _exit(f"Stopped: {error}\n{_RESUME}", STOPPED)
     except SystemExit as ended:
         if ended.code == INTERRUPTED:

@@ -60,12 +60,15 @@ def report(
     figure_format: Annotated[FigureFormat, Option(case_sensitive=False)] = FigureFormat.pdf,
 ) -> None:
     """Write one HTML page with the verdict, figures and provenance. It works offline."""
+    from storage.paths import user_path
+    from sweeps.report.figures import Figures
     from sweeps.report.page import save_figures, write_report
     from sweeps.results import Results
     from sweeps.wording import plural
 
-    sweep = Results(store).snapshot().sweep(name)
-    write_report(sweep, output)
+    folder = user_path(figures) if figures else None
+    drawn = Figures(Results(store).views(), name)
+    write_report(drawn, user_path(output))
     print(f"Wrote {output}")
-    if figures:
-        print(f"Saved {plural(save_figures(sweep, figures, figure_format), 'figure')} in {figures}")
+    if folder:
+        print(f"Saved {plural(save_figures(drawn, folder, figure_format), 'figure')} in {figures}")

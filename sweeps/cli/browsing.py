@@ -20,8 +20,8 @@ def list_(
     from learners.registry import LEARNERS
     from storage.corpora.catalogue import CATALOGUE
     from sweeps.cli.printing.tables import print_table
-    from sweeps.models.columns import can_precede, choices_of, kind_of
-    from sweeps.models.plugins import SourceFile, find_learner, installed, learners_in
+    from sweeps.models.columns import can_precede, choices_of, default_of, kind_of
+    from sweeps.models.plugins import Finder, installed
     from sweeps.validation import located
 
     if learner is None:
@@ -37,12 +37,15 @@ def list_(
         return
 
     with located("learner"):
-        chosen = learners_in(SourceFile.read(Path(learner)))[0] if learner.endswith(".py") else find_learner(learner)
+        finder = Finder(Path())
+        chosen = (finder.in_file(learner)[0] if learner.endswith(".py") else finder.named(learner)).learner
     front_ends = [name for name, other in LEARNERS.items() if can_precede(other, chosen)]
     parameters = []
     for name, field in chosen.model_fields.items():
         choices = [*map(str, choices_of(chosen, name)), *(front_ends if name == chosen.front_end else [])]
-        parameters.append((name, ", ".join(choices) or kind_of(chosen, name), field.default, field.description))
+        default = default_of(chosen, name)
+        values = ", ".join(choices) or kind_of(chosen, name)
+        parameters.append((name, values, "none" if default is None else default, field.description))
     print(f"{chosen.name}: {chosen.summary()}\n")
     print_table(["parameter", "values", "default", "meaning"], parameters)
     print()
@@ -57,11 +60,12 @@ def init(
     output: Annotated[Path | None, Option(help="Default: STUDY.toml")] = None,
 ) -> None:
     """Write a commented copy of a study, to edit."""
+    from storage.paths import user_path
     from sweeps.validation import located, one_of
 
     with located("study"):
         name = one_of(study, STUDIES)
-    path = output or Path(f"{name}.toml")
+    path = user_path(output or f"{name}.toml")
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(STUDIES[name])

@@ -53,11 +53,11 @@ def stop(name: JobName, address: Dashboard = None) -> None:
 
 
 @app.command(hidden=True)
-def job(order: Path) -> None:
+def job(submission: Path) -> None:
     """What a submitted job runs on the cluster."""
     from sweeps.cli.running import run_and_print
-    from sweeps.engine.jobs import read_order
+    from sweeps.engine.jobs import read_submission
     from sweeps.engine.run import Options
 
-    parcel, store, retry_failed = read_order(order)
+    parcel, store, retry_failed = read_submission(submission)
     run_and_print(parcel.opened(), store, Options(address="auto", retry_failed=retry_failed))

@@ -9,8 +9,8 @@ from sweeps import DEFAULT_STORE
 from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
 
 if TYPE_CHECKING:
-    import sweeps.spec.spec
     from sweeps.engine.run import Options
+    from sweeps.spec import spec as specs
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def run(
     run_and_print(load_spec(spec), store, Options(cpus, address, inline, retry_failed))
 
 
-def run_and_print(spec: "sweeps.spec.spec.Spec", store: str, options: "Options") -> None:
+def run_and_print(spec: "specs.Spec", store: str, options: "Options") -> None:
     from sweeps.cli.printing.summary import print_result
     from sweeps.engine.run import run_plan
     from sweeps.plan.plan import make_plan
@@ -47,7 +47,7 @@ def run_and_print(spec: "sweeps.spec.spec.Spec", store: str, options: "Options")
 @app.command()
 def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
     """Say what a spec holds and what it will cost, without running it."""
-    import storage.store.reader
+    from storage.store import reader
     from sweeps.cli.printing.tables import print_table
     from sweeps.plan.estimate import estimate
     from sweeps.plan.plan import make_plan
@@ -56,7 +56,7 @@ def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
 
     planned = make_plan(load_spec(spec))
     reference_keys(planned)
-    cost = estimate(planned, storage.store.reader.Store(store, must_exist=False))
+    cost = estimate(planned, reader.Store(store, must_exist=False))
     rows = {
         "corpora": ", ".join(corpus.title for corpus in planned.spec.corpora),
         "settings": f"{cost.settings:,}",

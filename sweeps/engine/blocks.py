@@ -1,6 +1,6 @@
 """The work that turns a block of settings into stored onsets and orders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 
 def blocks_of(store: Store, unanalysed: list[tuple[FitSetting, Array]], seconds: float) -> Iterator[Block]:
-    """Of at most about that many seconds each."""
+    """Each block takes at most about that many seconds."""
     trials = np.concatenate([fit_setting.trials for fit_setting, _ in unanalysed])
     measurements = cache(lambda metric: Measurements(store, metric, trials))
     for fit_setting, rows in unanalysed:
@@ -43,7 +43,7 @@ def blocks_of(store: Store, unanalysed: list[tuple[FitSetting, Array]], seconds:
             yield Block(fit_setting.analysis_keys[part], fit_setting.weights[part], cells, criteria)
 
 
-def analyse_blocks(_: Any, blocks: Sequence[Block]) -> dict[str, pa.Table]:
+def analyse_blocks(_: Any, blocks: Iterable[Block]) -> dict[str, pa.Table]:
     return {"analyses": pa.concat_tables(map(_analyse, blocks)).combine_chunks()}
 
 

@@ -11,16 +11,16 @@ from cluster.jobs import Job, jobs_at
 from learners.errors import InputError, suggest
 from learners.user_cache import cache_folder, cache_path
 from storage.store.reader import is_remote
-from sweeps.models.plugins import packages_of
+from sweeps._siblings import our_packages
 from sweeps.plan.plan import make_plan
 from sweeps.plan.reference import reference_keys
 from sweeps.spec.spec import Parcel, Spec
 
-ORDER_FILE = "order.pickle"
+SUBMISSION_FILE = "submission.pickle"
 ADDRESS_BOOK = "jobs.json"
 
 
-class Order(NamedTuple):
+class Submission(NamedTuple):
     parcel: Parcel
     store: str
     retry_failed: bool
@@ -32,22 +32,21 @@ def submit(spec: Spec, address: str, store: str, retry_failed: bool) -> str:
             f'A job\'s folder is temporary, so "{store}" would be lost. '
             "Give --store an s3:// address, or an absolute path on the cluster's head."
         )
-    plan = make_plan(spec)
-    reference_keys(plan)
+    reference_keys(make_plan(spec))
     with jobs_at(checked_address(address)) as jobs, tempfile.TemporaryDirectory() as folder:
         for name, job in jobs.latest().items():
             if job.is_active and (name == spec.name or job.details["store"] == store):
                 raise InputError(f'"{name}" is still {job.state} on {job.details["store"]}. Wait for it, or stop it.')
-        Path(folder, ORDER_FILE).write_bytes(pickle.dumps(Order(spec.parcel(), store, retry_failed)))
-        command = f"python -P -m sweeps job {ORDER_FILE}"
-        job_id = jobs.submit(spec.name, command, Path(folder), packages_of(plan.learners), {"store": store})
+        Path(folder, SUBMISSION_FILE).write_bytes(pickle.dumps(Submission(spec.parcel(), store, retry_failed)))
+        command = f"python -P -m sweeps job {SUBMISSION_FILE}"
+        job_id = jobs.submit(spec.name, command, Path(folder), our_packages(), {"store": store})
     if home := cache_folder():
         (home / ADDRESS_BOOK).write_text(json.dumps(submitted() | {spec.name: address}))
     return job_id
 
 
-def read_order(path: Path) -> Order:
-    """From the folder that `submit` uploaded."""
+def read_submission(path: Path) -> Submission:
+    """Reads the file that `submit` uploaded."""
     return pickle.loads(path.read_bytes())
 
 

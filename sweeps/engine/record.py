@@ -1,9 +1,8 @@
 """A plan as the store records it: what the sweep's views are to show."""
 
 import json
-import platform
 import time
-from importlib.metadata import version
+from shlex import quote
 from typing import Any
 
 import numpy as np
@@ -12,32 +11,74 @@ import pyarrow as pa
 from learners.data.ragged import offsets_of
 from storage.corpora.corpus import Corpus
 from storage.keys import key_of
-from storage.store.manifest import SweepRecord
+from storage.store.manifest import Parameter, SweepRecord
 from storage.store.schemas import COLUMN_TYPES, FIT_SETTINGS, ITEMS, SETTINGS, USES
-from sweeps._version import __version__
-from sweeps.models.columns import fit_tables, setting_columns
+from storage.store.writer import Writer
+from storage.upkeep.history import are_related
+from sweeps.engine.software import versions
+from sweeps.models.columns import DATA_COLUMNS, all_parameters, fit_tables
 from sweeps.plan.plan import FitSetting, Plan
 
-PACKAGES = ("duckdb", "numba", "numpy", "pyarrow", "ray", "scipy")
+
+def define(plan: Plan, asked_key: int, references: list[int], writer: Writer) -> str | None:
+    """Makes the sweep's name mean this plan. Returns what the user should know of it, if anything.
+
+    `asked_key` is that of the plan as the spec gave it, before the store had a say in its keys.
+    """
+    name, record = plan.spec.name, _sweep_record(plan, asked_key, references)
+    previous = writer.manifest.sweeps.get(name)
+    if previous and previous.files and previous.layout_key == record.layout_key:
+        if record.origin and previous.origin != record.origin:  # the spec has moved
+            previous.origin = record.origin
+            writer.publish()
+        return None
+    if previous and previous.key == record.key:
+        record.started = previous.started
+    tables = {table.id: table for table in fit_tables(plan.learners)}
+    writer.define(name, record, _sweep_tables(plan, references), tables)
+    if previous is None or previous.key == record.key:
+        return None
+    if not are_related(previous, record):
+        return (
+            f'Replaced an unrelated sweep "{name}". To have both, run: '
+            f"sweeps restore {quote(name)} --as {quote(name + '-earlier')}"
+        )
+    changed = [key for key in previous.spec | record.spec if previous.spec.get(key) != record.spec.get(key)]
+    what = ", ".join(changed) or "the contents of its corpus or learner"
+    return f'Replaced the earlier "{name}", which differed in: {what}. `sweeps restore` brings it back.'
 
 
-def sweep_record(plan: Plan) -> SweepRecord:
-    software = {"acquisition-sweeps": __version__, "python": platform.python_version()}
+def _sweep_record(plan: Plan, asked_key: int, references: list[int]) -> SweepRecord:
     learners = {f"learner {learner.name}": str(learner.version) for learner in plan.learners}
-    # The first analysis key of each fit setting stands for its trials, items and expectations.
-    contents = [(each.key, int(each.analysis_keys[0])) for each in plan.fit_settings]
     return SweepRecord(
-        key=f"{key_of(plan.spec.written, contents):016x}",
+        key=f"{asked_key:016x}",
+        layout_key=f"{key_of(plan.key, references):016x}",
+        origin=plan.spec.origin,
         spec=plan.spec.written,
         corpora=[_corpus_record(corpus) for corpus in plan.spec.corpora],
-        learner_files={name: file.text for name, file in plan.spec.files.items()},
-        columns=setting_columns(plan.learners),
-        weights={learner.name: learner.weight_names() for learner in plan.learners},
+        learner_files=_learner_files(plan),
+        columns=DATA_COLUMNS,
+        parameters=_parameters(plan),
+        weights={model.learner.name: [weight.name for weight in model.weights] for model in plan.models},
         learners={learner.name: learner.summary() for learner in plan.learners},
         fit_tables=[table.id for table in fit_tables(plan.learners)],
-        versions=software | {name: version(name) for name in PACKAGES} | learners,
+        versions=versions() | learners,
         started=time.time(),
     )
+
+
+def _parameters(plan: Plan) -> list[Parameter]:
+    return all_parameters(dict.fromkeys(model.learners for model in plan.models))
+
+
+def _learner_files(plan: Plan) -> dict[str, str]:
+    """The text of each of the user's files, and of the modules that it imports."""
+    texts = {}
+    for name, code in plan.spec.finder.files.items():
+        texts[name] = code.source.text
+        for module, path in code.mentions.own_modules.items():
+            texts[f"{name}: import {module}"] = code.imports.content(path).decode(errors="replace")
+    return texts
 
 
 def _corpus_record(corpus: Corpus) -> dict[str, Any]:
@@ -52,7 +93,7 @@ def _corpus_record(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def sweep_tables(plan: Plan, references: list[int]) -> dict[str, pa.Table]:
+def _sweep_tables(plan: Plan, references: list[int]) -> dict[str, pa.Table]:
     sweep = plan.spec.name
     items = [
         {"sweep": sweep, "key": key_of(item), "item": label, "position": position}
@@ -69,7 +110,8 @@ def sweep_tables(plan: Plan, references: list[int]) -> dict[str, pa.Table]:
 def _fit_settings(plan: Plan) -> pa.Table:
     expect = plan.spec.expect
     rows: list[dict[str, Any]] = [
-        each.columns
+        each.data_columns
+        | {parameter.stored_as: value for parameter, value in each.model.parameters.items()}
         | {
             "sweep": plan.spec.name,
             "_fit_setting": each.key,
@@ -81,9 +123,9 @@ def _fit_settings(plan: Plan) -> pa.Table:
         }
         for each in plan.fit_settings
     ]
-    used = {name for row in rows for name in row}
-    columns = {name: COLUMN_TYPES[kind] for name, kind in setting_columns(plan.learners).items() if name in used}
-    return pa.Table.from_pylist(rows, pa.unify_schemas([FIT_SETTINGS, pa.schema(columns)]))
+    kinds = DATA_COLUMNS | {each.stored_as: each.kind for each in _parameters(plan) if each.kind != "weight"}
+    columns = pa.schema({name: COLUMN_TYPES[kind] for name, kind in kinds.items()})
+    return pa.Table.from_pylist(rows, pa.unify_schemas([FIT_SETTINGS, columns]))
 
 
 def _settings(plan: Plan, references: list[int]) -> pa.Table:
@@ -107,33 +149,37 @@ def _settings(plan: Plan, references: list[int]) -> pa.Table:
         },
         SETTINGS,
     )
-    for name in dict.fromkeys(name for learner in plan.learners for name in learner.weight_names()):
-        values = np.concatenate([_weight(each, name) for each in everyone])
-        table = table.append_column(name, pa.array(values, from_pandas=True))
+    for column in dict.fromkeys(each.stored_as for each in _parameters(plan) if each.kind == "weight"):
+        values = np.concatenate([_weight(each, column) for each in everyone])
+        table = table.append_column(column, pa.array(values, from_pandas=True))
     return table
 
 
-def _weight(fit_setting: FitSetting, name: str) -> Any:
-    names = fit_setting.model.learner.weight_names()
-    return fit_setting.weights[:, names.index(name)] if name in names else np.full(len(fit_setting.weights), np.nan)
+def _weight(fit_setting: FitSetting, column: str) -> Any:
+    columns = [weight.stored_as for weight in fit_setting.model.weights]
+    if column not in columns:
+        return np.full(len(fit_setting.weights), np.nan)
+    return fit_setting.weights[:, columns.index(column)]
 
 
 def _uses(sweep: str, fit_setting: FitSetting) -> pa.Table:
-    samples, own = fit_setting.samples, fit_setting.model
+    samples, model = fit_setting.samples, fit_setting.model
     places = {
         "fraction": [each.size.fraction for each in samples],
         "size": [each.size.size for each in samples],
         "replicate": [each.number for each in samples],
     }
     parts = []
-    for stage, trials in zip(own.stages, fit_setting.stages, strict=True):
+    for step, trials in zip(model.steps, fit_setting.trial_keys_by_stage, strict=True):
+        # Where two stages make a table of one name, the setting shows the later one's.
+        later = {table for learner in model.learners[len(step.stages) :] for table in learner.tables}
         constants = {
             "sweep": sweep,
             "_fit_setting": fit_setting.key,
-            "is_front_end": stage is not own,
-            "learner": stage.learner.name,
-            "parameters": json.dumps(stage.parameters, ensure_ascii=False),
-            "tables": [name for name in stage.learner.tables if stage is own or name not in own.learner.tables],
+            "is_front_end": step is not model,
+            "learner": step.learner.name,
+            "parameters": json.dumps(step.values, ensure_ascii=False),
+            "tables": [name for name in step.learner.tables if name not in later],
         }
         columns = {name: [value] * len(samples) for name, value in constants.items()}
         parts.append(pa.table(columns | places | {"trial": trials}, USES))

@@ -1,37 +1,44 @@
 """Computes what the store lacks. Resuming, extending and retrying are all this one operation."""
 
+import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from cluster.connect import ray_pool
-from cluster.events import ClusterError, Done, InlinePool, Lost, Pool
+from cluster.events import CRASHED, LOST_NODE, ClusterError, Done, InlinePool, Lost, Pool
 from learners.data.ragged import Array
 from learners.errors import InputError
-from storage.store.fits import FitTable
 from storage.store.reader import FitReader, Location
 from storage.store.schemas import OUTCOMES, WHOLE_SAMPLE
-from storage.store.upkeep import drop_damaged
 from storage.store.writer import Writer
+from storage.upkeep.repair import mend
+from sweeps._siblings import our_packages
 from sweeps.engine.batching import Batcher, batch_seconds
 from sweeps.engine.blocks import Block, analyse_blocks, blocks_of
+from sweeps.engine.delivery import Delivery
 from sweeps.engine.progress import Progress
-from sweeps.engine.record import sweep_record, sweep_tables
-from sweeps.engine.trials import Shared, Unit, outcome_rows, run_units
-from sweeps.models.columns import fit_tables
-from sweeps.models.plugins import packages_of
-from sweeps.models.vetting import check_compatible
-from sweeps.plan.backlog import Backlog
+from sweeps.engine.record import define
+from sweeps.engine.trials import Recipe, Shared, Unit, outcome_of, run_units
+from sweeps.models.model import Model
+from sweeps.models.own.code import UserCode
+from sweeps.models.own.packing import Packed
+from sweeps.plan.backlog import Backlog, sweep_key
 from sweeps.plan.estimate import analysis_seconds
+from sweeps.plan.identity import Identities, inputs_of
 from sweeps.plan.plan import FitSetting, Plan, Trial
 from sweeps.plan.reference import reference_keys
+from sweeps.wording import listed_few, plural, printable
 
 SECONDS_WORTH_A_CLUSTER = 1.0
+MAX_CPUS = 10_000
+MAX_NAMED_CHANGES = 5
 
 
 class Options(NamedTuple):
@@ -42,119 +49,150 @@ class Options(NamedTuple):
 
 
 def run_plan(plan: Plan, store: Location, options: Options) -> None:
+    _check_options(options)
+    references = reference_keys(plan)
+    # The store closes first, so that results are saved even if Ray will not shut down.
+    with ExitStack() as resources, Writer(store).writing() as writer:
+        for corpus in plan.spec.corpora:
+            for remark in corpus.account.summary():
+                _say(f"{corpus.name}: {remark}")
+        mended = mend(writer)
+        for name in mended.damaged:
+            _say(f"{name} was damaged or missing. What it held will be computed again.")
+        if mended.recovered_files:
+            _say(f"Took in {plural(mended.recovered_files, 'file')} of results that the manifest did not list.")
+        _Run(plan, references, writer, options, resources).compute()
+
+
+def _check_options(options: Options) -> None:
+    if options.cpus is not None and not (isinstance(options.cpus, int) and 0 < options.cpus <= MAX_CPUS):
+        raise InputError(f"cpus: give a whole number from 1 to {MAX_CPUS:,}.")
     if options.address and (options.inline or options.cpus):
         raise InputError("--address uses that cluster's CPUs. Leave out --cpus and --inline.")
     if "://" in (options.address or ""):
         raise InputError(
             "--address takes the head's host:port, or auto. From outside the cluster, use `sweeps submit`."
         )
-    references = reference_keys(plan)
-    # The store closes first, so that results are saved even if Ray will not shut down.
-    with ExitStack() as resources, Writer(store).writing() as writer:
-        for corpus in plan.spec.corpora:
-            for remark in corpus.account.summary():
-                print(f"{corpus.name}: {remark}", file=sys.stderr)
-        for name in drop_damaged(writer):
-            print(f"{name} was damaged or missing. What it held will be computed again.", file=sys.stderr)
-        _define(plan, references, writer)
-        _Run(plan, writer, options, resources).compute()
 
 
-def _define(plan: Plan, references: list[int], writer: Writer) -> None:
-    name, record = plan.spec.name, sweep_record(plan)
-    previous = writer.manifest.sweeps.get(name)
-    if previous and previous.key == record.key and previous.files:
-        return
-    others = [sweep for other, sweep in writer.manifest.sweeps.items() if other != name]
-    columns = {column: kind for sweep in others for column, kind in sweep.columns.items()}
-    check_compatible(plan.learners, columns, [FitTable(*table) for table in writer.manifest.fit_tables.values()])
-    writer.define(name, record, sweep_tables(plan, references), fit_tables(plan.learners))
-    if previous and previous.key != record.key:
-        changed = [key for key in previous.spec | record.spec if previous.spec.get(key) != record.spec.get(key)]
-        what = ", ".join(changed) or "the contents of its corpus or learner"
-        print(
-            f'Replaced the earlier "{name}", which differed in: {what}. Its trials stay stored.',
-            file=sys.stderr,
-        )
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 class _Run:
-    def __init__(self, plan: Plan, writer: Writer, options: Options, resources: ExitStack) -> None:
-        self._plan, self._writer, self._options, self._resources = plan, writer, options, resources
-        corpora = {corpus.key: corpus.data for corpus in plan.spec.corpora}
-        self._shared = Shared(plan.spec.name, corpora, plan.items, enforces_timeouts=not options.inline)
+    def __init__(
+        self, asked: Plan, references: list[int], writer: Writer, options: Options, resources: ExitStack
+    ) -> None:
+        self._references, self._writer, self._options, self._resources = references, writer, options, resources
+        self._asked_key, self._sweep_key = asked.key, sweep_key(asked)
+        self._identities = Identities(asked, writer)
+        self._plan = self._identities.plan()
+        # A Ray that the caller started may reach other machines.
+        is_private = not options.address and not ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+        self._delivery = Delivery(self._plan.codes, self._identities, shares_disk=is_private)
+        self._recipes = cache(_recipes_of)
 
     @cached_property
     def _pool(self) -> Pool:
-        """Started only when there is work for it."""
+        """Ray is started only when there is work for it."""
         if self._options.inline:
             return InlinePool()
-        packages = packages_of(self._plan.learners)
-        return self._resources.enter_context(ray_pool(self._options.cpus, self._options.address, packages))
+        return self._resources.enter_context(ray_pool(self._options.cpus, self._options.address, our_packages()))
+
+    def _backlog(self) -> Backlog:
+        return Backlog(self._plan, self._writer, self._sweep_key)
+
+    def _define(self, backlog: Backlog) -> None:
+        if remark := define(backlog.plan, self._asked_key, self._references, self._writer):
+            _say(remark)
 
     def compute(self) -> None:
-        backlog, worked = Backlog(self._plan, self._writer), False
-        for reads_front_end in (False, True):
-            waiting = [
+        backlog, has_worked = self._backlog(), False
+        self._define(backlog)
+        if changed := sorted(self._identities.changed):
+            names = listed_few([label.replace(": ", "'s ", 1) for label in changed], MAX_NAMED_CHANGES)
+            _say(f"Trials are computed again, because what they read has changed: {names}.")
+        for depth in range(max(len(model.stages) for model in self._plan.models)):
+            while waiting := [
                 (trial, items)
                 for trial, items in backlog.waiting(self._options.retry_failed)
-                if (trial.front_end is not None) == reads_front_end
-            ]
-            if waiting:
-                self._run_trials(waiting, backlog)
-                backlog, worked = Backlog(self._plan, self._writer), True
+                if len(trial.front_end_keys) == depth
+            ]:
+                is_finished = self._run_trials(waiting, backlog)
+                backlog, has_worked = self._backlog(), True
+                if is_finished:
+                    break
+        if has_worked:
+            self._define(backlog)  # items may have failed, or ceased to
         if unanalysed := list(backlog.unanalysed()):
             self._run_analyses(unanalysed)
-        elif not worked:
-            print("Nothing to compute.", file=sys.stderr)
+        elif not has_worked:
+            _say("Nothing to compute.")
         record = self._writer.manifest.sweeps[self._plan.spec.name]
         if record.finished is None and backlog.is_done.all():
             record.finished = time.time()
             self._writer.publish()
 
-    def _run_trials(self, waiting: list[tuple[Trial, list[int]]], backlog: Backlog) -> None:
-        ready = []
+    def _shared(self) -> Shared:
+        plan, packed = self._plan, self._delivery.packed()
+        codes: Mapping[str, UserCode | Packed] = plan.codes if self._options.inline else packed
+        corpora = {corpus.key: corpus.data for corpus in plan.spec.corpora}
+        return Shared(plan.spec.name, self._sweep_key, corpora, plan.items, codes, not self._options.inline)
+
+    def _run_trials(self, waiting: list[tuple[Trial, list[int]]], backlog: Backlog) -> bool:
+        """Returns False if it stopped early, because the workers lack a file that can be sent."""
+        shared, ready, seconds = self._shared(), [], {}
         for trial, items in waiting:
-            if trial.front_end is None or trial.front_end in backlog.fitted:
-                ready.append(Unit(trial, items))
+            recipes = self._recipes(trial.model)
+            unit = Unit(trial.key, trial.origin, trial.stream, trial.sample, recipes, trial.cost.seconds, items)
+            if backlog.fitted.issuperset(trial.front_end_keys):
+                ready.append(unit)
+                seconds[unit.key] = backlog.seconds(trial, items)
             else:
-                self._record_failure(Unit(trial, items), "its front end failed")
-
-        def seconds(unit: Unit) -> float:
-            return backlog.seconds(unit.trial, unit.items)
-
+                self._record_failure(shared, unit, "its front end failed", is_lasting=False)
         if ready:
-            total = sum(map(seconds, ready))
-            units = self._with_stored_fits(sorted(ready, key=seconds, reverse=True))
-            batcher = Batcher(seconds, lambda unit: unit.trial.model.learner.name, total, self._pool)
-            with Progress("trial", len(ready), total, self._pool.cpus) as progress:
-                for event in self._pool.map(run_units, self._shared, batcher.batches(units)):
-                    if isinstance(event, Done):
+            self._map(shared, sorted(ready, key=lambda unit: -seconds[unit.key]), seconds)
+        self._writer.flush()
+        return not self._delivery.is_lacking
+
+    def _map(self, shared: Shared, units: list[Unit], seconds: dict[int, float]) -> None:
+        total, pool = sum(seconds.values()), self._pool
+        batcher = Batcher[Unit](lambda unit: seconds[unit.key], lambda unit: unit.recipes[-1].learner, total, pool)
+        sendable = takewhile(lambda _: not self._delivery.is_lacking, self._with_stored_fits(units))
+        with Progress("trial", len(units), total, pool.cpus) as progress:
+            for event in pool.map(run_units, shared, batcher.batches(sendable)):
+                if isinstance(event, Done):
+                    if self._delivery.accepts(event.result["outcomes"]):
                         batcher.observe(event)
                         self._writer.add(event.result)
-                        progress.advance(len(event.units), sum(map(seconds, event.units)))
-                    elif isinstance(event, Lost):
-                        self._record_failure(event.unit, _cause_of_loss(event))
-                        progress.advance(1, seconds(event.unit))
-                    else:
-                        self._writer.flush_if_due()
-                        progress.advance(note=event.reason)
-        self._writer.flush()
+                        progress.advance(len(event.units), sum(seconds[unit.key] for unit in event.units))
+                elif isinstance(event, Lost):
+                    self._record_failure(shared, event.unit, _cause_of(event), is_lasting=event.reason != LOST_NODE)
+                    progress.advance(1, seconds[event.unit.key])
+                else:
+                    self._writer.flush_if_due()
+                    progress.advance(note=event.reason)
 
     def _with_stored_fits(self, units: list[Unit]) -> Iterator[Unit]:
         """Adds the fits that units read, going through the store once."""
-        reading = [unit for unit in units if unit.trial.front_end or WHOLE_SAMPLE not in unit.items]
-        yield from (unit for unit in units if not unit.trial.front_end and WHOLE_SAMPLE in unit.items)
+        reading = [unit for unit in units if len(unit.recipes) > 1 or WHOLE_SAMPLE not in unit.items]
+        yield from (unit for unit in units if len(unit.recipes) == 1 and WHOLE_SAMPLE in unit.items)
         if not reading:
             return
-        fits = FitReader(self._writer)
-        for trial, items, *_ in sorted(reading, key=lambda unit: fits.position(unit.trial.front_end or unit.trial.key)):
-            own = None if WHOLE_SAMPLE in items else fits.tables(trial.key)
-            yield Unit(trial, items, own, fits.tables(trial.front_end) if trial.front_end else None)
+        fits, trials = FitReader(self._writer), self._plan.trials
+        for unit in sorted(reading, key=lambda unit: fits.position((*trials[unit.key].front_end_keys, unit.key)[0])):
+            yield unit._replace(
+                stored_fit=None if WHOLE_SAMPLE in unit.items else fits.tables(unit.key),
+                front_end_fits=[fits.tables(key) for key in trials[unit.key].front_end_keys],
+            )
 
-    def _record_failure(self, unit: Unit, error: str) -> None:
-        rows = outcome_rows(self._shared.sweep, unit.trial, unit.items, error)
-        self._writer.add({"outcomes": pa.Table.from_pylist(rows, OUTCOMES)})
+    def _record_failure(self, shared: Shared, unit: Unit, error: str, is_lasting: bool) -> None:
+        """For a trial that no worker reported on."""
+        outcome = outcome_of(shared, unit, error, is_lasting)
+        if codes := self._plan.trials[unit.key].model.codes:
+            outcome |= {"origin": unit.origin, "files": json.dumps(inputs_of(codes), sort_keys=True)}
+        items = [WHOLE_SAMPLE] if WHOLE_SAMPLE in unit.items else unit.items
+        self._writer.add({"outcomes": pa.Table.from_pylist([outcome | {"item": item} for item in items], OUTCOMES)})
 
     def _run_analyses(self, unanalysed: list[tuple[FitSetting, Array]]) -> None:
         count = sum(len(rows) for _, rows in unanalysed)
@@ -176,8 +214,12 @@ class _Run:
         self._writer.flush()
 
 
-def _cause_of_loss(lost: Lost) -> str:
-    timeout = lost.unit.trial.model.timeout
-    if timeout and lost.reason == "crashed":
+def _recipes_of(model: Model) -> tuple[Recipe, ...]:
+    return tuple(Recipe(stage.learner.name, stage.values, stage.timeout) for stage in model.stages)
+
+
+def _cause_of(lost: Lost) -> str:
+    timeout = lost.unit.recipes[-1].timeout
+    if timeout and lost.reason == CRASHED:
         return f"it passed its timeout of {timeout:g} s, or its worker crashed"
     return f"its worker {lost.reason}"

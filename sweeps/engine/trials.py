@@ -1,125 +1,197 @@
 """What a worker does with a trial: draw the sample, fit, measure, and return rows."""
 
-import math
+import json
 import socket
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from learners.contract import Fit, Learner, Metrics, Tableaux
+from learners.contract import Fit, Learner
 from learners.data.items import Item
 from learners.kernels.time_limit import time_limit
+from learners.registry import LEARNERS
+from storage.corpora.sampling import Sample
 from storage.store.fits import FitTable
 from storage.store.schemas import MEASUREMENTS, OUTCOMES, WHOLE_SAMPLE
-from sweeps.models.plugins import describe_error, file_of
-from sweeps.plan.plan import Trial
+from sweeps.engine.measurements import Malformed, measurement_rows
+from sweeps.engine.software import versions_json
+from sweeps.models.own.code import UserCode, describe_error
+from sweeps.models.own.packing import Packed
+from sweeps.plan.identity import inputs_of
 
+Row = dict[str, Any]
 Tables = dict[str, pa.Table]
+PASSING_ERRORS = (OSError, MemoryError, ImportError)  # of the machine, and not of the learner
 
 
 class Shared(NamedTuple):
-    """Sent to each node once."""
+    """What is sent to each node once."""
 
     sweep: str
+    sweep_key: str
     corpora: Mapping[int, Any]
     items: Mapping[int, Item]
+    codes: Mapping[str, UserCode | Packed]  # of the user's own learners, by name
     enforces_timeouts: bool
 
 
+class Recipe(NamedTuple):
+    """A stage as plain values, since a user's class exists on a worker only once its code has been loaded there."""
+
+    learner: str
+    values: dict[str, Any]
+    timeout: float | None
+
+
 class Unit(NamedTuple):
-    trial: Trial
+    key: int
+    origin: int
+    stream: int
+    sample: Sample
+    recipes: tuple[Recipe, ...]  # front ends first
+    expected_seconds: float
     items: list[int]  # still to measure; WHOLE_SAMPLE among them if it is still to fit
     stored_fit: Tables | None = None
-    front_end_fit: Tables | None = None
+    front_end_fits: Sequence[Tables] = ()
 
 
-def run_units(shared: Shared, units: Sequence[Unit]) -> Tables:
-    outcomes: list[dict[str, Any]] = []
-    measurements: list[dict[str, Any]] = []
-    fits = defaultdict(list)
+def run_units(shared: Shared, units: Iterable[Unit]) -> Tables:
+    rows = _Rows()
     for unit in units:
-        started, waiting, error = time.perf_counter(), unit.items, None
-        try:
-            with time_limit(unit.trial.model.timeout if shared.enforces_timeouts else None):
-                # A fit is kept even if its items then fail.
-                for items, rows, tables in _steps(shared, unit):
-                    measurements += rows
-                    for name, table in tables.items():
-                        fits[name].append(table)
-                    outcomes += outcome_rows(shared.sweep, unit.trial, items, None, time.perf_counter() - started)
-                    waiting = [item for item in waiting if item not in items]
-        except (Exception, SystemExit) as caught:
-            error = describe_error(caught, file_of(unit.trial.model.learner))
-        outcomes += outcome_rows(shared.sweep, unit.trial, waiting, error, time.perf_counter() - started)
-    return {name: pa.concat_tables(tables).combine_chunks() for name, tables in fits.items()} | {
-        "outcomes": pa.Table.from_pylist(outcomes, OUTCOMES),
-        "measurements": pa.Table.from_pylist(measurements, MEASUREMENTS),
+        _Trial(shared, unit, rows).run()
+    return {name: pa.concat_tables(tables).combine_chunks() for name, tables in rows.fits.items()} | {
+        "outcomes": pa.Table.from_pylist(rows.outcomes, OUTCOMES),
+        "measurements": pa.Table.from_pylist(rows.measurements, MEASUREMENTS),
     }
 
 
-def _steps(shared: Shared, unit: Unit) -> Iterator[tuple[list[int], list[dict[str, Any]], Tables]]:
-    trial, learner = unit.trial, unit.trial.model.learner
-    sample = trial.sample.draw(shared.corpora[trial.sample.corpus])
-    symbols = sample.alphabet.symbols
-    if trial.model.front_end and unit.front_end_fit:
-        front_end = trial.model.front_end.learner
-        sample = front_end.apply(sample, _decode(front_end, unit.front_end_fit, symbols))
-    if unit.stored_fit is None:
-        fit = learner.fit(sample, np.random.default_rng(trial.key))
-        tables = {
-            table.id: table.encode(trial.key, fit[table.name], symbols) for table in FitTable.declared(learner.tables)
-        }
-        yield (
-            [WHOLE_SAMPLE],
-            _rows(trial, WHOLE_SAMPLE, learner.measure(sample, fit), learner.sample_metrics),
-            tables,
-        )
-    else:
-        fit = _decode(learner, unit.stored_fit, symbols)
-    if keys := [key for key in unit.items if key != WHOLE_SAMPLE]:
-        measured = learner.measure_items(sample, fit, [shared.items[key] for key in keys])
-        pairs = zip(keys, measured, strict=True)
-        yield (
-            keys,
-            [row for key, metrics in pairs for row in _rows(trial, key, metrics, learner.item_metrics)],
-            {},
-        )
-
-
-def _decode(learner: Learner, stored: Tables, symbols: tuple[str, ...]) -> Fit:
-    return {table.name: table.decode(stored[table.id], symbols) for table in FitTable.declared(learner.tables)}
-
-
-def _rows(trial: Trial, item: int, metrics: Metrics, declared: Mapping[str, str]) -> list[dict[str, Any]]:
-    if set(metrics) != set(declared):
-        raise ValueError(f"the learner declares the metrics {list(declared)} but returned {list(metrics)}")
-    rows = []
-    for metric, value in metrics.items():
-        row: dict[str, Any] = {"trial": trial.key, "item": item, "metric": metric}
-        if isinstance(value, Tableaux):
-            row["tableaux"] = value.tableaux or None
-        elif value is not None and math.isfinite(value):
-            row["value"] = float(value)
-        rows.append(row)
-    return rows
-
-
-def outcome_rows(
-    sweep: str, trial: Trial, items: Sequence[int], error: str | None, seconds: float | None = None
-) -> list[dict[str, Any]]:
-    """With no seconds, the trial never reported back."""
-    outcome = {
-        "trial": trial.key,
+def outcome_of(shared: Shared, unit: Unit, error: str | None = None, is_lasting: bool = False) -> Row:
+    """The columns that do not depend on the item, or on a worker's having reported back."""
+    return {
+        "trial": unit.key,
         "error": error,
-        "sweep": sweep,
-        "learner": trial.model.learner.name,
-        "seconds": seconds,
-        "estimate": trial.cost.seconds,
-        "node": None if seconds is None else socket.gethostname(),
+        "failed_for": shared.sweep_key if error and is_lasting else None,
+        "sweep": shared.sweep,
+        "learner": unit.recipes[-1].learner,
+        "estimate": unit.expected_seconds,
         "finished": time.time(),
     }
-    return [outcome | {"item": item} for item in items]
+
+
+class _Rows:
+    def __init__(self) -> None:
+        self.outcomes: list[Row] = []
+        self.measurements: list[Row] = []
+        self.fits: dict[str, list[pa.Table]] = defaultdict(list)
+
+
+class _Trial:
+    def __init__(self, shared: Shared, unit: Unit, rows: _Rows) -> None:
+        self._shared, self._unit, self._rows = shared, unit, rows
+        self._started = time.perf_counter()
+        self._codes: dict[str, UserCode] = {}
+        for recipe in unit.recipes:
+            if code := shared.codes.get(recipe.learner):
+                self._codes[recipe.learner] = code.unpacked() if isinstance(code, Packed) else code
+        self._at_work: UserCode | None = None  # whose code an error came from
+
+    def run(self) -> None:
+        unit, recipe = self._unit, self._unit.recipes[-1]
+        items = [item for item in unit.items if item != WHOLE_SAMPLE]
+        with time_limit(recipe.timeout if self._shared.enforces_timeouts else None):
+            try:
+                sample = self._heard_sample()
+                learner = self._learner(recipe)
+                if unit.stored_fit is None:
+                    fit = self._fit(learner, sample)
+                else:
+                    fit = _decoded(learner, unit.stored_fit, sample)
+            except (Exception, SystemExit) as error:
+                self._note([WHOLE_SAMPLE] if unit.stored_fit is None else items, error)
+                return
+            if items:
+                self._measure(learner, sample, fit, items)
+
+    def _running(self, learner: str) -> AbstractContextManager[None]:
+        self._at_work = self._codes.get(learner)
+        return self._at_work.running() if self._at_work else nullcontext()
+
+    def _learner(self, recipe: Recipe) -> Learner:
+        self._at_work = code = self._codes.get(recipe.learner)
+        kind = next(each for each in code.learners if each.name == recipe.learner) if code else LEARNERS[recipe.learner]
+        with self._running(recipe.learner):
+            learner = kind.model_construct(**recipe.values)
+        for name in kind.weight_names():  # so that reading one raises, and does not give its default
+            vars(learner).pop(name, None)
+        return learner
+
+    def _heard_sample(self) -> Any:
+        """The sample as the last stage gets it."""
+        unit = self._unit
+        sample = unit.sample.draw(self._shared.corpora[unit.sample.corpus])
+        for recipe, stored in zip(unit.recipes[:-1], unit.front_end_fits, strict=True):
+            front_end = self._learner(recipe)
+            with self._running(recipe.learner):
+                sample = type(front_end).apply(front_end, sample, _decoded(front_end, stored, sample))
+        return sample
+
+    def _fit(self, learner: Learner, sample: Any) -> Fit:
+        kind, key = type(learner), self._unit.key
+        with self._running(kind.name):
+            fit = kind.fit(learner, sample, np.random.default_rng(self._unit.stream))
+            tables = {
+                table.id: table.encode(key, fit[table.name], sample.alphabet.symbols)
+                for table in FitTable.declared(kind.tables)
+            }
+            metrics = kind.measure(learner, sample, fit)
+        self._rows.measurements += measurement_rows(kind, key, WHOLE_SAMPLE, metrics, is_users=bool(self._at_work))
+        for name, table in tables.items():
+            self._rows.fits[name].append(table)
+        self._note([WHOLE_SAMPLE])
+        return fit
+
+    def _measure(self, learner: Learner, sample: Any, fit: Fit, items: list[int]) -> None:
+        """Measures the items together or, if that fails, one by one, so that each fails alone."""
+        kind, key = type(learner), self._unit.key
+        try:
+            with self._running(kind.name):
+                measured = list(kind.measure_items(learner, sample, fit, [self._shared.items[item] for item in items]))
+            if len(measured) != len(items):
+                raise Malformed("measure_items must return one dict of metrics for each item")
+            rows = [
+                row
+                for item, metrics in zip(items, measured, strict=True)
+                for row in measurement_rows(kind, key, item, metrics, is_users=bool(self._at_work))
+            ]
+        except (Exception, SystemExit) as error:
+            if len(items) == 1:
+                self._note(items, error)
+            else:
+                for item in items:
+                    self._measure(learner, sample, fit, [item])
+            return
+        self._rows.measurements += rows
+        self._note(items)
+
+    def _note(self, items: list[int], error: BaseException | None = None) -> None:
+        message = None
+        if error:
+            message = str(error) if isinstance(error, Malformed) else describe_error(error, self._at_work)
+        outcome = outcome_of(self._shared, self._unit, message, not isinstance(error, PASSING_ERRORS)) | {
+            "seconds": time.perf_counter() - self._started,
+            "node": socket.gethostname(),
+            "versions": versions_json(self._codes.values()),
+        }
+        if self._codes:
+            outcome |= {"origin": self._unit.origin, "files": json.dumps(inputs_of(self._codes), sort_keys=True)}
+        self._rows.outcomes += [outcome | {"item": item} for item in items]
+
+
+def _decoded(learner: Learner, stored: Tables, sample: Any) -> Fit:
+    tables = FitTable.declared(type(learner).tables)
+    return {table.name: table.decode(stored[table.id], sample.alphabet.symbols) for table in tables}

@@ -1,48 +1,101 @@
-"""The setting columns: one for each parameter of each learner."""
+"""The setting columns: those that come from [data], and one for each parameter of each learner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from learners.contract import Learner
 from learners.registry import LEARNERS
 from storage.store.fits import FitTable
+from storage.store.manifest import Parameter
+from storage.views.names import free_names
+from storage.views.parameters import stored_name
 
+CORPUS_OPTIONS = ("talkers",)
 DATA_COLUMNS = {"learner": "str", "corpus": "str", "talkers": "str", "scheme": "str", "seed": "int"}
-GROUPING = ("learner", "corpus", "talkers", "scheme")
+GROUPING = tuple(name for name in DATA_COLUMNS if name != "seed")
 """The columns by which settings are grouped. Each group has a reference setting, and a verdict of its own."""
 
 
+def _options(annotation: Any) -> list[Any]:
+    """The members of a union, or else the annotation alone."""
+    if get_origin(annotation) is Annotated:
+        return _options(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [inner for option in get_args(annotation) for inner in _options(option)]
+    return [annotation]
+
+
 def choices_of(learner: type[Learner], parameter: str) -> tuple[Any, ...]:
-    annotation = learner.model_fields[parameter].annotation
-    return get_args(annotation) if get_origin(annotation) is Literal else ()
+    """The values of a Literal, without None. A parameter that is not confined to some has none."""
+    options = [each for each in _options(learner.model_fields[parameter].annotation) if each is not NoneType]
+    if not all(get_origin(each) is Literal for each in options):
+        return ()
+    return tuple(choice for each in options for choice in get_args(each) if choice is not None)
+
+
+def _types_of(learner: type[Learner], parameter: str) -> set[Any]:
+    types: set[Any] = set()
+    for option in _options(learner.model_fields[parameter].annotation):
+        types.update(map(type, get_args(option)) if get_origin(option) is Literal else [option])
+    return types
+
+
+def may_be_none(learner: type[Learner], parameter: str) -> bool:
+    return NoneType in _types_of(learner, parameter)
 
 
 def kind_of(learner: type[Learner], parameter: str) -> str:
-    """One of "weight", "float", "int", "bool" and "str"."""
+    """One of "weight", "float", "int", "bool" and "str", or "unknown" for what no column can hold."""
     if parameter in learner.weight_names():
         return "weight"
-    annotation: Any = learner.model_fields[parameter].annotation
-    if get_origin(annotation) in (Union, UnionType):
-        annotation = next(option for option in get_args(annotation) if option is not NoneType)
-    choices = choices_of(learner, parameter)
-    return getattr(type(choices[0]) if choices else annotation, "__name__", "unknown")
+    types = _types_of(learner, parameter) - {NoneType}
+    if types == {int, float}:
+        return "float"
+    return types.pop().__name__ if len(types) == 1 and types <= {float, int, bool, str} else "unknown"
+
+
+def default_of(learner: type[Learner], parameter: str) -> Any:
+    return learner.model_fields[parameter].get_default(call_default_factory=True)
 
 
 def can_precede(front_end: type[Learner], learner: type[Learner]) -> bool:
     return front_end.takes is learner.takes and front_end.apply is not Learner.apply
 
 
-def setting_columns(learners: Iterable[type[Learner]] = ()) -> dict[str, str]:
-    """The kind of each column, for the built-in learners and these."""
-    everyone = list(dict.fromkeys([*LEARNERS.values(), *learners]))
-    columns = dict(DATA_COLUMNS)
-    for learner in everyone:
-        columns |= {name: kind_of(learner, name) for name in learner.model_fields}
-        for front_end in everyone:
-            if learner.front_end and can_precede(front_end, learner):
-                columns |= {f"{learner.front_end}_{name}": kind_of(front_end, name) for name in front_end.model_fields}
-    return columns
+@lru_cache(maxsize=256)
+def parameters_of(learners: tuple[type[Learner], ...]) -> list[dict[str, Parameter]]:
+    """For each stage of a model, the column of each of its parameters.
+
+    A front end's have the name of the parameter that chose it as a prefix, as in `words_d`.
+    """
+    wanted, prefix = [], ""
+    for stage, learner in reversed(list(enumerate(learners))):
+        wanted += [(stage, field, prefix + field) for field in learner.model_fields]
+        prefix += f"{learner.front_end}_"
+    names = free_names([name for _, _, name in wanted], ["sweep", "setting", "point", *DATA_COLUMNS])
+
+    stages: list[dict[str, Parameter]] = [{} for _ in learners]
+    for (stage, field, _), name in zip(wanted, names, strict=True):
+        kind = kind_of(learners[stage], field)
+        front_end = None if stage == len(learners) - 1 else stages[-1][str(learners[-1].front_end)].name
+        stages[stage][field] = Parameter(name=name, kind=kind, stored_as=stored_name(name, kind), front_end=front_end)
+    return stages
+
+
+def all_parameters(models: Iterable[Sequence[type[Learner]]]) -> list[Parameter]:
+    stages = (stage for learners in models for stage in reversed(parameters_of(tuple(learners))))
+    return list(dict.fromkeys(parameter for stage in stages for parameter in stage.values()))
+
+
+@cache
+def built_in_parameters() -> list[Parameter]:
+    models: list[Sequence[type[Learner]]] = []
+    for learner in LEARNERS.values():
+        front_ends = [each for each in LEARNERS.values() if learner.front_end and can_precede(each, learner)]
+        models += [[learner], *([front_end, learner] for front_end in front_ends)]
+    return all_parameters(models)
 
 
 def fit_tables(learners: Iterable[type[Learner]]) -> list[FitTable]:

@@ -1,43 +1,93 @@
-"""A learner with its fit parameters, and the model whose output it reads."""
+"""A model: learners in a row, each of which hears what the one before made of the sample."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from learners.contract import Learner
 from storage.keys import key_of
+from storage.store.manifest import Parameter
+from sweeps.models.columns import default_of, parameters_of
+from sweeps.models.own.code import UserCode
+
+
+def asking(code: UserCode | None) -> AbstractContextManager[None]:
+    """For a call to a learner before any trial."""
+    return code.asked() if code else nullcontext()
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A learner with the values of its parameters, but not of its weights."""
+
+    learner: type[Learner]
+    instance: Learner
+    code: UserCode | None = None  # of a user's learner
+    timeout: float | None = None
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        return self.learner.model_dump(self.instance, exclude=set(self.learner.weight_names()))
+
+    @cached_property
+    def key(self) -> int:
+        return key_of(self.learner.name, self.learner.version, self.values)
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        """Calls a method of the contract, before any trial."""
+        with asking(self.code):
+            return getattr(self.learner, method)(self.instance, *arguments)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    learner: Learner
-    front_end: "Model | None" = None
-    timeout: float | None = None
-
-    @cached_property
-    def own_parameters(self) -> dict[str, Any]:
-        return self.learner.model_dump(exclude=set(self.learner.weight_names()))
-
-    @cached_property
-    def parameters(self) -> dict[str, Any]:
-        """As the setting columns show them."""
-        if self.front_end is None:
-            return self.own_parameters
-        name = str(self.learner.front_end)
-        prefixed = {f"{name}_{key}": value for key, value in self.front_end.parameters.items()}
-        return self.own_parameters | {name: self.front_end.learner.name} | prefixed
-
-    @cached_property
-    def key(self) -> int:
-        return key_of(self.learner.name, self.learner.version, self.own_parameters)
+    stages: tuple[Stage, ...]  # front ends first
 
     @property
-    def stages(self) -> list["Model"]:
-        return [self.front_end, self] if self.front_end else [self]
+    def learner(self) -> type[Learner]:
+        """The last stage's, which is the one that is measured."""
+        return self.stages[-1].learner
+
+    @cached_property
+    def steps(self) -> list["Model"]:
+        """The models whose trials this one needs: its first stage, its first two, and so on up to itself."""
+        return [*(Model(self.stages[:depth]) for depth in range(1, len(self.stages))), self]
+
+    @cached_property
+    def learners(self) -> tuple[type[Learner], ...]:
+        return tuple(stage.learner for stage in self.stages)
+
+    @cached_property
+    def codes(self) -> dict[str, UserCode]:
+        """The code of each learner that is the user's own, by the learner's name."""
+        return {stage.learner.name: stage.code for stage in self.stages if stage.code}
+
+    @cached_property
+    def parameters(self) -> dict[Parameter, Any]:
+        """The value of each parameter that is no weight. One that chooses a front end has that learner's name."""
+        values: dict[Parameter, Any] = {}
+        for depth, columns in reversed(list(enumerate(parameters_of(self.learners)))):
+            stage = self.stages[depth]
+            chosen = {stage.learner.front_end: self.stages[depth - 1].learner.name} if depth else {}
+            values |= {columns[field]: chosen.get(field, value) for field, value in stage.values.items()}
+        return values
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The same by name."""
+        return {parameter.name: value for parameter, value in self.parameters.items()}
+
+    @cached_property
+    def weights(self) -> list[Parameter]:
+        """The weights, in the order of the learner's tableaux."""
+        return [parameters_of(self.learners)[-1][field] for field in self.learner.weight_names()]
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        """The learners' own values for the setting columns, weights included."""
-        own = {name: field.default for name, field in type(self.learner).model_fields.items()}
-        inner = self.front_end.defaults if self.front_end else {}
-        return own | {f"{self.learner.front_end}_{name}": value for name, value in inner.items()}
+        """The learners' own value for each parameter, weights included."""
+        return {
+            parameter.name: default_of(learner, field)
+            for learner, columns in zip(self.learners, parameters_of(self.learners), strict=True)
+            for field, parameter in columns.items()
+        }

@@ -1,144 +1,126 @@
-"""A user's learners, from one file or an installed package. Each is identified by its source."""
+"""Finds learners: built in, in a user's file, or in an installed package."""
 
-import copyreg
 import hashlib
-import inspect
-import re
-import sys
-import traceback
-from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
+import os
+from collections.abc import Mapping
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 from learners.contract import Learner
 from learners.errors import InputError
 from learners.registry import LEARNERS
-from learners.user_cache import cache_folder
+from storage.paths import user_path
 from storage.text import read_text
-from sweeps._siblings import SIBLINGS
+from sweeps.models.own.code import UserCode, describe_error, files_under, package_root
+from sweeps.models.own.source import Source
 from sweeps.models.vetting import check_learner
 from sweeps.validation import one_of
 
 ENTRY_POINT_GROUP = "acquisition_sweeps.learners"
-MAX_ERROR_CHARACTERS = 2_000
-_COLOUR = re.compile(r"\x1b\[\d*m")  # in Numba's messages
-_OWN = "_sweeps_learner_"  # begins the name of a module made from a user's file
 
 
-class SourceFile(NamedTuple):
-    """It travels by value, to workers that have no such file."""
-
-    path: str
-    text: str
-
-    @classmethod
-    def read(cls, path: Path) -> "SourceFile":
-        return cls(str(path.resolve()), read_text(path))
+class Found(NamedTuple):
+    learner: type[Learner]
+    code: UserCode | None = None  # for a user's own
 
 
 def installed() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in LEARNERS}
 
 
-def find_learner(name: Any) -> type[Learner]:
-    if isinstance(name, str) and name.lower() in LEARNERS:
-        return LEARNERS[name.lower()]
-    entries = installed()
-    return _load_entry(entries[one_of(name, [*LEARNERS, *entries])])
+class Finder:
+    """The learners of one spec. Each file or package is loaded once, and afresh for the next spec."""
+
+    def __init__(self, folder: Path, delivered: Mapping[str, UserCode] = {}) -> None:
+        self._folder = folder
+        self.files: dict[str, UserCode] = {}  # by the path as the spec gives it
+        self.packages: dict[str, UserCode] = {}  # by learner
+        self._delivered = delivered
+        self._vetted: set[UserCode] = set()
+
+    @property
+    def codes(self) -> dict[str, UserCode]:
+        """Everything that has been loaded, in the form that `delivered` takes."""
+        files = {f"file {name}": code for name, code in self.files.items()}
+        return files | {f"package {name}": code for name, code in self.packages.items()}
+
+    def named(self, name: Any) -> Found:
+        if isinstance(name, str) and name.lower() in LEARNERS:
+            return Found(LEARNERS[name.lower()])
+        delivered = [key.removeprefix("package ") for key in self._delivered if key.startswith("package ")]
+        entries = installed()
+        name = one_of(name, [*LEARNERS, *entries, *delivered])
+        if name not in self.packages:
+            self.packages[name] = self._delivered.get(f"package {name}") or UserCode(_package_source(entries[name]))
+        code = self.packages[name]
+        try:
+            (learner,) = code.learners
+        except Exception as error:
+            cause = describe_error(error, code)
+            raise InputError(f"{code.source.entry_point} does not load: {cause}. Repair or uninstall it.") from error
+        if not (isinstance(learner, type) and issubclass(learner, Learner)):
+            raise InputError(f"{code.source.entry_point} is no Learner. Point the entry point at the class.")
+        if getattr(learner, "name", None) != name:
+            raise InputError(
+                f'{code.source.entry_point} must have its entry point\'s name. Set name = "{name}" in the class.'
+            )
+        self._vet(code)
+        return Found(learner, code)
+
+    def in_file(self, name: str) -> list[Found]:
+        if name not in self.files:
+            self.files[name] = self._delivered.get(f"file {name}") or self._file_code(name)
+        code = self.files[name]
+        try:
+            learners = code.learners
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{describe_error(error, code)}. Correct it there.") from error
+        if not learners:
+            raise InputError(
+                f'{code.source.path} has no learner. Subclass one, and give it a name, as in name = "mine".'
+            )
+        self._vet(code)
+        return [Found(learner, code) for learner in learners]
+
+    def _file_code(self, name: str) -> UserCode:
+        path = user_path(name, self._folder).resolve()
+        for code in self.files.values():
+            if code.source.path == str(path):
+                return code
+        folders = dict.fromkeys(map(str, [path.parent, package_root(path.parent), self._folder.resolve()]))
+        return UserCode(Source(str(path), read_text(path), None, os.getcwd(), tuple(folders)))
+
+    def _vet(self, code: UserCode) -> None:
+        if code in self._vetted:
+            return
+        names = [learner.name for learner in code.learners]
+        for learner in code.learners:
+            with code.asked():
+                check_learner(learner)
+            if names.count(learner.name) > 1:
+                raise InputError(f'{code.source.path} has two learners named "{learner.name}". Rename one.')
+            learner.version = _version(learner, code.source.text)
+        self._vetted.add(code)
 
 
-@cache
-def _load_entry(entry: EntryPoint) -> type[Learner]:
-    try:
-        learner = entry.load()
-    except Exception as error:
-        raise InputError(f"{entry.value} does not load: {describe_error(error)}. Repair or uninstall it.") from error
-    if not (isinstance(learner, type) and issubclass(learner, Learner)):
-        raise InputError(f"{entry.value} is no Learner. Point the entry point at the class.")
-    if getattr(learner, "name", None) != entry.name:
-        raise InputError(f'{entry.value} must have its entry point\'s name. Set name = "{entry.name}" in the class.')
-    _register(learner, "".join(file.read_text(encoding="utf-8") for file in _source_files(learner)))
-    return learner
-
-
-def packages_of(learners: Iterable[type[Learner]]) -> list[Path]:
-    """What a cluster needs of this installation: our packages, and those of installed learners."""
-    ours = [Path(import_module(name).__path__[0]) for name in ("sweeps", *SIBLINGS)]
-    return list(
-        dict.fromkeys([*ours, *(_package_of(each) for each in learners if not each.__module__.startswith(_OWN))])
+def _package_source(entry: EntryPoint) -> Source:
+    spec = find_spec(entry.module.partition(".")[0])
+    place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+    if not place:
+        raise InputError(f"{entry.value} does not load: its module is not there. Repair or uninstall it.")
+    path = os.path.abspath(place)
+    text = "".join(
+        file.read_text(encoding="utf-8") for file in sorted(map(Path, files_under(path))) if file.suffix == ".py"
     )
+    return Source(path, text, entry.value, os.getcwd(), (os.path.dirname(path),))
 
 
-def _package_of(learner: type[Learner]) -> Path:
-    """The folder, or the single file, of an installed learner."""
-    top = Path(inspect.getfile(sys.modules[learner.__module__.partition(".")[0]]))
-    return top.parent if top.name == "__init__.py" else top
-
-
-def _source_files(learner: type[Learner]) -> list[Path]:
-    package = _package_of(learner)
-    return sorted(package.rglob("*.py")) if package.is_dir() else [package]
-
-
-@cache
-def learners_in(source: SourceFile) -> tuple[type[Learner], ...]:
-    """The classes in the file that have a name."""
-    digest = hashlib.sha256(source.text.encode()).hexdigest()[:16]
-    module = ModuleType(_OWN + digest)
-    module.__file__ = _on_disk(source, digest)
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(source.text, module.__file__, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{describe_error(error, module.__file__)}. Correct it there.") from error
-    found = [
-        each
-        for each in vars(module).values()
-        if isinstance(each, type) and issubclass(each, Learner) and each.__module__ == module.__name__
-        if "name" in vars(each)
+def _version(learner: type[Learner], text: str) -> int:
+    """A hash of the learner's source and of the versions of its bases. A mixin that we add later is left out."""
+    bases = [
+        base for base in learner.__mro__[1:] if issubclass(base, Learner) or not base.__module__.startswith("learners.")
     ]
-    if not found:
-        raise InputError(f'{source.path} has no learner. Subclass one, and give it a name, as in name = "mine".')
-    for learner in found:
-        _register(learner, source.text)
-        copyreg.pickle(learner, lambda each: (_rebuild, (source, each.name, dict(each))))
-    return tuple(found)
-
-
-def _rebuild(source: SourceFile, name: str, parameters: dict[str, Any]) -> Learner:
-    return next(learner for learner in learners_in(source) if learner.name == name).model_construct(**parameters)
-
-
-def _on_disk(source: SourceFile, digest: str) -> str:
-    """Debuggers and Numba's cache need a real file."""
-    path = Path(source.path)
-    if not (path.is_file() and read_text(path) == source.text) and (home := cache_folder("learners", digest)):
-        path = home / path.name
-        if not path.exists():
-            path.write_text(source.text, encoding="utf-8")
-    return str(path)
-
-
-def _register(learner: type[Learner], text: str) -> None:
-    check_learner(learner)
-    inherited = [getattr(base, "version", 0) for base in learner.__mro__[1:]]
-    learner.version = int(hashlib.sha256(f"{inherited}{text}".encode()).hexdigest()[:12], 16)
-
-
-def describe_error(error: BaseException, own_file: str | None = None) -> str:
-    """With the last line of the learner's own file that it passed through."""
-    if isinstance(error, SyntaxError) and error.filename:
-        return f"SyntaxError: {error.msg} ({Path(error.filename).name}, line {error.lineno})"
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = [frames[-1], *(frame for frame in frames if frame.filename == own_file)][-1]
-    message = " ".join(_COLOUR.sub("", str(error)).split())[:MAX_ERROR_CHARACTERS]
-    return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"
-
-
-def file_of(learner: Learner) -> str | None:
-    """Of a user's learner."""
-    return None if LEARNERS.get(learner.name) is type(learner) else sys.modules[type(learner).__module__].__file__
+    inherited = [getattr(base, "version", 0) for base in bases]
+    return int(hashlib.sha256(f"{inherited}{text}".encode()).hexdigest()[:12], 16)

@@ -1,79 +1,64 @@
-"""Refuses a learner whose names or types would spoil the views."""
+"""Refuses a learner that cannot be swept or stored. No name is refused for meaning something else here."""
 
 import re
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Mapping
+from numbers import Real
 
-import duckdb
-
-from learners.contract import Learner
+from learners.contract import Learner, Schema
 from learners.errors import InputError
-from learners.registry import LEARNERS
-from storage.store.fits import KINDS, FitTable
+from storage.store.fits import KINDS
 from storage.store.schemas import COLUMN_TYPES
-from sweeps.models.columns import DATA_COLUMNS, fit_tables, kind_of, setting_columns
-from sweeps.robustness.schemas import SCHEMAS
-
-SPEC_KEYS = ("name", "file", "design", "timeout")
-_PLACES = ("sweep", "setting", "point", "trial", "fraction", "size", "replicate", *DATA_COLUMNS)
-_VIEW_COLUMNS = (
-    "item key position metric value mean se n threshold crossing onset lower upper status recrossings ordering "
-    "verdict fits_findings analysis first_above is_front_end parameters tables side length terminus_frequency "
-    "parse_reliability score stem probability smallest_gap is_chosen"
-)
-_VIEWS = (
-    "settings reference_settings scores curves onsets orders trials sweeps parses peripheral_affixes "
-    "outcomes measurements analyses fit_settings uses items grid measured own_trials edge_words specifications"
-)
-_NAME = re.compile(r"[a-z][a-z0-9_]*")
-
-
-@cache
-def _keywords() -> frozenset[str]:
-    query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
-    return frozenset(word for (word,) in duckdb.connect().sql(query).fetchall())
+from storage.views.names import folded
+from sweeps.models.columns import default_of, kind_of
 
 
 def check_learner(learner: type[Learner]) -> None:
     name = learner.name
-    if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name) or name.lower() in {*LEARNERS, "gold"}:
-        raise InputError(f"a learner cannot be named {name!r}. Use letters, digits, - and _, and no built-in name.")
+    if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name) or name.lower() == "gold":
+        raise InputError(f'a learner cannot be named {name!r}. Use letters, digits, - and _, and not "gold".')
     for attribute in ("takes", "item_kind"):
-        if not hasattr(learner, attribute):
-            raise InputError(f"{name} does not say what it {attribute}. Set that, or subclass AffixScorer.")
+        if not isinstance(getattr(learner, attribute, None), type):
+            raise InputError(f"{name} has no class as its `{attribute}`. Set that, or subclass AffixScorer.")
+    for attribute in ("item_metrics", "sample_metrics", "tables"):
+        members = getattr(learner, attribute)
+        if not isinstance(members, Mapping) or not all(isinstance(key, str) for key in members):
+            raise InputError(f"{name}: {attribute} must be a dict by name, not {members!r:.80}.")
     for table, schema in learner.tables.items():
-        _check_name(f"{name}'s table", table, [*_VIEWS.split(), *SCHEMAS])
-        for column, kind in schema.items():
-            _check_name(f"in {name}'s table {table}, the column", column, _PLACES)
-            if kind not in KINDS:
-                raise InputError(f"{name}: {table}.{column} cannot be stored. Use one of: {', '.join(KINDS.values())}.")
-    for parameter, field in learner.model_fields.items():
-        _check_name(f"{name}'s parameter", parameter, [*SPEC_KEYS, *_PLACES, *_VIEW_COLUMNS.split()])
-        if field.is_required() or kind_of(learner, parameter) not in {*COLUMN_TYPES, "weight"}:
-            raise InputError(f"{name}: {parameter} needs a default and a simple type, as in {parameter}: float = 1.0.")
-    check_compatible([learner])
+        _check_table(name, table, schema)
+    for parameter in learner.model_fields:
+        _check_parameter(learner, parameter)
+    front_end = learner.front_end
+    if front_end is not None and (front_end not in learner.model_fields or kind_of(learner, front_end) != "str"):
+        raise InputError(f'{name}: front_end must name a text parameter, as in words: Literal["gold"] = "gold".')
 
 
-def _check_name(what: str, name: str, taken: Iterable[str]) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError(f'{what} "{name}" must be in lower-case letters, digits and _. Rename it.')
-    if name in taken or name in _keywords():
-        raise InputError(f'{what} "{name}" is an SQL keyword, or has a meaning in the views already. Rename it.')
+def _check_table(learner: str, table: str, schema: Schema) -> None:
+    if not isinstance(schema, Mapping) or not schema:
+        raise InputError(f'{learner}: the table {table} needs columns with types, as in {{"word": str}}.')
+    for name in (table, *schema):
+        if not isinstance(name, str) or not name.isidentifier() or name.startswith("_") or len(name) > 50:
+            raise InputError(f"{learner}: {name!r} cannot name a table or column. Use up to 50 letters, digits and _.")
+    if len({"trial", *map(folded, schema)}) <= len(schema):
+        raise InputError(f'{learner}: the table {table} has a column "trial", or one twice. Rename it.')
+    for column, kind in schema.items():
+        if not any(kind == known for known in KINDS):
+            raise InputError(f"{learner}: {table}.{column} cannot be stored. Use one of: {', '.join(KINDS.values())}.")
 
 
-def check_compatible(
-    learners: Iterable[type[Learner]], stored_columns: Mapping[str, str] = {}, stored_tables: Iterable[FitTable] = ()
-) -> None:
-    """Among themselves, with the built-in learners, and with what a store holds."""
-    everyone = [*LEARNERS.values(), *learners]
-    columns = setting_columns(everyone)
-    kinds = [*stored_columns.items(), *columns.items()]
-    kinds += [(name, kind_of(learner, name)) for learner in everyone for name in learner.model_fields]
-    for table in [*fit_tables(everyone), *stored_tables]:
-        kinds += [(f"{table.name}.{column}", kind) for column, kind in table.columns.items()]
-        for column in table.columns.keys() & {*columns, *stored_columns}:
-            raise InputError(f'"{column}" is both a parameter and a column of {table.name}. Rename one.')
-    first: dict[str, str] = {}
-    for name, kind in kinds:
-        if first.setdefault(name, kind) != kind:
-            raise InputError(f'"{name}" has the type {first[name]} in one learner and {kind} in another. Rename it.')
+def _check_parameter(learner: type[Learner], name: str) -> None:
+    field, kind = learner.model_fields[name], kind_of(learner, name)
+    if field.is_required() or kind not in {*COLUMN_TYPES, "weight"}:
+        raise InputError(f"{learner.name}: {name} needs a default and one simple type, as in {name}: float = 1.0.")
+    default = default_of(learner, name)
+    if default is None and kind != "weight":
+        return
+    is_number = isinstance(default, Real) and not isinstance(default, bool) and default == default
+    suits = {
+        "bool": isinstance(default, bool),
+        "str": isinstance(default, str),
+        "int": is_number and abs(default) < 2**63 and default % 1 == 0,
+        "float": is_number and (abs(default) < 1e300 or isinstance(default, float)),
+        "weight": is_number and abs(default) < 1e300,
+    }
+    if not suits[kind]:
+        raise InputError(f"{learner.name}: the default of {name} is no {kind}. Correct it, or the type.")

@@ -23,19 +23,20 @@ class Cells:
     competitions: Competitions
     cell_of_tableau: Array  # (tableaux,) positions in the flattened values
     share_of_tableau: Array  # (tableaux,) in its cell's mean
+    is_failed: Array  # (items,) whether a measurement is lacking, so that a mean of the rest would mislead
 
     @property
     def work(self) -> int:
-        """Operations for each setting, roughly."""
+        """About how many operations each setting takes."""
         return 10 * len(self.values) * len(self.sizes) + len(self.cell_of_tableau) + len(self.competitions.violations)
 
     def scores(self, weights: Array) -> Array:
-        """(items, samples, settings)"""
+        """Returns the shape (items, samples, settings)."""
         sums = weighted_sums(self.competitions, weights, self.cell_of_tableau, self.share_of_tableau, self.values.size)
         return sums.reshape(*self.values.shape, -1) + self.values[:, :, None]
 
     def curves(self, weights: Array) -> Array:
-        """(items, sizes, settings): means over the replicates that have a value."""
+        """Means over the replicates that have a value, in the shape (items, sizes, settings)."""
         count = len(self.values) * len(self.sizes)
         point_of_cell = (np.arange(len(self.values))[:, None] * len(self.sizes) + self.size_of_sample).ravel()
         replicates = np.bincount(point_of_cell, ~np.isnan(self.values.ravel()), count)
@@ -43,7 +44,9 @@ class Cells:
         curves = weighted_sums(self.competitions, weights, points, self.share_of_tableau / replicates[points], count)
         with np.errstate(invalid="ignore"):
             curves += (np.bincount(point_of_cell, np.nan_to_num(self.values.ravel()), count) / replicates)[:, None]
-        return curves.reshape(len(self.values), len(self.sizes), -1)
+        curves = curves.reshape(len(self.values), len(self.sizes), -1)
+        curves[self.is_failed] = np.nan
+        return curves
 
 
 class Measurements:
@@ -56,13 +59,16 @@ class Measurements:
             where=lambda part: pc.and_(pc.equal(part["metric"], metric), pc.is_in(part["trial"], wanted)),
         )
         keys = combine(table["trial"].to_numpy(), table["item"].to_numpy())
-        self._rows = np.argsort(keys)
-        self._keys = keys[self._rows]
+        rows = np.argsort(keys)
+        # One more of each, for a key that is past the last.
+        self._keys, self._rows = np.append(keys[rows], np.uint64(2**64 - 1)), np.append(rows, 0)
         self._table = table.select(["value", "tableaux"]).combine_chunks()
 
     def cells(self, trials: Array, sample_sizes: Sequence[int], items: Sequence[int]) -> Cells:
         keys = combine(trials[None, :], np.array(items, np.uint64)[:, None]).ravel()
-        found = self._table.take(self._rows[np.searchsorted(self._keys, keys)])
+        places = np.searchsorted(self._keys, keys)
+        is_lacking = self._keys[places] != keys
+        found = self._table.take(pa.array(self._rows[places], mask=is_lacking))
         cells = found["tableaux"].combine_chunks()
         tableaux = cells.flatten()
         rivals = tableaux.flatten()
@@ -73,6 +79,5 @@ class Measurements:
         violations = np.array(rivals.flatten()).reshape(len(rivals), -1) if len(rivals) else np.empty((0, 0))
         competitions = Competitions(offsets_of(tableaux.drop_null().value_lengths()), violations)
         shares = 1 / per_cell[cell_of_tableau]
-        return Cells(
-            sizes.tolist(), size_of_sample, values.reshape(len(items), -1), competitions, cell_of_tableau, shares
-        )
+        values, is_failed = values.reshape(len(items), -1), is_lacking.reshape(len(items), -1).any(axis=1)
+        return Cells(sizes.tolist(), size_of_sample, values, competitions, cell_of_tableau, shares, is_failed)

@@ -16,6 +16,7 @@ from storage.keys import key_of
 
 CROSSINGS = ("sustained", "first")
 VERDICTS = ("incomplete", "reversed", "unresolved", "tied", "holds")
+HOLDS, INCOMPLETE = VERDICTS.index("holds"), VERDICTS.index("incomplete")
 EARLY, NEVER = -np.inf, np.inf
 DECIMALS = 12  # so that rounding error neither lifts a curve over the threshold nor breaks a tie
 
@@ -43,7 +44,7 @@ class Criteria:
 
 
 class Onsets(NamedTuple):
-    """Each (items, settings)."""
+    """Each array has the shape (items, settings)."""
 
     onset: Array  # a size; EARLY or NEVER where censored, NaN where the curve has a gap
     first_above: Array  # a position among the sizes; past the last for never
@@ -82,7 +83,19 @@ def verdicts(onsets: Array) -> Array:
         (onsets == NEVER).any(axis=0),
         np.any([first == second for first, second in pairs], axis=0),
     ]
-    return np.select(conditions, range(len(conditions)), VERDICTS.index("holds"))
+    return np.select(conditions, range(len(conditions)), HOLDS)
+
+
+def judge(onsets: Array, order: Sequence[int], reference_onsets: Array) -> Array:
+    """The one rule for "holds": positions in VERDICTS, from the onsets (items, settings) of all items.
+
+    With no expected order, a setting holds if it has the ordering of the reference onsets (items,), ties included.
+    """
+    if order:
+        return verdicts(onsets[list(order)])
+    is_same = (ranks_of(onsets) == ranks_of(reference_onsets[:, None])).all(axis=0)
+    is_unknown = np.isnan(onsets).any(axis=0) | np.isnan(reference_onsets).any()
+    return np.select([is_unknown, is_same], [INCOMPLETE, HOLDS], VERDICTS.index("reversed"))
 
 
 def ranks_of(onsets: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import combine
+from storage.keys import combine, key_of
 from storage.store.reader import Store, is_fit
 from storage.store.schemas import WHOLE_SAMPLE
 from sweeps.plan.plan import FitSetting, Plan, Trial
@@ -21,28 +22,48 @@ LEAST_EVIDENCE_SECONDS = 20  # below this, stored times are mostly compilation
 class Backlog:
     """Its matrices have a row for each trial, and a column for the fit and then for each item."""
 
-    def __init__(self, plan: Plan, store: Store) -> None:
+    def __init__(self, plan: Plan, store: Store, sweep_key: str) -> None:
+        """A failure stands only for the sweep with the key that it names."""
         self._plan, self._store = plan, store
         self.trials = list(plan.trials.values())
         self._keys = np.fromiter(plan.trials, np.uint64, len(plan.trials))
         self._items = np.array([WHOLE_SAMPLE, *plan.items], np.uint64)
-        self._outcomes = store.read("outcomes", ["trial", "item", "error", "learner", "seconds", "estimate"])
+        self._outcomes = store.read(
+            "outcomes", ["trial", "item", "error", "learner", "seconds", "estimate", "failed_for"]
+        )
 
         wanted = np.ones((len(self._keys), len(self._items)), bool)
         wanted[~np.isin(self._keys, np.concatenate([each.trials for each in plan.fit_settings])), 1:] = False
         pairs = combine(self._keys[:, None], self._items[None, :])
         tried = combine(self._outcomes["trial"].to_numpy(), self._outcomes["item"].to_numpy())
         succeeded = self._outcomes["error"].is_null().to_numpy()
-        done = is_among(pairs, tried[succeeded])
-        self.is_fitted = done[:, 0]
-        self._lacking = wanted & ~done
-        self.is_failed = (self._lacking & is_among(pairs, tried[~succeeded])).any(axis=1)
+        stands = pc.equal(self._outcomes["failed_for"], sweep_key).fill_null(False).to_numpy()
+        self._lacking = wanted & ~is_among(pairs, tried[succeeded])
+        self._failed = self._lacking & is_among(pairs, tried[~succeeded])
+        self._given_up = self._lacking & is_among(pairs, tried[stands])
+        self._given_up |= self._lacking & self._given_up[:, :1]  # without a fit, no item can be measured
+        self.is_fitted = ~self._lacking[:, 0]
         self.is_done = ~self._lacking.any(axis=1)
+        self.is_given_up = ~self.is_done & (self._lacking == self._given_up).all(axis=1)
 
     def waiting(self, retry_failed: bool) -> Iterator[tuple[Trial, list[int]]]:
         """Each trial with work left, and the items that it lacks."""
-        for row in np.flatnonzero(~self.is_done & (retry_failed | ~self.is_failed)):
-            yield self.trials[row], self._items[self._lacking[row]].tolist()
+        is_due = self._lacking if retry_failed else self._lacking & ~self._given_up
+        for row in np.flatnonzero(is_due.any(axis=1)):
+            yield self.trials[row], self._items[is_due[row]].tolist()
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The plan with each fit setting's failed items noted, so that its other items can be analysed."""
+        rows = np.flatnonzero(self.is_fitted & self._failed.any(axis=1))
+        if not len(rows):
+            return self._plan
+        failed = {int(self._keys[row]): self._items[self._failed[row]].tolist() for row in rows}
+        fit_settings = []
+        for each in self._plan.fit_settings:
+            items = {item for trial in each.trials.tolist() for item in failed.get(trial, ())}
+            fit_settings.append(replace(each, failed_items=tuple(sorted(items))) if items else each)
+        return replace(self._plan, fit_settings=fit_settings)
 
     @cached_property
     def fitted(self) -> set[int]:
@@ -52,12 +73,13 @@ class Backlog:
         """Fit settings with the rows of their weights that have no stored analysis."""
         if not self._plan.items:
             return
-        everyone = [each for each in self._plan.fit_settings if each.metric]
+        everyone = [each for each in self.plan.fit_settings if each.metric]
         keys = np.concatenate([np.empty(0, np.uint64), *(each.analysis_keys for each in everyone)])
         is_new = np.zeros(len(keys), bool)
         is_new[np.unique(keys, return_index=True)[1]] = True  # seeds share the analysis of a whole corpus
         is_new &= ~is_among(keys, self._store.read("analyses", ["analysis"])["analysis"].to_numpy())
-        undone = set(self._keys[~self.is_done].tolist()) if complete_only else set()
+        is_settled = self.is_fitted & (self._lacking == self._failed).all(axis=1)
+        undone = set(self._keys[~is_settled].tolist()) if complete_only else set()
         start = 0
         for fit_setting in everyone:
             rows = np.flatnonzero(is_new[start : start + len(fit_setting.weights)])
@@ -83,6 +105,11 @@ class Backlog:
 
 
 def is_among(keys: Array, others: Array) -> Array:
-    """By hashing, which is several times quicker than np.isin on millions of random keys."""
+    """Looks them up by hashing, which is several times quicker than np.isin on millions of random keys."""
     found = pc.is_in(pa.array(keys.ravel()), pa.array(others, pa.uint64()))
     return found.to_numpy(zero_copy_only=False).reshape(keys.shape)
+
+
+def sweep_key(plan: Plan) -> str:
+    """What a lasting failure is tied to. Any other sweep, or this one after an edit, tries the trial again."""
+    return f"{key_of(plan.spec.name, plan.key):016x}"

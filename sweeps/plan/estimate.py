@@ -5,7 +5,8 @@ from typing import NamedTuple
 from learners.data.ragged import Array
 from storage.store.reader import Store
 from storage.store.schemas import WHOLE_SAMPLE
-from sweeps.plan.backlog import Backlog
+from sweeps.plan.backlog import Backlog, sweep_key
+from sweeps.plan.identity import Identities
 from sweeps.plan.plan import FitSetting, Plan
 
 SECONDS_PER_OPERATION = 1.2e-9
@@ -29,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(plan: Plan, store: Store) -> Estimate:
-    backlog = Backlog(plan, store)
+    backlog = Backlog(Identities(plan, store).plan(), store, sweep_key(plan))
     waiting = list(backlog.waiting(retry_failed=False))
     unanalysed = list(backlog.unanalysed(complete_only=False))
     seconds = sum(backlog.seconds(trial, items) for trial, items in waiting) + analysis_seconds(unanalysed)
@@ -37,7 +38,7 @@ def estimate(plan: Plan, store: Store) -> Estimate:
         trial.cost.bytes * (WHOLE_SAMPLE in items) + BYTES_PER_MEASUREMENT * len(items) for trial, items in waiting
     ) + sum(len(rows) for _, rows in unanalysed) * (BYTES_PER_SETTING + BYTES_PER_ONSET * len(plan.items))
     samples = len({trial.sample for trial in backlog.trials})
-    done, failed = int(backlog.is_done.sum()), int(backlog.is_failed.sum())
+    done, failed = int(backlog.is_done.sum()), int(backlog.is_given_up.sum())
     return Estimate(plan.setting_count, samples, len(plan.trials), done, failed, seconds, size)
 
 

@@ -1,5 +1,6 @@
 """The reference settings: one for each learner, corpus and scheme, from which distances are taken."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -19,37 +20,38 @@ def reference_keys(plan: Plan) -> list[int]:
     with located(f"{plan.spec.source}: [expect]: reference"):
         columns = {name for each in plan.fit_settings for name in [*each.model.defaults, "seed"]}
         wanted = known_keys(plan.spec.expect.reference, sorted(columns))
-        sampled = {name for grid in plan.spec.grids for name in grid.ranges}
-        return [_nearest(group, {"seed": plan.spec.seeds[0]} | wanted, sampled) for group in groups.values()]
+        return [_nearest(group, {"seed": plan.spec.seeds[0]} | wanted) for group in groups.values()]
 
 
-def _nearest(group: list[FitSetting], wanted: dict[str, Any], sampled: set[str]) -> int:
-    """Among the settings with the wanted values, the one nearest the learner's defaults.
-
-    A Sobol design hits no given value, so for what it samples the wanted value is only an aim.
-    """
+def _nearest(group: list[FitSetting], wanted: dict[str, Any]) -> int:
+    """Among the settings with the wanted values, the one nearest the learner's defaults."""
     spans = _spans(group)
-    aims = {name: value for name, value in wanted.items() if name in sampled and type(value) in (int, float)}
     # A front end without some parameter must not pass for having the wanted value of it.
     present = {name for fit_setting in group for name in fit_setting.columns}
     best = np.inf, 0
     for fit_setting in group:
-        weights = dict(zip(fit_setting.model.learner.weight_names(), fit_setting.weights.T, strict=True))
-        distances = np.zeros(len(fit_setting.weights))
-        for name, values in (dict.fromkeys(present) | fit_setting.columns | weights).items():
-            default = aims.get(name, fit_setting.model.defaults.get(name))
-            if name in wanted and name not in aims:
+        defaults, distances = fit_setting.model.defaults, np.zeros(len(fit_setting.weights))
+        for name, values in (dict.fromkeys(present) | fit_setting.columns | _weights_of(fit_setting)).items():
+            if name in wanted:
                 distances += np.where(_equal(values, wanted[name]), 0, np.inf)
-            elif name in spans and default is not None and values is not None:
-                distances += ((values - default) / spans[name]) ** 2
-            elif name in fit_setting.model.defaults:
-                distances += values != default
+            elif name in spans and _is_finite(defaults.get(name)) and values is not None:
+                distances += ((values - defaults[name]) / spans[name]) ** 2
+            elif name in defaults:
+                distances += values != defaults[name]
         if distances.min() < best[0]:
             best = distances.min(), int(fit_setting.setting_keys()[distances.argmin()])
     if best[0] == np.inf:
         given = ", ".join(f"{name} = {value!r}" for name, value in wanted.items() if name != "seed")
         raise InputError(f"no setting has {given or wanted}. Give values that are on the grid.")
     return best[1]
+
+
+def _weights_of(fit_setting: FitSetting) -> dict[str, Array]:
+    return dict(zip((each.name for each in fit_setting.model.weights), fit_setting.weights.T, strict=True))
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
 
 
 def _equal(values: Any, wanted: Any) -> Array | bool:
@@ -62,9 +64,9 @@ def _spans(group: list[FitSetting]) -> dict[str, float]:
     """The width of each numeric parameter's range."""
     seen = defaultdict(list)
     for fit_setting in {id(each.model): each for each in group}.values():
-        for name, value in fit_setting.model.parameters.items():
-            if type(value) in (int, float):
+        for name, value in fit_setting.model.values.items():
+            if _is_finite(value):
                 seen[name].append(value)
-        for name, values in zip(fit_setting.model.learner.weight_names(), fit_setting.weights.T, strict=True):
+        for name, values in _weights_of(fit_setting).items():
             seen[name] += [values.min(), values.max()]
     return {name: float(np.ptp(values)) or 1.0 for name, values in seen.items()}

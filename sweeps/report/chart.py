@@ -1,6 +1,6 @@
 """A figure before it is drawn, and the queries that figures start from."""
 
-import re
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from storage.views.connect import identifier, literal
-from sweeps.query.snapshot import Row
+from storage.views.names import literal
+from sweeps.query.rows import Row, among
 from sweeps.report.style import Figure
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
@@ -32,50 +32,49 @@ def of_reference(landscape: Landscape, columns: str, view: str, rest: str = "") 
 
 
 def of_one_fit(landscape: Landscape, columns: str, view: str, rest: str = "") -> str:
-    """The reference setting's, to the first of its largest samples."""
+    """A query for the reference setting's fit to the first of its largest samples."""
     return of_reference(landscape, columns, view, f"AND size = {landscape.sizes[-1]} AND replicate = 0 {rest}")
 
 
 def columns_of(landscape: Landscape, factor: Factor) -> list[str]:
     """Front ends of several kinds take several setting columns."""
-    is_merged = factor.is_front_end and not factor.is_numeric
-    parts = [name for name in landscape.sweep.varying if is_merged and name.startswith(f"{factor.name}_")]
-    return [factor.name, *parts]
+    sweep = landscape.sweep
+    return [factor.name, *(name for name in sweep.varying if sweep.front_end_of.get(name) == factor.name)]
 
 
-def level_sql(landscape: Landscape, factor: Factor) -> str:
-    """An expression for the factor's level."""
+def level_sql(landscape: Landscape, factor: Factor, view: str) -> str:
+    """An expression for the factor's level, in a query over this view."""
     columns = columns_of(landscape, factor)
     if len(columns) == 1:
-        return _name(factor.name)
+        return landscape.sweep.sql_name(factor.name, view)
     examples = [landscape.id_of(setting) for setting in np.unique(factor.codes, return_index=True)[1]]
-    rows = landscape.sweep.rows("*", "settings", f"AND setting IN ({', '.join(map(literal, examples))})")
-    by_id = {row["setting"]: row for row in rows}
+    by_id = {row["setting"]: row for row in landscape.sweep.rows("*", "settings", f"AND {among('setting', examples)}")}
     cases = [
-        f"\n  WHEN {_equalities(by_id[example], columns)} THEN {literal(level)}"
+        f"\n  WHEN {_equalities(landscape, by_id[example], columns, view)} THEN {literal(level)}"
         for example, level in zip(examples, factor.levels, strict=True)
     ]
     return f"CASE{''.join(cases)} END"
 
 
-def others_at_reference(landscape: Landscape, free: Iterable[Factor]) -> str:
+def others_at_reference(landscape: Landscape, free: Iterable[Factor], view: str) -> str:
+    """A condition that holds every other factor at the reference setting."""
     fixed = [factor for factor in landscape.factors if factor not in free]
     columns = [column for factor in fixed for column in columns_of(landscape, factor)]
-    return f"AND {_equalities(landscape.reference_row, columns)}\n" * bool(columns)
+    return f"AND {_equalities(landscape, landscape.reference_row, columns, view)}\n" if columns else ""
 
 
-def _equalities(row: Row, columns: list[str]) -> str:
-    return " AND ".join(f"{_name(column)} {_is(row[column])}" for column in columns)
+def _equalities(landscape: Landscape, row: Row, columns: list[str], view: str) -> str:
+    return " AND ".join(f"{landscape.sweep.sql_name(column, view)} {_is(row[column])}" for column in columns)
 
 
 def _is(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return "IS NULL" if value is None else f"= {literal(value)}"
-    return f"= {value!r}" if len(repr(value)) < 12 else f"= '{value!r}'::DOUBLE"
-
-
-def _name(column: str) -> str:
-    return column if re.fullmatch(r"[a-z]\w*_\w+|[a-z]", column) else identifier(column)
+    if value is None:
+        return "IS NULL"
+    if isinstance(value, str):
+        return f"= {literal(value)}"
+    # A long decimal would not be read as exactly this double.
+    is_exact = not isinstance(value, float) or (math.isfinite(value) and len(repr(value)) < 12)
+    return f"= {value!r}" if is_exact else f"= '{value!r}'::DOUBLE"
 
 
 def grouped(rows: Iterable[Row], key: str) -> dict[Any, list[Row]]:
@@ -86,5 +85,5 @@ def grouped(rows: Iterable[Row], key: str) -> dict[Any, list[Row]]:
 
 
 def numbers(rows: Iterable[Row], key: str) -> Array:
-    """NaN for NULL."""
+    """A column as floats, with NaN for NULL."""
     return np.array([row[key] for row in rows], float)

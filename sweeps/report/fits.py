@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 
-from sweeps.query.snapshot import Row
+from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_one_fit
 from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
 from sweeps.robustness.landscape import Landscape

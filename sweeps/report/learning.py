@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
 
-from storage.views.connect import literal
+from storage.views.names import literal
 from sweeps.orders.onsets import is_above
-from sweeps.query.snapshot import Row
+from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
 from sweeps.report.style import BLUE, GREY, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.landscape import Landscape
@@ -20,9 +20,9 @@ MAX_FINDINGS = 40
 
 
 def _curves_sql(landscape: Landscape) -> str:
-    columns = "item, size, mean, se, n, onset, status"
+    columns = "item, size, mean, se, n, found.onset, found.status"
     shared = "sweep, setting, item, metric"
-    view = f"curves JOIN (SELECT {shared}, onset, status FROM onsets) USING ({shared})"
+    view = f"curves JOIN (SELECT {shared}, onset, status FROM onsets) AS found USING ({shared})"
     return of_reference(landscape, columns, view, f"AND metric = {literal(str(landscape.metric))}\nORDER BY item, size")
 
 
@@ -60,7 +60,9 @@ def _draw_curves(landscape: Landscape, items: list[str], rows: list[Row]) -> Fig
 
 
 def findings(landscape: Landscape) -> Iterator[Chart]:
-    if 0 < len(landscape.criteria.findings) <= MAX_FINDINGS and not np.isnan(landscape.fits[landscape.reference]):
+    if 0 < len(landscape.criteria.findings) <= MAX_FINDINGS and not np.isnan(
+        landscape.fits_findings[landscape.reference]
+    ):
         caption = (
             f"Mean {landscape.metric} at the reference setting. A frame marks each size that an age can take "
             "in a mapping that fits every finding. With no frame, there is no such mapping."
@@ -70,7 +72,9 @@ def findings(landscape: Landscape) -> Iterator[Chart]:
 
 def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     criteria, by_item, sizes = landscape.criteria, grouped(rows, "item"), landscape.sizes
-    means = np.array([numbers(by_item[name], "mean") for name in criteria.labels])
+    means = np.full((len(criteria.labels), len(sizes)), np.nan)  # an item that no finding names may have failed
+    for item, name in enumerate(criteria.labels):
+        means[item, [sizes.index(row["size"]) for row in by_item[name]]] = numbers(by_item[name], "mean")
     above = is_above(means, criteria.threshold)
     agrees = np.array([above[item] == detected for _, item, detected in criteria.findings])
     figure, axes = panel(landscape.unit.capitalize(), height=1.3 + 0.3 * len(agrees))
@@ -90,7 +94,8 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
         f"{age:g} months: {criteria.labels[item]} {'yes' if seen else 'no'}" for age, item, seen in criteria.findings
     ]
     named_ticks(axes.yaxis, names)
-    named_ticks(axes.xaxis, [f"{size:,}" * (place % (1 + len(sizes) // 15) == 0) for place, size in enumerate(sizes)])
+    stride = 1 + len(sizes) // 15
+    named_ticks(axes.xaxis, [f"{size:,}" if place % stride == 0 else "" for place, size in enumerate(sizes)])
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     keys = [Patch(color=colour) for colour in colours[::-1]]

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from sweeps.query.snapshot import Row, StoredSweep, among
+from sweeps.models.columns import GROUPING
+from sweeps.query.rows import Row, among
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.chart import Chart, grouped, level_sql, numbers, of_group, others_at_reference
 from sweeps.report.style import BLUE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300
+REPORTED_METRICS = ("token_f", "pairwise_f", "score", "vi")
 
 
 def against_parameters(landscape: Landscape) -> Iterator[Chart]:
@@ -26,32 +30,34 @@ def against_parameters(landscape: Landscape) -> Iterator[Chart]:
     for factor in landscape.factors:
         is_shown = landscape.is_designed | landscape.alike(landscape.reference, [factor])
         drawn = np.flatnonzero(is_shown & landscape.has_reference_seed)
-        chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor])
+        chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor], "curves")
         if len(drawn) > MAX_DRAWN_SETTINGS:  # ids are in random order
             chosen += f"AND setting <= '{landscape.id_of(drawn[MAX_DRAWN_SETTINGS - 1])}' "
         rest = f"{chosen}AND seed = {landscape.reference_row['seed']} AND ({wanted})\nORDER BY ALL"
-        sql = of_group(landscape, f"metric, item, size, {level_sql(landscape, factor)} AS x, mean, se", "curves", rest)
+        level = level_sql(landscape, factor, "curves")
+        sql = of_group(landscape, f"metric, item, size, {level} AS x, mean, se", "curves", rest)
         others = "Points of the design" if landscape.is_designed else "Other parameters are at the reference setting"
         for (metric, per_item), rows in _by_metric(sweep, sql).items():
-            # A metric that a parameter does not touch needs no figure.
-            if len({(row["item"], row["size"], row["mean"]) for row in rows}) > len(
-                {(r["item"], r["size"]) for r in rows}
-            ):
-                caption = f"Means with one standard error{f', at {largest:,} {landscape.unit}' * per_item}. {others}."
+            if _moves(rows):
+                at_size = f", at {largest:,} {landscape.unit}" if per_item else ""
+                caption = f"Means with one standard error{at_size}. {others}."
                 choices = {"Metric": f"{metric} per item" if per_item else metric, "Against": factor.name}
                 draw = partial(_draw_against_parameter, landscape, factor)
                 yield Chart(choices, sql, draw, caption, partial(_is_of, metric, per_item))
 
 
+def _moves(rows: list[Row]) -> bool:
+    """A metric that a parameter does not touch needs no figure."""
+    lines = {(row["item"], row["size"]) for row in rows}
+    return len({(row["item"], row["size"], row["mean"]) for row in rows}) > len(lines)
+
+
 def _by_metric(sweep: StoredSweep, sql: str) -> dict[tuple[str, bool], list[Row]]:
-    """With the metrics that papers report first."""
-    rows = [
-        row | {"kind": (row["metric"], row["item"] is not None)} for row in sweep.answer(sql) if row["mean"] is not None
-    ]
-    order = ("token_f", "pairwise_f", "score", "vi")
-    return dict(
-        sorted(grouped(rows, "kind").items(), key=lambda each: ([*order, each[0][0]].index(each[0][0]), each[0]))
-    )
+    """The rows by metric, and by whether they are of items. The metrics that papers report come first."""
+    known = [row for row in sweep.answer(sql) if row["mean"] is not None]
+    by_kind = grouped([row | {"kind": (row["metric"], row["item"] is not None)} for row in known], "kind")
+    rank = {metric: place for place, metric in enumerate(REPORTED_METRICS)}
+    return {kind: by_kind[kind] for kind in sorted(by_kind, key=lambda kind: (rank.get(kind[0], len(rank)), kind))}
 
 
 def _is_of(metric: str, per_item: bool, row: Row) -> bool:
@@ -68,9 +74,8 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
         mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
         dots: Any = series(number) | {"linestyle": ""}
         if not is_upright:
-            places = np.array([factor.levels.index(row["x"]) for row in lines[name]]) + 0.6 * (
-                (number + 0.5) / len(lines) - 0.5
-            )
+            offset = 0.6 * ((number + 0.5) / len(lines) - 0.5)  # so that the marks of one level stand side by side
+            places = np.array([factor.levels.index(row["x"]) for row in lines[name]]) + offset
             handles[name] = axes.errorbar(mean, places, xerr=error, **dots)
         elif landscape.is_designed:
             handles[name] = axes.plot(numbers(lines[name], "x"), mean, markersize=2.5, **dots)[0]
@@ -85,10 +90,10 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     return figure
 
 
-def of_references(sweep: StoredSweep) -> Iterator[Chart]:
-    landscapes = {each.id_of(each.reference): each for each in sweep.robustness.landscapes}
+def of_references(robustness: Robustness) -> Iterator[Chart]:
+    sweep, landscapes = robustness.sweep, {each.id_of(each.reference): each for each in robustness.landscapes}
     rest = f"AND item IS NULL AND {among('setting', landscapes)}\nORDER BY ALL"
-    sql = sweep.query("metric, item, learner, corpus, talkers, scheme, setting, size, mean, se", "curves", rest)
+    sql = sweep.query(f"metric, item, {', '.join(GROUPING)}, setting, size, mean, se", "curves", rest)
     for (metric, _), rows in _by_metric(sweep, sql).items():
         if len(rows) > 1:
             caption = "Means with one standard error, at each reference setting."
@@ -105,7 +110,8 @@ def _draw_references(landscapes: dict[str, Landscape], rows: list[Row]) -> Figur
         named_ticks(axes.yaxis, list(lines))
         axes.set_ylim(len(rows) - 0.5, -0.5)
         return figure
-    figure, axes = panel(" or ".join({each.unit: 0 for each in landscapes.values()}).capitalize(), rows[0]["metric"])
+    units = " or ".join(dict.fromkeys(each.unit for each in landscapes.values()))
+    figure, axes = panel(units.capitalize(), rows[0]["metric"])
     handles = {title: banded_line(axes, own, "size", number) for number, (title, own) in enumerate(lines.items())}
     log_scale(axes, "x", sorted({row["size"] for row in rows}))
     legend(figure, handles)

@@ -11,11 +11,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from learners.data.ragged import Array
-from sweeps.query.snapshot import Row
+from sweeps.orders.onsets import HOLDS
+from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, level_sql, of_group, others_at_reference
 from sweeps.report.style import AREA_COLOURS, PALE, Figure, legend, log_scale, named_ticks, panel
 from sweeps.robustness.factors import Factor
-from sweeps.robustness.landscape import HOLDS, Landscape
+from sweeps.robustness.landscape import Landscape
 
 MAX_FACTORS = 6
 MAX_SCATTERED = 4_000
@@ -28,14 +29,14 @@ def phase_maps(landscape: Landscape) -> Iterator[Chart]:
     for chosen in combinations(factors, min(len(factors), 2)) if factors else ():
         pair = tuple(sorted(chosen, key=lambda factor: not factor.is_numeric))  # names read best on the y axis
         places = ", ".join(
-            f"{level_sql(landscape, factor)} AS {axis}" for factor, axis in zip(pair, "xy", strict=False)
+            f"{level_sql(landscape, factor, 'orders')} AS {axis}" for factor, axis in zip(pair, "xy", strict=False)
         )
         if landscape.is_designed:
-            rest = f"AND seed = {landscape.reference_row['seed']} ORDER BY point LIMIT {MAX_SCATTERED}"
+            rest = f"AND seed = {landscape.reference_row['seed']} AND in_shares ORDER BY point LIMIT {MAX_SCATTERED}"
             sql = of_group(landscape, f"{places}, ordering", "orders", rest)
             caption = f"Up to {MAX_SCATTERED:,} points of the design, whatever their other parameters."
         else:
-            rest = f"{others_at_reference(landscape, pair)}GROUP BY ALL"
+            rest = f"{others_at_reference(landscape, pair, 'orders')}GROUP BY ALL"
             sql = of_group(landscape, f"{places}, mode(ordering ORDER BY ordering) AS ordering", "orders", rest)
             caption = "Other parameters are at the reference setting. With several seeds, the commonest ordering shows."
         choices = {"Parameters": " × ".join(factor.name for factor in pair)}
@@ -46,9 +47,7 @@ def ordering_colours(landscape: Landscape, shown: list[str | None]) -> dict[str 
     """An ordering keeps its colour in every figure if it is among the commonest. The first colour means `holds`."""
     spellings, which = landscape.orderings
     holding = [spellings[ordering] for ordering in which[landscape.verdicts == HOLDS][:1]]
-    census = grouped(landscape.sweep.robustness.rows("census"), "ordering")
-    commonest = sorted(census, key=lambda ordering: -sum(row["share"] for row in census[ordering]))
-    others = [ordering for ordering in commonest if ordering and ordering not in holding]
+    others = [ordering for ordering in landscape.evidence.commonest_orderings if ordering not in holding]
     colours: dict[str | None, str] = dict(zip([*(holding or [""]), *others], AREA_COLOURS, strict=False))
     spare = [colour for ordering, colour in list(colours.items())[:0:-1] if ordering not in shown]
     colours |= dict(zip([each for each in others if each in shown and each not in colours], spare, strict=False))
@@ -57,8 +56,7 @@ def ordering_colours(landscape: Landscape, shown: list[str | None]) -> dict[str 
 
 def _draw(landscape: Landscape, pair: tuple[Factor, ...], rows: list[Row]) -> Figure:
     is_strip = len(pair) == 1
-    height = 2.4 if is_strip else 4.2 if pair[1].is_numeric else max(2.6, 1.2 + 0.25 * len(pair[1].levels))
-    figure, axes = panel(pair[0].name, "" if is_strip else pair[1].name, height, 8.0)
+    figure, axes = panel(pair[0].name, "" if is_strip else pair[1].name, _height(pair), 8.0)
     colours = ordering_colours(landscape, list(grouped(rows, "ordering")))
     palette, position = ListedColormap([*colours.values(), PALE]), {name: n for n, name in enumerate(colours)}
     values = np.array([position.get(row["ordering"], len(colours)) for row in rows])
@@ -84,6 +82,12 @@ def _draw(landscape: Landscape, pair: tuple[Factor, ...], rows: list[Row]) -> Fi
     star: Any = {"marker": "*", "markersize": 14, "mfc": "white", "mec": "black", "linestyle": "", "clip_on": False}
     legend(figure, handles | {"reference setting": axes.plot(*reference, **star)[0]})
     return figure
+
+
+def _height(pair: tuple[Factor, ...]) -> float:
+    if len(pair) == 1:
+        return 2.4
+    return 4.2 if pair[1].is_numeric else max(2.6, 1.2 + 0.25 * len(pair[1].levels))
 
 
 def _edges(centres: Array, is_logarithmic: bool) -> Array:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from sweeps.query.snapshot import Row
+from sweeps.query.rows import Row
 from sweeps.wording import printable, spelt
 
 # Both sets are made for colour-blind readers: Okabe & Ito's for lines, and Paul Tol's "muted" for areas.

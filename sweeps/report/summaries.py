@@ -6,16 +6,18 @@ from functools import partial
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from sweeps.query.snapshot import Row, StoredSweep
+from sweeps.models.columns import GROUPING
+from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_group
 from sweeps.report.phases import ordering_colours
 from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, label, named_ticks, panel
+from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import percent
 
 MAX_ORDERINGS = 15
 MAX_MATRIX_ITEMS = 16
-_CHOICES = ("learner", "corpus", "talkers", "scheme", "front_end", "metric", "threshold", "crossing")
+_CHOICES = (*GROUPING, "front_end", "metric", "threshold", "crossing")
 
 
 def census(landscape: Landscape) -> Iterator[Chart]:
@@ -88,11 +90,11 @@ def _draw_sensitivity(rows: list[Row]) -> Figure:
     return figure
 
 
-def specifications(sweep: StoredSweep) -> Iterator[Chart]:
+def specifications(robustness: Robustness) -> Iterator[Chart]:
     outcomes = "avg(smallest_gap) AS gap, min(smallest_gap) AS low, max(smallest_gap) AS high"
-    holds = "avg(coalesce(verdict = 'holds', smallest_gap > 0)::INT) AS holds"
-    rest = "AND smallest_gap NOT NULL\nGROUP BY ALL ORDER BY gap, " + ", ".join(_CHOICES)
-    sql = sweep.query(f"{', '.join(_CHOICES)},\n  {outcomes},\n  {holds}", "specifications", rest)
+    holds = "avg(holds::INT) AS holds"
+    rest = "AND smallest_gap NOT NULL\nGROUP BY ALL ORDER BY avg(smallest_gap), " + ", ".join(_CHOICES)
+    sql = robustness.sweep.query(f"{', '.join(_CHOICES)},\n  {outcomes},\n  {holds}", "specifications", rest)
     caption = (
         "Each column is one way to analyse a reference setting, and the marks below it show which. The gap is the "
         "least between neighbours in the order, averaged over seeds; a line spans the seeds. Below 0 is a reversal."

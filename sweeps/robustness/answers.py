@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from learners.errors import InputError, suggest
-from sweeps.query.snapshot import Row, StoredSweep
+from sweeps.query.rows import Row
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.robustness import prose
 from sweeps.robustness.landscape import Evidence, Landscape
 from sweeps.robustness.questions import findings, luck, margins, sensitivity, shares, specifications
@@ -43,12 +44,11 @@ class Robustness:
 
     @cached_property
     def landscapes(self) -> list[Landscape]:
-        evidence = Evidence(self.sweep)
-        return [Landscape(evidence, reference) for reference in self.sweep.references]
+        return Evidence(self.sweep).landscapes
 
     @cached_property
     def verdict(self) -> list[str]:
-        """Paragraphs."""
+        """The answers in prose, as a list of paragraphs."""
         judged = [each for each in self.landscapes if each.metric]
         return [
             *prose.warnings(self.sweep),

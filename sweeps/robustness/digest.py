@@ -6,9 +6,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from sweeps.models.columns import GROUPING
-from sweeps.query.snapshot import Row, without_empty_columns
+from sweeps.query.rows import Row, without_empty_columns
 from sweeps.robustness.answers import Robustness
-from sweeps.robustness.landscape import Landscape
 from sweeps.robustness.questions.luck import MAX_SETTINGS_EXAMINED
 from sweeps.wording import Share
 
@@ -46,7 +45,7 @@ def digests(robustness: Robustness) -> Iterator[Digest]:
     for view, title in _TITLES.items():
         rows, omitted = [], 0
         for landscape in robustness.landscapes:
-            own = _shortened(view, robustness.rows_of(landscape, view), landscape)
+            own = _shortened(view, robustness.rows_of(landscape, view))
             most = None if view in ("specifications", "onset_intervals") else MAX_ROWS
             rows += [{name: landscape.group[name] for name in groups} | _readable(row) for row in own[:most]]
             omitted += len(own[most:]) if most else 0
@@ -55,18 +54,18 @@ def digests(robustness: Robustness) -> Iterator[Digest]:
 
 
 def _readable(row: Row) -> Row:
-    return {
-        name: value if not isinstance(value, float) else Share(value) if name in _SHARES.split() else _rounded(value)
-        for name, value in row.items()
-        if name not in _HIDDEN
-    }
+    shown = {name: value for name, value in row.items() if name not in _HIDDEN}
+    for name, value in shown.items():
+        if isinstance(value, float):
+            shown[name] = Share(value) if name in _SHARES.split() else _rounded(value)
+    return shown
 
 
 def _rounded(value: float) -> float:
     return float(f"{value:.4g}") if abs(value) > 1e-9 else 0.0
 
 
-def _shortened(view: str, rows: list[Row], landscape: Landscape) -> list[Row]:
+def _shortened(view: str, rows: list[Row]) -> list[Row]:
     if view == "onset_intervals":
         return [row for row in rows if row["is_reference"]]
     if view == "next_experiments":
@@ -79,17 +78,8 @@ def _shortened(view: str, rows: list[Row], landscape: Landscape) -> list[Row]:
     if view == "specifications":
         choices, chosen = ["front_end", "metric", "threshold", "crossing"], [row for row in rows if row["is_chosen"]]
         near = [row for row in rows if sum(row[name] != chosen[0][name] for name in choices) <= 1]
-        judged = [row | {"holds": specification_holds(row, landscape)} for row in near]
-        return averaged(judged, [*choices, "is_chosen"], ["holds", "fits_findings", "smallest_gap"])
+        return averaged(near, [*choices, "is_chosen"], ["holds", "fits_findings", "smallest_gap"])
     return rows
-
-
-def specification_holds(row: Row, landscape: Landscape) -> bool | None:
-    if row["ordering"] is None:
-        return None
-    return (
-        row["verdict"] == "holds" if row["verdict"] else row["ordering"] == landscape.ordering_of(landscape.reference)
-    )
 
 
 def averaged(rows: list[Row], keys: list[str], outcomes: list[str]) -> list[Row]:

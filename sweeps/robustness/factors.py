@@ -1,7 +1,8 @@
 """The parameters that vary among the settings of one learner."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +25,7 @@ class Factor:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return all(type(level) in (int, float) for level in self.levels)
+        return all(type(level) in (int, float) and math.isfinite(level) for level in self.levels)
 
     @cached_property
     def is_logarithmic(self) -> bool:
@@ -36,7 +37,7 @@ class Factor:
         return bool(logarithmic < linear)
 
     def distances(self, setting: int) -> Array:
-        """(settings,) as shares of the range. Two choices are 1 apart."""
+        """How far each setting is from this one, as a share of the range. Two choices are 1 apart."""
         if not self.is_numeric:
             return (self.codes != self.codes[setting]).astype(float)
         places = _unit(np.log(self.levels) if self.is_logarithmic else self.levels)[self.codes]
@@ -50,23 +51,33 @@ class Factor:
         if not self.is_numeric:
             return " | ".join(map(spelt, self.levels))
         low, high = (spelt(float(f"{self.levels[end]:.4g}")) for end in (0, -1))
-        return f"{low} to {high}" + " on a log scale" * self.is_logarithmic
+        return f"{low} to {high} on a log scale" if self.is_logarithmic else f"{low} to {high}"
+
+    def among(self, settings: Array) -> "Factor":
+        """The factor over some of the settings."""
+        used, codes = np.unique(self.codes[settings], return_inverse=True)
+        return replace(self, levels=[self.levels[code] for code in used.tolist()], codes=codes)
 
 
 def _unit(values: Any) -> Array:
     return (np.array(values, float) - values[0]) / (values[-1] - values[0])
 
 
-def factors_of(columns: pa.Table, front_ends: Collection[str]) -> list[Factor]:
-    """Front ends of several kinds have different parameters, so they make one factor with a level for each."""
-    factors = {name: _factor(name, columns[name]) for name in columns.column_names}
+def factors_of(
+    columns: Mapping[str, pa.ChunkedArray], front_ends: Collection[str], front_end_of: Mapping[str, str]
+) -> list[Factor]:
+    """Front ends of several kinds have different parameters, so they make one factor with a level for each.
+
+    `front_ends` has their names, and `front_end_of` the column that names the front end of a parameter.
+    """
+    factors = {name: _factor(name, values) for name, values in columns.items()}
     for name, factor in list(factors.items()):
-        if name in factors and not set(front_ends).isdisjoint(factor.levels):
-            parts = [factors.pop(other) for other in list(factors) if other.startswith(f"{name}_")]
+        if name not in front_end_of and not set(front_ends).isdisjoint(factor.levels):
+            parts = [factors.pop(other) for other in list(factors) if front_end_of.get(other) == name]
             if len(factor.levels) > 1:
                 factors[name] = _merged(factor, parts)
             else:
-                factors |= {part.name: Factor(part.name, part.levels, part.codes, True) for part in parts}
+                factors |= {part.name: replace(part, is_front_end=True) for part in parts}
     return [factor for factor in factors.values() if len(factor.levels) > 1]
 
 
@@ -87,7 +98,7 @@ def _merged(kind: Factor, parts: list[Factor]) -> Factor:
 
 
 def joint_codes(factors: list[Factor], count: int) -> Array:
-    """(settings,) from 0, and equal where all these factors are."""
+    """A number from 0 for each setting, which is equal where all these factors are."""
     codes = np.zeros(count, np.int64)
     for factor in factors:
         codes = np.unique(codes * len(factor.levels) + factor.codes, return_inverse=True)[1]

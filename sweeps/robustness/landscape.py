@@ -1,5 +1,6 @@
 """The settings of one learner on one corpus and scheme, as arrays: what every question starts from."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -10,20 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.store.schemas import OFF_DESIGN
-from storage.views.connect import identifier, literal
-from sweeps.models.columns import DATA_COLUMNS, GROUPING
+from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
+from storage.views.names import literal
+from sweeps.models.columns import CORPUS_OPTIONS, GROUPING
 from sweeps.orders.curves import Cells, Measurements
-from sweeps.orders.onsets import EARLY, NEVER, VERDICTS, find_onsets, ranks_of, verdicts
-from sweeps.query.snapshot import Row, StoredSweep
+from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, VERDICTS, find_onsets, judge
+from sweeps.query.rows import Row
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.robustness.factors import Factor, factors_of
 from sweeps.spec.expectations import Expect
 from sweeps.validation import validated
 from sweeps.wording import assignments
 
-HOLDS, INCOMPLETE = VERDICTS.index("holds"), VERDICTS.index("incomplete")
 _OUTCOMES = (
-    "_setting, _fit_setting, _weights, _design_row, _is_reference, seed, ordering, fits_findings, onset, first_above"
+    *("_setting", "_fit_setting", "_weights", "_design_row", "_is_reference"),
+    *("seed", "ordering", "fits_findings", "onset", "first_above"),
 )
 
 
@@ -43,8 +45,22 @@ class Evidence:
         self._measurements: dict[str, Measurements] = {}
 
     @cached_property
+    def landscapes(self) -> list["Landscape"]:
+        return [Landscape(self, reference) for reference in self.sweep.references]
+
+    @cached_property
+    def commonest_orderings(self) -> list[str]:
+        """The orderings of all landscapes, by their summed shares."""
+        shares: dict[str | None, float] = defaultdict(float)
+        for landscape in filter(lambda each: each.metric, self.landscapes):
+            spellings, which = landscape.orderings
+            for spelling, count in zip(spellings, np.bincount(which).tolist(), strict=True):
+                shares[spelling] += count / landscape.count
+        return sorted(filter(None, shares), key=lambda spelling: -shares[spelling])
+
+    @cached_property
     def samples(self) -> dict[int, Samples]:
-        """By fit setting."""
+        """The samples of each fit setting."""
         rest = "AND NOT is_front_end ORDER BY _fit_setting, size, replicate"
         uses = self.sweep.select("_fit_setting, trial, size, replicate", "stored.uses", rest).fetchnumpy()
         keys, starts = np.unique(uses.pop("_fit_setting"), return_index=True)
@@ -58,7 +74,7 @@ class Evidence:
     def cells(self, fit_setting: int, metric: str) -> Cells:
         if metric not in self._measurements:
             trials = np.concatenate([samples.trials for samples in self.samples.values()])
-            self._measurements[metric] = Measurements(self.sweep.snapshot.store, metric, trials)
+            self._measurements[metric] = Measurements(self.sweep.store, metric, trials)
         trials, sizes, _ = self.samples[fit_setting]
         return self._measurements[metric].cells(trials, sizes.tolist(), self.criteria.item_keys)
 
@@ -70,33 +86,51 @@ class Landscape:
         self.evidence, self.sweep, self.criteria = evidence, evidence.sweep, evidence.criteria
         self.group = {name: reference[name] for name in GROUPING}
         self.reference_row = reference
-        self.condition = " AND ".join(f"{name} = {literal(value)}" for name, value in self.group.items() if value)
+        self.condition = " AND ".join(
+            f"{name} = {literal(str(value))}" for name, value in self.group.items() if value is not None
+        )
         fit = self.sweep.rows("_metric, _sizes", "stored.fit_settings", f"AND {self.condition} LIMIT 1")[0]
         self.metric: str | None = fit["_metric"] if self.criteria.labels else None
         self.sizes: list[int] = fit["_sizes"]
 
-        parameters = [name for name in self.sweep.record.columns if name not in DATA_COLUMNS]
-        counted = ", ".join(f"count({name}) AS {name}" for name in map(identifier, parameters))
-        names = [name for name, n in self.sweep.rows(counted, "settings", f"AND {self.condition}")[0].items() if n]
+        parameters = self.sweep.parameters
         joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
-        columns = ", ".join([_OUTCOMES, *map(identifier, names)])
+        counts = ", ".join(["count(*)", *(f"count({each.alias})" for each in parameters)])
+        ((_, *filled),) = self.sweep.select(counts, "stored.grid", f"AND {self.condition}").fetchall()
+        own = [column for column, count in zip(parameters, filled, strict=True) if count]
+        columns = ", ".join([*_OUTCOMES, *(column.alias for column in own)])
         table = self.sweep.select(columns, joined, f"AND {self.condition} ORDER BY _setting").to_arrow_table()
         self._table = table = table.combine_chunks()
-        self.factors = factors_of(table.drop_columns(_OUTCOMES.split(", ")), evidence.front_ends)
+        values = {column.name: table[column.alias] for column in own}
+        self.factors = factors_of(values, evidence.front_ends, self.sweep.front_end_of)
         self.count, self.seeds = len(table), table["seed"].to_numpy()
         self.seed_count = len(np.unique(self.seeds))
         self.reference = int(table["_is_reference"].to_numpy().argmax())
         self.has_reference_seed = self.seeds == self.seeds[self.reference]
         self.design_rows = table["_design_row"].to_numpy()
         self.weights = pc.list_flatten(table["_weights"]).to_numpy().reshape(self.count, -1)
-        self.weight_names = self.sweep.record.weights[self.group["learner"]]
-        self.fits = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
+        weights = self.sweep.record.weights[self.group["learner"]]
+        self.weight_names = [self.sweep.column_of(name, "weight") for name in weights]
+        self.in_shares = self.design_rows != REFERENCE_ONLY
+        self.fits_findings = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
 
     @property
     def title(self) -> str:
-        talkers = f" with talkers = {self.group['talkers']}" * bool(self.group["talkers"])
         corpus = self.sweep.corpus_title(self.group["corpus"])
-        return f"{self.group['learner']} on {corpus}{talkers}, {self.group['scheme']}"
+        if options := {name: self.group[name] for name in CORPUS_OPTIONS if self.group[name] is not None}:
+            corpus += f" with {assignments(options)}"
+        return f"{self.group['learner']} on {corpus}, {self.group['scheme']}"
+
+    def share_of(self, chosen: Array) -> float:
+        """Takes a truth value for each setting. A reference that was added to a design is left out."""
+        return float(chosen[self.in_shares].mean())
+
+    @cached_property
+    def factors_in_shares(self) -> list[Factor]:
+        """The factors over the settings that count in the shares."""
+        if self.in_shares.all():
+            return self.factors
+        return [factor.among(self.in_shares) for factor in self.factors]
 
     @property
     def unit(self) -> str:
@@ -108,7 +142,7 @@ class Landscape:
 
     @cached_property
     def tables(self) -> list[str]:
-        """Those that the reference setting's learner and front end make."""
+        """The names of the tables that the reference setting's learner and front ends make."""
         own = f"AND _fit_setting = {self._table['_fit_setting'][self.reference].as_py()}"
         return [row["name"] for row in self.sweep.rows("DISTINCT unnest(tables) AS name", "stored.uses", own)]
 
@@ -121,7 +155,7 @@ class Landscape:
 
     @cached_property
     def onsets(self) -> Array:
-        """(items, settings), as in sweeps.orders."""
+        """The shape is (items, settings), and censored values are as in `orders.onsets`."""
         onsets = np.full((self.count, len(self.criteria.labels)), np.nan)
         values, first = (pc.list_flatten(self._table[name]).to_numpy() for name in ("onset", "first_above"))
         known = np.select([first == 0, first == len(self.sizes)], [EARLY, NEVER], values)
@@ -130,7 +164,7 @@ class Landscape:
 
     @cached_property
     def orderings(self) -> tuple[list[str | None], Array]:
-        """The distinct ones, and which each setting has."""
+        """The distinct orderings, and which of them each setting has."""
         spellings = pc.unique(self._table["ordering"]).sort()
         return spellings.to_pylist(), pc.index_in(self._table["ordering"], spellings).to_numpy()
 
@@ -142,13 +176,7 @@ class Landscape:
         return self.judge(self.onsets)
 
     def judge(self, onsets: Array) -> Array:
-        """Positions in VERDICTS. With no expected order, `holds` is the reference setting's ordering."""
-        if self.criteria.order:
-            return verdicts(onsets[list(self.criteria.order)])
-        own = self.onsets[:, [self.reference]]
-        is_same = (ranks_of(onsets) == ranks_of(own)).all(axis=0)
-        is_unknown = np.isnan(onsets).any(axis=0) | np.isnan(own).any()
-        return np.select([is_unknown, is_same], [INCOMPLETE, HOLDS], VERDICTS.index("reversed"))
+        return judge(onsets, self.criteria.order, self.onsets[:, self.reference])
 
     def verdict_name(self, verdict: int) -> str:
         return VERDICTS[verdict] if self.criteria.order or verdict in (HOLDS, INCOMPLETE) else "changed"
@@ -159,7 +187,7 @@ class Landscape:
         return list(self.criteria.order) or np.argsort(self.onsets[:, self.reference], kind="stable").tolist()
 
     def smallest_gaps(self, onsets: Array) -> Array:
-        """In doublings of size, and negative for a reversal. A censored onset lies one doubling outside the sizes."""
+        """Gaps are in doublings of size, and negative for a reversal. A censored onset lies one doubling outside."""
         places = np.log2(np.clip(onsets[self.sequence], self.sizes[0] / 2, self.sizes[-1] * 2))
         return np.diff(places, axis=0).min(axis=0) if len(places) > 1 else np.full(onsets.shape[1], np.nan)
 
@@ -168,12 +196,12 @@ class Landscape:
 
     @cached_property
     def distances(self) -> Array:
-        """(settings,) from the reference, with each parameter's range as 1. Other seeds come last."""
+        """Each setting's distance from the reference, with each parameter's range as 1. Other seeds come last."""
         squares = sum(factor.distances(self.reference) ** 2 for factor in self.factors)
         return np.where(self.has_reference_seed, np.round(np.sqrt(squares), 12), np.inf)
 
     def alike(self, setting: int, but: list[Factor] | None = None) -> Array:
-        """(settings,) whether each has the same parameters, whatever its seed."""
+        """Whether each setting has this one's parameters, whatever its seed. Those in `but` may differ."""
         same = [factor.codes == factor.codes[setting] for factor in self.factors if factor not in (but or ())]
         return np.all([np.ones(self.count, bool), *same], axis=0)
 
@@ -184,7 +212,7 @@ class Landscape:
         return self.evidence.cells(self._table["_fit_setting"][int(setting)].as_py(), metric or str(self.metric))
 
     def curves(self, settings: Array, metric: str | None = None) -> Array:
-        """(items, sizes, settings)"""
+        """Returns the shape (items, sizes, settings)."""
         curves = np.empty((len(self.criteria.labels), len(self.sizes), len(settings)))
         for places in _runs(self._table["_fit_setting"].to_numpy()[settings]):
             curves[:, :, places] = self.cells(settings[places[0]], metric).curves(self.weights[settings[places]])

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from sweeps.query.snapshot import Row, StoredSweep
-from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+import numpy as np
+
+from sweeps.orders.onsets import INCOMPLETE
+from sweeps.query.rows import Row
+from sweeps.query.stored_sweep import StoredSweep
+from sweeps.robustness.landscape import Landscape
 from sweeps.wording import listed, percent, plural, printable
 
 Tables = Callable[[str], list[Row]]
@@ -16,12 +20,15 @@ def warnings(sweep: StoredSweep) -> Iterator[str]:
             f"This sweep is unfinished. Trials: {sweep.progress()}. Settings that lack a trial count as incomplete, "
             "so every other share may yet rise."
         )
+    if sweep.trial_counts["failed"]:
+        (row,) = sweep.errors(1)
+        yield printable(f"The commonest failure is that of {row['learner']}, {row['where']}: {row['error']}")
     if not sweep.items:
         yield "This sweep has no [items], so it predicts no order. Its report shows each metric against each parameter."
 
 
 def paragraph(landscape: Landscape, table: Tables) -> str:
-    """With a line for each topic."""
+    """The paragraph has a line for each topic."""
     topics = [
         [f"{landscape.title}:", *_shares(landscape, table)],
         _weakest_link(table),
@@ -40,8 +47,11 @@ def _shares(landscape: Landscape, table: Tables) -> Iterator[str]:
         else f"{row['levels']} choices of {row['parameter']}"
         for row in table("parameter_ranges")
     ]
-    scope = plural(shares["points"], "point") + f" ({', '.join(ranges)})" * bool(ranges)
-    scope += f", over {shares['seeds']} seeds" * (shares["seeds"] > 1)
+    scope = plural(shares["points"], "point")
+    if ranges:
+        scope += f" ({', '.join(ranges)})"
+    if shares["seeds"] > 1:
+        scope += f", over {shares['seeds']} seeds"
     found = [row for row in table("census") if row["ordering"]]
     if criteria.order:
         expected = " > ".join(criteria.labels[item] for item in criteria.order)
@@ -70,23 +80,23 @@ def _weakest_link(table: Tables) -> Iterator[str]:
 def _edge(landscape: Landscape, table: Tables) -> Iterator[str]:
     reference, verdict = landscape.reference, landscape.verdicts[landscape.reference]
     if landscape.count == 1:
-        yield from [f"It gives {landscape.ordering_of(0)}."] * bool(verdict != INCOMPLETE)
+        if verdict != INCOMPLETE:
+            yield f"It gives {landscape.ordering_of(0)}."
         return
     outcome = "is incomplete" if verdict == INCOMPLETE else f"gives {landscape.ordering_of(reference)}"
     yield f"The reference setting ({landscape.describe(reference)}) {outcome}."
     for row in table("nearest_changes"):
-        effect = ("breaks the order" if landscape.criteria.order else "changes that") if verdict == HOLDS else "holds"
-        yield (
-            f"The nearest setting that {effect} has {row['change']}"
-            + f": {row['ordering']}" * row["reference_holds"]
-            + "."
-        )
+        if row["reference_holds"]:
+            effect = "breaks the order" if landscape.criteria.order else "changes that"
+            yield f"The nearest setting that {effect} has {row['change']}: {row['ordering']}."
+        else:
+            yield f"The nearest setting that holds has {row['change']}."
     if touching := [row["parameter"] for row in table("margins") if "edge" in (row["below"], row["above"])]:
         yield f"It holds up to the grid's edge in {listed(touching)}, so the region may go further."
 
 
 def _luck(table: Tables) -> Iterator[str]:
-    for row in [row for row in table("luck") if row["is_reference"]][:1]:
+    if row := next((row for row in table("luck") if row["is_reference"]), None):
         draws = f"{row['draws']:,} {'redrawn seeds' if row['method'] == 'seeds' else 'resamples of the replicates'}"
         fits = "" if row["fits_findings"] is None else f" and the findings fit in {percent(row['fits_findings'])}"
         yield f"Over {draws}, the order at the reference holds in {percent(row['holds'])}{fits}."
@@ -100,14 +110,15 @@ def _findings(landscape: Landscape, table: Tables) -> Iterator[str]:
         apart = shares["fits_if_holds"]
         among = "" if apart is None else f", and {percent(apart)} of those where the order holds"
         yield f"The {findings} fit {percent(shares['fits_findings'])} of the points{among}."
-    elif landscape.verdicts[0] != INCOMPLETE:
+    elif not np.isnan(landscape.fits_findings[0]):
         yield f"It {'fits' if shares['fits_findings'] else 'does not fit'} the {findings}."
-    for row in table("finding_conflicts")[:1]:
-        when = f", with {percent(row['share'])} of its seeds" * (row["draws"] > 1)
-        yield f"At the reference{when}, no mapping of ages to sizes gives: {row['conflict']}."
-    for row in table("next_experiments")[:1]:
-        if row["disagreement"]:
-            yield (
-                f"The most informative next experiment is {row['item']} at {row['months']:g} months, "
-                f"where the settings that fit predict detection with a chance of {percent(row['detected'])}."
-            )
+    if conflicts := table("finding_conflicts"):
+        commonest = conflicts[0]
+        when = f", with {percent(commonest['share'])} of its seeds" if commonest["draws"] > 1 else ""
+        yield f"At the reference{when}, no mapping of ages to sizes gives: {commonest['conflict']}."
+    experiments = table("next_experiments")
+    if experiments and (best := experiments[0])["disagreement"]:
+        yield (
+            f"The most informative next experiment is {best['item']} at {best['months']:g} months, "
+            f"where the settings that fit predict detection with a chance of {percent(best['detected'])}."
+        )

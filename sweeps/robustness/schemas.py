@@ -33,14 +33,20 @@ _COLUMNS = {
     | {"outcome": _TEXT, "parameter": _TEXT, "first_order": _REAL, "total": _REAL, "error": _REAL, "method": _TEXT},
     "specifications": _GROUP
     | {"setting": _TEXT, "front_end": _TEXT, "metric": _TEXT, "threshold": _REAL, "crossing": _TEXT}
-    | {"is_chosen": _FLAG, "ordering": _TEXT, "verdict": _TEXT, "fits_findings": _FLAG, "smallest_gap": _REAL},
+    | {"is_chosen": _FLAG, "ordering": _TEXT, "verdict": _TEXT, "fits_findings": _FLAG, "smallest_gap": _REAL}
+    | {"holds": _FLAG},
     "age_mappings": _GROUP | {"months": _REAL, "size": _COUNT, "fraction": _REAL, "draws": _COUNT, "share": _REAL},
     "finding_conflicts": _GROUP | {"conflict": _TEXT, "draws": _COUNT, "share": _REAL},
     "next_experiments": _GROUP
     | {"item": _TEXT, "months": _REAL, "detected": _REAL, "disagreement": _REAL, "settings": _COUNT},
 }
 SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
-SPECIFICATIONS_VIEW = f"""
-SELECT settings.*, specifications.* EXCLUDE (sweep, setting, {", ".join(GROUPING)})
-FROM settings JOIN stored.specifications USING (sweep, setting)
-"""
+
+
+def view_script(table: str) -> str:
+    """Only `specifications` has the setting columns."""
+    if table != "specifications":
+        return f"CREATE VIEW {table} AS FROM stored.{table}"
+    own = ", ".join(name for name in _COLUMNS[table] if name not in (*_GROUP, "setting"))
+    return f"""CREATE VIEW {table} AS SELECT $columns({own})
+        FROM stored.grid JOIN (SELECT sweep, setting, {own} FROM stored.{table}) USING (sweep, setting)"""

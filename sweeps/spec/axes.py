@@ -13,6 +13,7 @@ from sweeps.validation import Section, one_of, validated
 MAX_SETTINGS = 5_000_000
 MAX_MAGNITUDE = 1e100
 SIGNIFICANT_DIGITS = 10
+_TOO_MANY = f"there are more values than the limit of {MAX_SETTINGS:,}. Use fewer."
 
 
 class Range(Section):
@@ -37,7 +38,7 @@ class Range(Section):
         values[np.abs(values) < 1e-12 * max(abs(self.start), abs(self.stop))] = 0
         return rounded(values)
 
-    def values(self, whole_numbers: bool) -> list[Any]:
+    def step_count(self, whole_numbers: bool) -> int:
         if self.steps is None and (not whole_numbers or self.scale == "log"):
             raise InputError("the range needs a number of steps. Add steps = 11, say.")
         steps = int(self.stop - self.start) + 1 if self.steps is None else self.steps
@@ -45,8 +46,16 @@ class Range(Section):
             raise InputError("the range is empty or leaves out an end. Give from below to, and steps of at least 2.")
         if steps > MAX_SETTINGS:
             raise InputError(f"the range has {steps:,} steps and the limit is {MAX_SETTINGS:,}. Use fewer.")
+        return steps
+
+    def values(self, whole_numbers: bool) -> list[Any]:
+        steps = self.step_count(whole_numbers)
+        if whole_numbers and max(abs(self.start), abs(self.stop)) >= 2**53:
+            raise InputError("keep the ends of a range of whole numbers below 9e15.")
+        if whole_numbers and self.scale == "linear":  # rounding to ten digits would merge large seeds
+            return np.linspace(self.start, self.stop, steps).round(6).round().astype(np.int64).tolist()
         values = self.at(np.linspace(0, 1, steps))
-        return [round(value) for value in values] if whole_numbers else values.tolist()
+        return (values.round().astype(np.int64) if whole_numbers else values).tolist()
 
 
 def rounded(values: Array) -> Array:
@@ -59,19 +68,36 @@ def rounded(values: Array) -> Array:
 def as_list(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
+    if isinstance(value, range) and axis_length(value) > MAX_SETTINGS:
+        raise InputError(_TOO_MANY)
     values = list(value) if isinstance(value, list | tuple | range) else [value]
     if not values:
         raise InputError("the list is empty. Give at least one value.")
     return values
 
 
+def axis_length(value: Any, whole_numbers: bool = False) -> int:
+    """About how many values there are, without making them. A value that a list gives twice counts once."""
+    if isinstance(value, range):
+        return max(0, -((value.start - value.stop) // value.step))
+    length, plain = 0, set()
+    for part in as_list(value):
+        if not isinstance(part, Mapping):
+            plain.add(repr(part))
+            continue
+        written = validated(Range, part)
+        steps = written.step_count(whole_numbers)
+        length += min(steps, int(abs(written.stop - written.start)) + 1) if whole_numbers else steps
+    return length + len(plain)
+
+
 def axis_values(value: Any, whole_numbers: bool = False) -> list[Any]:
-    """Unchecked, and perhaps with repeats."""
+    """The values as they were given: their types are not checked, and some may repeat."""
     values = []
     for part in as_list(value):
         values += validated(Range, part).values(whole_numbers) if isinstance(part, Mapping) else [part]
         if len(values) > MAX_SETTINGS:
-            raise InputError(f"there are more values than the limit of {MAX_SETTINGS:,}. Use fewer.")
+            raise InputError(_TOO_MANY)
     return values
 
 
@@ -84,6 +110,8 @@ def whole_number_axis(value: Any, least: int) -> list[int]:
 
 
 def real_axis(value: Any) -> Array:
+    if isinstance(value, Mapping):  # a range has checked its own values
+        return np.unique(validated(Range, value).values(whole_numbers=False))
     values = axis_values(value)
     for number in values:
         if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) <= MAX_MAGNITUDE:

@@ -88,7 +88,10 @@ class AdaptorGrammar(Segmenter):
         return Segmentation(most_frequent(packed, offsets), {"traces": traces, "convergence": summary})
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
-        return {**super().measure(sample, fit), **{name: fit["convergence"][name][0] for name in DIAGNOSTICS}}
+        diagnostics = {name: fit["convergence"][name][0] for name in DIAGNOSTICS}
+        # One chain has no agreement, and a very short one no R-hat.
+        defined = {name: None if np.isnan(value) else value for name, value in diagnostics.items()}
+        return {**super().measure(sample, fit), **defined}
 
 
 def _agreement(chains: list[Array], offsets: Array) -> float:
@@ -107,8 +110,9 @@ def _check_clusters(speech: Speech) -> None:
     breaks = np.unique(np.concatenate([vowels, vowels + 1, speech.offsets]))
     starts = breaks[:-1][np.diff(breaks) > LONGEST_CLUSTER]
     utterances = np.searchsorted(speech.offsets, starts, side="right") - 1
-    for utterance in utterances[np.logical_or.reduceat(is_vowel, speech.offsets[:-1])[utterances]][:1]:
+    has_vowel = np.logical_or.reduceat(is_vowel, speech.offsets[:-1])
+    if len(refused := utterances[has_vowel[utterances]]):
         raise UtteranceError(
             f"the utterance has more than {LONGEST_CLUSTER} consonants in a row. Check that every vowel is declared.",
-            int(utterance),
+            int(refused[0]),
         )

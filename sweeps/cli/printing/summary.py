@@ -1,14 +1,16 @@
 """Prints what a sweep found."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from learners.errors import InputError
-from storage.views.connect import identifier, literal
+from storage.views.names import free_name, free_names, literal
 from sweeps.cli.printing.tables import print_rows
 from sweeps.models.columns import GROUPING
-from sweeps.query.snapshot import Row, StoredSweep, among, rows_of, without_empty_columns
+from sweeps.query.rows import Row, among, rows_of, without_empty_columns
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.results import Results
-from sweeps.wording import Share, assignments, cell, plural
+from sweeps.wording import Share, cell, plural
 
 MAX_LISTED = 30
 MAX_SCORED = 120
@@ -17,6 +19,7 @@ MAX_AFFIXES = 12
 MAX_DETAILED = 4
 MAX_ERRORS = 10
 MAX_ERROR_CHARACTERS = 300
+MINOR_METRICS = ("_precision", "_recall", "_merged", "_rand")
 
 
 def print_status(sweep: StoredSweep) -> None:
@@ -28,7 +31,8 @@ def print_status(sweep: StoredSweep) -> None:
             if len(error) > MAX_ERROR_CHARACTERS:  # its end has the place
                 error = f"{error[: MAX_ERROR_CHARACTERS - 60]} ... {error[-55:]}"
             print(cell(f"  {plural(row['trials'], 'trial')} of {row['learner']}: {error}"))
-        print("The `trials` view has every error. To try them again, run with --retry-failed.")
+            print(cell(f"    This was {row['where']}."))
+        print("What rests on them is incomplete. The `trials` view has every error, and --retry-failed tries again.")
     if sweep.trial_counts["missing"]:
         print("The sweep is unfinished. Unless it is running now, run it again to resume.")
 
@@ -43,7 +47,8 @@ def print_result(sweep: StoredSweep) -> None:
         _print_shares(sweep)
     elif sweep.setting_count > 1:
         print()
-        orders = sweep.rows(_varying_and(sweep, "ordering, verdict, fits_findings"), "orders", "ORDER BY ALL")
+        columns = _varying_and(sweep, "orders", "ordering, verdict, fits_findings")
+        orders = sweep.rows(columns, "orders", "AND in_shares ORDER BY ALL")
         print_rows(without_empty_columns(orders))
     for reference in sweep.references[:MAX_DETAILED]:
         _print_setting(sweep, reference)
@@ -51,36 +56,45 @@ def print_result(sweep: StoredSweep) -> None:
         print("\nThe `onsets` view has the other settings.")
 
 
-def _varying_and(sweep: StoredSweep, columns: str) -> str:
-    return ", ".join([*map(identifier, sweep.varying), columns])
+def _varying_and(sweep: StoredSweep, view: str, columns: str) -> str:
+    return ", ".join([*(sweep.sql_name(name, view) for name in sweep.varying), columns])
+
+
+def _print_with_settings(sweep: StoredSweep, rows: list[tuple[Sequence[Any], Row]]) -> None:
+    """Each row has the values of the varying columns, and its own, with which their names must not clash."""
+    own = dict.fromkeys(name for _, row in rows for name in row)
+    names = free_names(sweep.varying, own)
+    print_rows(without_empty_columns([dict(zip(names, values, strict=True)) | own | row for values, row in rows]))
 
 
 def _print_scores(sweep: StoredSweep) -> None:
     is_large = sweep.setting_count > MAX_SCORED
-    chosen = f"AND {among('setting', (row['setting'] for row in sweep.references))}" * is_large
-    largest = f"{chosen} QUALIFY size = max(size) OVER (PARTITION BY setting) ORDER BY ALL"
-    by_setting: dict[str, Row] = {}
-    for row in sweep.rows(_varying_and(sweep, "setting, size, n, metric, mean"), "curves", largest):
-        metric, mean = row.pop("metric"), row.pop("mean")
-        if not metric.endswith(("_precision", "_recall", "_merged", "_rand")):
-            by_setting.setdefault(row.pop("setting"), row)[metric] = mean and round(mean, 4)
+    chosen = f"AND {among('setting', (row['setting'] for row in sweep.references))}" if is_large else ""
+    largest = f"{chosen} AND n > 0 QUALIFY size = max(size) OVER (PARTITION BY setting) ORDER BY ALL"
+    columns = _varying_and(sweep, "curves", "setting, size, n, metric, mean")
+    by_setting: dict[str, tuple[Sequence[Any], Row]] = {}
+    for *values, setting, size, count, metric, mean in sweep.select(columns, "curves", largest).fetchall():
+        if not metric.endswith(MINOR_METRICS):
+            _, row = by_setting.setdefault(setting, (values, {"size": size, "n": count}))
+            row["n"] = max(row["n"], count)
+            row[free_name(metric, ["size", "n"])] = round(mean, 4)
     if by_setting:
-        columns = dict.fromkeys(name for row in by_setting.values() for name in row)
-        print(f"\nMeans over the n largest samples{', at the reference settings' * is_large}. `curves` has more.\n")
-        print_rows(without_empty_columns([columns | row for row in by_setting.values()]))
+        scope = ", at the reference settings" if is_large else ""
+        print(f"\nMeans over the n largest samples{scope}. `curves` has more.\n")
+        _print_with_settings(sweep, list(by_setting.values()))
 
 
 def _print_best_affixes(sweep: StoredSweep) -> None:
-    chosen = among("setting", (row["setting"] for row in sweep.references))
-    largest = sweep.query(
-        "*", "affix_counts", f"AND replicate = 0 AND {chosen if sweep.setting_count > MAX_LISTED else 'true'}"
-    )
-    best = f"array_to_string(list(affix ORDER BY score DESC, n DESC, affix)[:{MAX_AFFIXES}], ' ') AS best"
-    columns = _varying_and(sweep, f"count(*) FILTER (score > 0.5) AS above_half, {best}")
-    view = f"({largest} QUALIFY size = max(size) OVER (PARTITION BY setting))"
-    if rows := [row for row in sweep.rows(columns, view, "GROUP BY ALL ORDER BY ALL") if row["best"]]:
+    is_large = sweep.setting_count > MAX_LISTED
+    chosen = among("setting", (row["setting"] for row in sweep.references)) if is_large else "true"
+    first = sweep.query("*", "affix_counts", f"AND replicate = 0 AND {chosen}")
+    largest = f"({first} QUALIFY size = max(size) OVER (PARTITION BY setting))"
+    best = f"array_to_string(list(affix ORDER BY score DESC, n DESC, affix)[:{MAX_AFFIXES}], ' ')"
+    columns = _varying_and(sweep, "affix_counts", f"count(*) FILTER (score > 0.5), {best}")
+    found = sweep.select(columns, largest, "GROUP BY ALL ORDER BY ALL").fetchall()
+    if rows := [(values, {"above_half": count, "best": affixes}) for *values, count, affixes in found if affixes]:
         print("\nCandidate affixes by score, in the largest sample. `affix_counts` has them all.\n")
-        print_rows(rows)
+        _print_with_settings(sweep, list(rows))
 
 
 def _print_shares(sweep: StoredSweep) -> None:
@@ -90,12 +104,15 @@ def _print_shares(sweep: StoredSweep) -> None:
         for verdict in ("holds", "tied", "unresolved", "reversed", "incomplete")
     )
     fits = "sum(fits_findings::INT) / count(*) AS fits_findings"
-    shares = sweep.rows(f"{groups}count(*) AS settings, {verdicts}, {fits}", "orders", "GROUP BY ALL ORDER BY ALL")
+    rest = "AND in_shares GROUP BY ALL ORDER BY ALL"
+    shares = sweep.rows(f"{groups}count(*) AS settings, {verdicts}, {fits}", "orders", rest)
     print("\nShare of settings:\n")
     print_rows(without_empty_columns([_with_shares(row) for row in shares]))
-    counts = f"count(*) AS settings, count(*) / {sweep.setting_count} AS share"
+    counts = "count(*) AS settings, count(*) / sum(count(*)) OVER () AS share"
     census = sweep.rows(
-        f"coalesce(ordering, 'incomplete') AS ordering, {counts}", "orders", "GROUP BY 1 ORDER BY 2 DESC, 1"
+        f"coalesce(ordering, 'incomplete') AS ordering, {counts}",
+        "orders",
+        "AND in_shares GROUP BY 1 ORDER BY 2 DESC, 1",
     )
     print(f"\nThe commonest of {plural(len(census), 'ordering')}:\n")
     print_rows([_with_shares(row) for row in census[:MAX_ORDERINGS]])
@@ -110,7 +127,7 @@ def _print_setting(sweep: StoredSweep, setting: Row) -> None:
     order = sweep.rows("*", "orders", where)[0]
     if order["metric"] is None:
         return
-    print(f"\n{'Reference setting' if sweep.setting_count > 1 else 'Setting'}: {_describe(sweep, setting)}")
+    print(f"\n{'Reference setting' if sweep.setting_count > 1 else 'Setting'}: {cell(sweep.describe(setting))}")
     criterion = f"mean {order['metric']} passes {order['threshold']:g} ({order['crossing']} crossing)"
     print(f"Onset: the number of {sweep.corpus(setting['corpus'])['unit']} at which {cell(criterion)}\n")
     rank = "CASE status WHEN 'early' THEN 0 WHEN 'crossed' THEN 1 ELSE 2 END"
@@ -123,10 +140,6 @@ def _print_setting(sweep: StoredSweep, setting: Row) -> None:
         print(f"Fits the infant findings: {'yes' if order['fits_findings'] else 'no'}")
 
 
-def _describe(sweep: StoredSweep, setting: Row) -> str:
-    return cell(assignments({name: setting[name] for name in sweep.record.columns if setting[name] is not None}))
-
-
 def print_parses(results: Results, name: str | None, words: Sequence[str], setting: str | None) -> None:
     sweep, found = results.snapshot().sweep(name), False
     parses = results.parses(words, name)
@@ -137,7 +150,9 @@ def print_parses(results: Results, name: str | None, words: Sequence[str], setti
             "word, stem, affix, avg(probability) AS probability"
         )
         if rows := rows_of(means.order("word, probability DESC, affix")):
-            print(f"{chr(10) * found}{_describe(sweep, each)}, size = {largest}\n")
+            if found:
+                print()
+            print(f"{cell(sweep.describe(each))}, size = {largest}\n")
             print_rows(rows)
             found = True
     if not found:

@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from learners.data.ragged import Array
 from sweeps.orders.onsets import Finding, earliest_sizes, is_above, sizes_that_match
-from sweeps.query.snapshot import Row
+from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape
 
 MAX_FITTING_SETTINGS = 5_000
@@ -27,7 +27,7 @@ def workable_sizes(above: Array, findings: Sequence[Finding]) -> dict[float, Arr
 
 
 def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
-    """(findings, settings), for settings that do not fit: a set that cannot all be true, with none to spare."""
+    """For settings that do not fit: which findings cannot all be true, with none to spare, as (findings, settings)."""
     agrees = np.array([above[item] == detected for _, item, detected in findings])
     ages = np.array([months for months, _, _ in findings])
     kept = np.ones((len(findings), above.shape[2]), bool)
@@ -40,8 +40,8 @@ def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
 
 def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
     """Over the reference point's seeds: whether each (item, size, draw) is acquired, and whether the draw fits."""
-    draws = np.flatnonzero(landscape.alike(landscape.reference) & ~np.isnan(landscape.fits))
-    return is_above(landscape.curves(draws), landscape.criteria.threshold), landscape.fits[draws] == 1
+    draws = np.flatnonzero(landscape.alike(landscape.reference) & ~np.isnan(landscape.fits_findings))
+    return is_above(landscape.curves(draws), landscape.criteria.threshold), landscape.fits_findings[draws] == 1
 
 
 def age_mappings(landscape: Landscape) -> Iterator[Row]:
@@ -80,7 +80,9 @@ def next_experiments(landscape: Landscape) -> Iterator[Row]:
 
     The disagreement is what the result would tell about which setting is right: mutual information, in bits.
     """
-    criteria, settings = landscape.criteria, np.flatnonzero(landscape.fits == 1)[:MAX_FITTING_SETTINGS]
+    criteria = landscape.criteria
+    settings = np.flatnonzero((landscape.fits_findings == 1) & landscape.in_shares)
+    settings = settings[:MAX_FITTING_SETTINGS]
     if not len(settings):
         return
     curves, tested = landscape.curves(settings), {finding[:2] for finding in criteria.findings}

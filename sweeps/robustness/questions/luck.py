@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.orders.onsets import EARLY, NEVER, fits_findings, is_above
-from sweeps.query.snapshot import Row
-from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape, Samples
+from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, fits_findings, is_above
+from sweeps.query.rows import Row
+from sweeps.robustness.landscape import Landscape, Samples
 
 RESAMPLES = 1_000
 MAX_SETTINGS_EXAMINED = 25
@@ -18,9 +18,9 @@ TAILS = (0.025, 0.975)
 def examined(landscape: Landscape) -> list[int]:
     """The reference setting, and a subsample of its seed: settings come in the random order of their ids."""
     is_complete = (landscape.verdicts != INCOMPLETE) & landscape.has_reference_seed
-    first = [landscape.reference] * bool(is_complete[landscape.reference])
+    first = [landscape.reference] if is_complete[landscape.reference] else []
     is_complete[landscape.reference] = False
-    return first + np.flatnonzero(is_complete)[: MAX_SETTINGS_EXAMINED - 1].tolist()
+    return first + np.flatnonzero(is_complete & landscape.in_shares)[: MAX_SETTINGS_EXAMINED - 1].tolist()
 
 
 def resampled_curves(scores: Array, samples: Samples, is_nested: bool, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -64,17 +64,18 @@ def luck(landscape: Landscape) -> Iterator[Row]:
     criteria, has_replicates = landscape.criteria, _replicate_counts(landscape).max() > 1
     for setting in examined(landscape):
         draws = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
-        outcomes = {"seeds": (landscape.verdicts[draws], landscape.fits[draws])} if draws.sum() > 1 else {}
+        outcomes = {"seeds": (landscape.verdicts[draws], landscape.fits_findings[draws])} if draws.sum() > 1 else {}
         if has_replicates:
             curves, _ = _resampled(landscape, setting)
             verdicts = landscape.judge(landscape.onsets_of(curves))
             outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
         for method, (verdicts, fits) in outcomes.items():
+            is_known = criteria.findings and not np.isnan(landscape.fits_findings[setting])
             yield _place(landscape, setting) | {
                 "method": method,
                 "draws": len(verdicts),
                 "holds": np.mean(verdicts == HOLDS),
-                "fits_findings": fits.mean() if criteria.findings and not np.isnan(landscape.fits[setting]) else None,
+                "fits_findings": np.nanmean(fits) if is_known else None,
             }
 
 
@@ -86,7 +87,7 @@ def onset_intervals(landscape: Landscape) -> Iterator[Row]:
         by_seeds = draws.sum() >= LEAST_SEEDS_FOR_INTERVALS
         drawn = landscape.onsets[:, draws] if by_seeds else landscape.onsets_of(_resampled(landscape, setting)[1])
         for item, onset in enumerate(landscape.onsets[:, setting].tolist()):
-            status = {EARLY: "early", NEVER: "never"}.get(onset, "incomplete" if np.isnan(onset) else "crossed")
+            status = "incomplete" if np.isnan(onset) else {EARLY: "early", NEVER: "never"}.get(onset, "crossed")
             row = _place(landscape, setting) | {"item": labels[item], "status": status, "onset": onset}
             upper = int(np.searchsorted(landscape.sizes, onset))
             if np.isnan(onset) or (not by_seeds and counts[max(upper - 1, 0) : upper + 1].min() < 2):

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.query.snapshot import Row
+from sweeps.orders.onsets import HOLDS, INCOMPLETE
+from sweeps.query.rows import Row
 from sweeps.robustness.factors import Factor
-from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments, spelt
 
 STEPS_THROUGH_A_DESIGN = 201

@@ -11,26 +11,29 @@ import numpy as np
 
 from learners.data.ragged import Array
 from storage.store.schemas import OFF_DESIGN
-from sweeps.query.snapshot import Row
+from sweeps.orders.onsets import HOLDS, INCOMPLETE
+from sweeps.query.rows import Row
 from sweeps.robustness.factors import Factor, joint_codes
-from sweeps.robustness.landscape import HOLDS, INCOMPLETE, Landscape
+from sweeps.robustness.landscape import Landscape
 
 MAX_BINS = 16
 LEAST_VARIANCE = 1e-20
 
 
 def sensitivity(landscape: Landscape) -> Iterator[Row]:
-    """Nothing for an unfinished landscape, whose gaps would bias every index."""
-    if (landscape.verdicts == INCOMPLETE).any() or not landscape.factors:
+    """An unfinished landscape gets no rows, since its gaps would bias every index."""
+    factors, counted = landscape.factors_in_shares, landscape.in_shares
+    if (landscape.verdicts[counted] == INCOMPLETE).any() or not factors:
         return
-    outcomes = {"holds": (landscape.verdicts == HOLDS) * 1.0, "smallest_gap": landscape.smallest_gaps(landscape.onsets)}
+    holds = (landscape.verdicts == HOLDS).astype(float)
+    outcomes = {"holds": holds, "smallest_gap": landscape.smallest_gaps(landscape.onsets)}
     for outcome, values in outcomes.items():
-        rows = _of_design(landscape, values) or _of_grid(landscape.factors, values) or _alone(landscape, values)
+        rows = _of_design(landscape, values) or _of_grid(factors, values[counted]) or _alone(factors, values[counted])
         yield from (row | {"outcome": outcome} for row in rows)
 
 
 def _means(shape: list[int], codes: list[Array], values: Array) -> Array | None:
-    """Over seeds, with an axis for each list of codes. None unless every combination is there."""
+    """The means over seeds, with an axis for each list of codes; or None unless every combination is there."""
     if math.prod(shape) > len(values):
         return None
     cells = np.ravel_multi_index(codes, shape)
@@ -58,7 +61,7 @@ def _of_grid(factors: list[Factor], values: Array) -> list[Row]:
 
 
 def _of_design(landscape: Landscape, values: Array) -> list[Row]:
-    on = np.flatnonzero(landscape.design_rows != OFF_DESIGN)
+    on = np.flatnonzero((landscape.design_rows != OFF_DESIGN) & landscape.in_shares)
     if not len(on):
         return []
     rows = landscape.design_rows[on]
@@ -68,10 +71,11 @@ def _of_design(landscape: Landscape, values: Array) -> list[Row]:
     crossed = {factor.name: np.unique(factor.codes[on], return_inverse=True)[1] for factor in varying}
     crossed = {name: codes for name, codes in crossed.items() if name not in [factor.name for factor in sampled]}
     shape = [int(codes.max()) + 1 for codes in [*crossed.values(), rows]]
-    means, block_count = _means(shape, [*crossed.values(), rows], values[on]), len(sampled) + 2 * (len(sampled) > 1)
+    means = _means(shape, [*crossed.values(), rows], values[on])
     if means is None or not sampled:
         return []
-    blocks = np.split(means - means.mean(), max(block_count, 2), axis=-1)
+    block_count = len(sampled) + 2 if len(sampled) > 1 else 2  # A, B, and a mix for each of several ranges
+    blocks = np.split(means - means.mean(), block_count, axis=-1)
     base = np.concatenate(blocks[:2], axis=-1)
     found = [_exact(name, base, axis) for axis, name in enumerate(crossed)]
     if len(sampled) == 1:
@@ -92,11 +96,11 @@ def _of_design(landscape: Landscape, values: Array) -> list[Row]:
     return [row | {"method": "sobol"} for row in found]
 
 
-def _alone(landscape: Landscape, values: Array) -> list[Row]:
-    """For a union of grids, which is no full cross: each parameter's correlation ratio."""
-    points = joint_codes(landscape.factors, landscape.count)
+def _alone(factors: list[Factor], values: Array) -> list[Row]:
+    """A union of grids is no full cross, so each parameter gets only its correlation ratio."""
+    points = joint_codes(factors, len(values))
     values, rows = (np.bincount(points, values) / np.bincount(points))[points], []
-    for factor in landscape.factors:
+    for factor in factors:
         bins = factor.codes * min(MAX_BINS, len(factor.levels)) // len(factor.levels)
         bins = bins if factor.is_numeric else factor.codes
         explained = (np.bincount(bins, values) / np.bincount(bins))[bins].var()

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from sweeps.orders.onsets import CROSSINGS, VERDICTS, find_onsets, fits_findings, is_above, orderings
-from sweeps.query.snapshot import Row
+from sweeps.orders.onsets import CROSSINGS, HOLDS, INCOMPLETE, VERDICTS, find_onsets, fits_findings, is_above, orderings
+from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments
 
@@ -14,19 +14,21 @@ THRESHOLD_STEPS = (-0.4, -0.2, 0, 0.2, 0.4)
 
 
 def thresholds_around(threshold: float) -> list[float]:
-    """One between 0 and 1 stays between them."""
+    """Around a threshold between 0 and 1, all stay between them."""
     reach = min(threshold, 1 - threshold) if 0 < threshold < 1 else abs(threshold)
     return sorted({float(f"{threshold + step * reach:.10g}") if step else threshold for step in THRESHOLD_STEPS})
 
 
 def like_metrics(landscape: Landscape, setting: int) -> list[str]:
     """Metrics that depend on the weights are alternatives to each other, and so are those that do not."""
-    trial = int(landscape.samples(setting).trials[0])
+    trials = ", ".join(map(str, landscape.samples(setting).trials))
     query = (
-        f"SELECT metric, count(tableaux) > 0 FROM stored.measurements WHERE trial = {trial} AND item <> 0 GROUP BY 1"
+        "SELECT metric, count(tableaux) > 0 FROM stored.measurements "
+        f"WHERE trial IN ({trials}) AND item <> 0 GROUP BY 1"
     )
-    is_weighted = dict(landscape.sweep.snapshot.connection.sql(query).fetchall())
-    return sorted(metric for metric, kind in is_weighted.items() if kind == is_weighted[landscape.metric])
+    is_weighted = dict(landscape.sweep.views.connection.sql(query).fetchall())
+    is_own_weighted = is_weighted.setdefault(landscape.metric, False)  # every measurement may have failed
+    return sorted(metric for metric, kind in is_weighted.items() if kind == is_own_weighted)
 
 
 def specifications(landscape: Landscape) -> Iterator[Row]:
@@ -42,7 +44,8 @@ def specifications(landscape: Landscape) -> Iterator[Row]:
 
     for setting in np.setdiff1d(np.flatnonzero(chosen), settings):
         choice = {"metric": landscape.metric, "threshold": criteria.threshold, "crossing": criteria.crossing}
-        yield place(setting) | choice | {"is_chosen": own[setting], "verdict": VERDICTS[0] if criteria.order else None}
+        verdict = VERDICTS[INCOMPLETE] if criteria.order else None
+        yield place(setting) | choice | {"is_chosen": own[setting], "verdict": verdict}
     places = [place(setting) for setting in settings]
     for metric in like_metrics(landscape, settings[0]) if len(settings) else ():
         curves = landscape.curves(settings, metric)
@@ -62,4 +65,5 @@ def specifications(landscape: Landscape) -> Iterator[Row]:
                     "verdict": VERDICTS[verdicts[column]] if criteria.order else None,
                     "fits_findings": fits[column] if tested and not np.isnan(onsets[tested, column]).any() else None,
                     "smallest_gap": gaps[column],
+                    "holds": None if verdicts[column] == INCOMPLETE else verdicts[column] == HOLDS,
                 }

@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweeps
-from storage.store.manifest import FORMAT_VERSION
 from tests.examples import command, run, small_spec
+
+RELEASED = [1]
 
 
 def assert_whole(store, views):
@@ -23,7 +24,7 @@ def assert_whole(store, views):
             assert found[name].to_pylist() == (pytest.approx(then) if expected[name].type == "double" else then), name
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", RELEASED)
 def test_a_released_format_opens_whole_and_takes_new_sweeps(tmp_path, version):
     shutil.unpack_archive(Path(__file__).with_name(f"format-{version}.zip"), tmp_path)
     store, views = tmp_path / "store", list(tmp_path.glob("views/*"))

@@ -12,7 +12,7 @@ from learners.errors import InputError
 from storage.store import writer
 from storage.store.fits import FitTable
 from storage.store.folder import Folder
-from storage.store.manifest import FORMAT_VERSION
+from storage.store.migrations import FORMAT_VERSION
 from sweeps.engine import batching
 from tests.examples import command, files_in, fit_count, run, small_spec, snapshot, value
 

@@ -1,4 +1,5 @@
--- Views that weigh the stored affix counts. The formula is that of learners/affixes/maxent.py.
+-- Views that weigh the stored affix counts, by the formula of maxent.py.
+-- `Views.run` in storage/views/connect.py explains the placeholders.
 
 CREATE MACRO stored.log_odds(n, m, total, weights) AS
 -(weights[1] + weights[2] * (ln(n / total) - 1) + weights[3] * (m / n - 1));
@@ -12,16 +13,20 @@ FROM stored.grid JOIN stored.uses USING (sweep, _fit_setting)
 WHERE NOT is_front_end AND list_contains(tables, 'affix_counts');
 
 CREATE OR REPLACE VIEW affix_counts AS
-SELECT $setting, fraction, size, replicate,
-       stored.spell_affix(affix, is_suffix) AS affix,
-       CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
-       counts.affix AS affix_phones,
-       len(string_split(counts.affix, ' ')) AS length,
-       n, m, total,
-       n / total AS terminus_frequency,
-       m / n AS parse_reliability,
-       1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
-FROM stored.own_trials JOIN stored.affix_counts AS counts USING (trial);
+SELECT $columns(fraction, size, replicate, affix, side, affix_phones, length, n, m, total,
+                terminus_frequency, parse_reliability, score)
+FROM (
+    SELECT own_trials.*,
+           stored.spell_affix(affix, is_suffix) AS affix,
+           CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
+           counts.affix AS affix_phones,
+           len(string_split(counts.affix, ' ')) AS length,
+           n, m, total,
+           n / total AS terminus_frequency,
+           m / n AS parse_reliability,
+           1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
+    FROM stored.own_trials JOIN fits.affix_counts AS counts USING (trial)
+);
 
 -- The parses of a word with an affix of 1 to 5 phones. Its phones have spaces between them.
 CREATE MACRO stored.affixed_parses(word) AS
@@ -37,24 +42,27 @@ CREATE MACRO stored.share(own, everyone) AS
 CASE WHEN own IS NULL THEN 0
 ELSE 1 / list_sum(list_transform(everyone, lambda other: exp(other - own))) END;
 
-CREATE MACRO parses(word) AS TABLE
+CREATE MACRO parses(_word) AS TABLE
 WITH candidates AS (
     SELECT trial, list({is_suffix: is_suffix, affix: affix, stem: stem, n: n, m: m, total: total}) AS _parses
-    FROM (SELECT DISTINCT trial FROM stored.affix_counts)
-    CROSS JOIN (SELECT unnest(stored.affixed_parses(word), recursive := true))
-    LEFT JOIN stored.affix_counts USING (trial, is_suffix, affix)
+    FROM (SELECT DISTINCT trial FROM fits.affix_counts)
+    CROSS JOIN (SELECT unnest(stored.affixed_parses(_word), recursive := true))
+    LEFT JOIN fits.affix_counts USING (trial, is_suffix, affix)
     GROUP BY trial
 ), weighed AS (
     SELECT *, list_append(list_transform(_parses, lambda p: {
         stem: p.stem,
         affix: stored.spell_affix(p.affix, p.is_suffix),
         log_odds: stored.log_odds(p.n, p.m, p.total, _weights)
-    }), {stem: replace(word, ' ', ''), affix: NULL, log_odds: 0}) AS _weighed
+    }), {stem: replace(_word, ' ', ''), affix: NULL, log_odds: 0}) AS _weighed
     FROM stored.own_trials JOIN candidates USING (trial)
 )
-SELECT $setting, fraction, size, replicate, _parse.stem, _parse.affix,
-       stored.share(_parse.log_odds, list_transform(_weighed, lambda p: p.log_odds)) AS probability
-FROM (SELECT *, unnest(_weighed) AS _parse FROM weighed);
+SELECT $columns(fraction, size, replicate, word, stem, affix, probability)
+FROM (
+    SELECT *, replace(_word, ' ', '') AS word, _parse.stem, _parse.affix,
+           stored.share(_parse.log_odds, list_transform(_weighed, lambda p: p.log_odds)) AS probability
+    FROM (SELECT *, unnest(_weighed) AS _parse FROM weighed)
+);
 
 -- The peripheral-position test: strings split off at the edges of utterances, with the words they came from.
 -- A segmenter's are stored. The affix learner's are the parses of edge words that are more likely than not.
@@ -63,9 +71,9 @@ SELECT trial, word, utterance_initial, utterance_final,
        list({is_suffix: is_suffix, affix: affix, n: n, m: m, total: total}) AS _parses
 FROM (
     SELECT *, unnest(stored.affixed_parses(word), recursive := true)
-    FROM stored.lexicons WHERE utterance_initial + utterance_final > 0
+    FROM fits.lexicons WHERE utterance_initial + utterance_final > 0
 )
-JOIN stored.affix_counts USING (trial, is_suffix, affix)
+JOIN fits.affix_counts USING (trial, is_suffix, affix)
 GROUP BY ALL;
 
 CREATE VIEW peripheral_affixes AS
@@ -84,11 +92,15 @@ WITH weighed AS (
     FROM stored.grid
     JOIN (SELECT sweep, _fit_setting, trial, fraction, size, replicate FROM stored.uses WHERE NOT is_front_end)
     USING (sweep, _fit_setting)
-    JOIN stored.split_edges USING (trial)
+    JOIN fits.split_edges USING (trial)
 )
-SELECT $setting, fraction, size, replicate, stored.spell_affix(affix, is_suffix) AS affix,
-       CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
-       len(string_split(affix, ' ')) AS length, replace(source, ' ', '') AS source, utterances
-FROM edges WHERE utterances > 0;
+SELECT $columns(fraction, size, replicate, affix, side, length, source, utterances)
+FROM (
+    SELECT $setting, fraction, size, replicate, stored.spell_affix(affix, is_suffix) AS affix,
+           CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
+           len(string_split(affix, ' ')) AS length, replace(source, ' ', '') AS source, utterances
+    FROM edges WHERE utterances > 0
+);
 
+-- Its rows are shown in peripheral_affixes.
 DROP VIEW split_edges;

@@ -1,0 +1,1 @@
+"""Looking after a store: damage, repair, deletion and earlier sweeps."""

@@ -1,0 +1,129 @@
+"""Files that the manifest does not list, and the whole results and sweeps among them.
+
+A kill leaves such files, and so does a manifest that was lost or restored from an older copy.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from learners.data.ragged import Array
+from storage.keys import combine
+from storage.store.folder import md5_of
+from storage.store.manifest import Manifest, Segment, StoredFile
+from storage.store.reader import DATA, DATA_FILE, Store, is_fit, table_of
+from storage.store.schemas import SWEEP_TABLES
+from storage.store.writer import SIBLINGS
+from storage.upkeep.history import recorded
+
+
+class _Found(NamedTuple):
+    file: StoredFile
+    siblings: list[str] | None  # the tables that were written with it; None in format 1
+
+
+class Unlisted:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        known = {file.name for file in store.manifest.kept_files()} | store.manifest.retired.keys()
+        self.names = sorted(name for name in store.folder.listing(DATA).keys() - known if DATA_FILE.fullmatch(name))
+        self._found: dict[str, _Found | None] = {}
+
+    def _read(self, name: str) -> _Found | None:
+        """Returns None if the file is not there or does not read to its end."""
+        if name not in self._found:
+            content = self._store.folder.read(name) or b""
+            try:
+                rows = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read()
+                siblings = json.loads((rows.schema.metadata or {}).get(SIBLINGS, "null"))
+                self._found[name] = _Found(StoredFile(name=name, size=len(content), md5=md5_of(content)), siblings)
+            except (OSError, ValueError, pa.ArrowException):
+                self._found[name] = None
+        return self._found[name]
+
+    def _of_table(self, table: str) -> list[_Found]:
+        return [found for name in self.names if table_of(name) == table and (found := self._read(name))]
+
+    def sweeps(self) -> Iterator[Manifest]:
+        """A manifest of each sweep whose files are all sound."""
+        for found in self._of_table("record"):
+            if alone := recorded(self._store, {"record": found.file}):
+                (record,) = alone.sweeps.values()
+                if not self._store.damaged_files(record.files.values()):
+                    record.files["record"] = found.file
+                    yield alone
+
+    def segments(self) -> list[Segment]:
+        """The groups of results that were written together, and of which no file is lost."""
+        segments: list[Segment] = []
+        of_format_1 = []
+        for table in ("outcomes", "analyses"):
+            for file, siblings in self._of_table(table):
+                if siblings is None and table == "outcomes":
+                    of_format_1.append(file)
+                elif table == "analyses" and "outcomes" not in (siblings or []):
+                    segments.append({table: file})
+                elif table == "outcomes" and (segment := self._with_siblings(file, siblings or [])):
+                    segments.append(segment)
+        return segments + list(self._regrouped(of_format_1))
+
+    def _with_siblings(self, outcomes: StoredFile, siblings: list[str]) -> Segment | None:
+        ending = outcomes.name.removeprefix(f"{DATA}/outcomes")
+        found = {table: self._read(f"{DATA}/{table}{ending}") for table in siblings}
+        segment = {table: each.file for table, each in found.items() if each}
+        return segment if len(segment) == len(siblings) else None
+
+    def _regrouped(self, outcome_files: list[StoredFile]) -> Iterator[Segment]:
+        """Files of format 1 do not say which belong together, so they are matched by the trials in them.
+
+        Small segments choose first, so that a merged one cannot take a file of one of its parts.
+        """
+        if not outcome_files:
+            return
+        unclaimed = self._format_1_results()
+        tables_of_trial = self._tables_of_trials()
+        read = [(file, self._store.read_file(file, ["trial", "item", "error"])) for file in outcome_files]
+        for file, outcomes in sorted(read, key=lambda each: len(each[1])):
+            succeeded = outcomes.filter(outcomes["error"].is_null())
+            fits = succeeded["trial"].to_numpy()[is_fit(succeeded)]
+            has_items = len(fits) < len(succeeded)
+            needed = {table for trial in fits.tolist() for table in tables_of_trial.get(trial, ())}
+            segment = {"outcomes": file}
+            for table, candidates in unclaimed.items():
+                own = pairs_in(succeeded) if table == "measurements" else fits
+                fitting = [each for each, keys in candidates.items() if np.isin(keys, own).all()]
+                best = max(fitting, key=lambda each: len(candidates[each]), default=None)
+                may_be_empty = not has_items if table == "measurements" else table.rpartition("-")[0] in needed
+                if best and (len(candidates[best]) or may_be_empty):
+                    del candidates[best]
+                    segment[table] = best
+            if "measurements" in segment and needed <= {table.rpartition("-")[0] for table in segment}:
+                yield segment
+
+    def _format_1_results(self) -> dict[str, dict[StoredFile, Array]]:
+        """By table: the keys in each file of measurements or of fits."""
+        results: dict[str, dict[StoredFile, Array]] = defaultdict(dict)
+        for table in {table_of(name) for name in self.names} - {"outcomes", "analyses", "record", *SWEEP_TABLES}:
+            for file, siblings in self._of_table(table):
+                if siblings is None and table == "measurements":
+                    results[table][file] = np.unique(pairs_in(self._store.read_file(file, ["trial", "item"])))
+                elif siblings is None:
+                    results[table][file] = np.unique(self._store.keys_in(file, "trial"))
+        return results
+
+    def _tables_of_trials(self) -> dict[int, set[str]]:
+        tables: dict[int, set[str]] = defaultdict(set)
+        for file in [*self._store.manifest.files("uses"), *(found.file for found in self._of_table("uses"))]:
+            for row in self._store.read_file(file, ["trial", "tables"]).to_pylist():
+                tables[row["trial"]].update(row["tables"])
+        return tables
+
+
+def pairs_in(rows: pa.Table) -> Array:
+    """A key for each row's trial and item."""
+    return combine(rows["trial"].to_numpy(), rows["item"].to_numpy())

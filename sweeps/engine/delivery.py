@@ -1,0 +1,64 @@
+"""Gets users' code to the workers, and sees that every trial of a run has read the same files."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cluster.events import ClusterError
+from learners.errors import FileChanged
+from sweeps.models.own.code import UserCode
+from sweeps.models.own.inputs import ABSENT
+from sweeps.models.own.packing import MAX_SENT_BYTES, Packed, pack
+from sweeps.plan.identity import Identities, names_for
+
+
+class Delivery:
+    def __init__(self, codes: dict[str, UserCode], identities: Identities, shares_disk: bool) -> None:
+        self._codes, self._identities, self._shares_disk = codes, identities, shares_disk
+        self._agreed = dict(identities.relied_on)  # the digest that each input has in this run
+        self._sent: set[str] = set()
+        self._wanted = set(self._agreed)
+        self._accepted: set[str] = set()  # lists of inputs, as JSON
+
+    @property
+    def is_lacking(self) -> bool:
+        """Whether a worker has missed something that the next packing will have."""
+        return self._wanted != self._sent
+
+    def packed(self) -> dict[str, Packed]:
+        self._sent = set(self._wanted)
+        packed: dict[str, Packed] = {}
+        for code in dict.fromkeys(self._codes.values()):
+            learners = [name for name, own in self._codes.items() if own is code]
+            also = [name for learner in learners for name in names_for(learner, self._sent)]
+            packed |= dict.fromkeys(learners, pack(code, self._shares_disk, also))
+        return packed
+
+    def accepts(self, outcomes: pa.Table) -> bool:
+        """Whether a batch's results count. If not, its trials are to be run again, with more files."""
+        lists = set(pc.unique(outcomes["files"]).drop_null().to_pylist()) - self._accepted
+        digests = [pair for text in lists for pair in json.loads(text).items()]
+        # Every input is looked at, so that all that is lacking goes along at once.
+        if not all([self._agrees(label, digest) for label, digest in digests]):  # noqa: C419
+            return False
+        self._accepted |= lists
+        return True
+
+    def _agrees(self, label: str, digest: str) -> bool:
+        if self._agreed.get(label) == digest:
+            return True
+        now, what = self._identities.digest_now(label), label.replace(": ", "'s input ", 1)
+        # A file that only the workers have cannot be checked here, but they must agree on it.
+        if label not in self._agreed and now in (digest, ABSENT):
+            self._agreed[label] = digest
+            return True
+        if self._agreed.get(label, now) != now:
+            raise FileChanged(f"{what} has changed during the run, and old and new results are not to be mixed.")
+        if label in self._sent:
+            raise ClusterError(
+                f"A worker lacks {what}, or has another. Put it on every node, or open it from the learner's folder "
+                f"and keep it under {MAX_SENT_BYTES // 10**6} MB."
+            )
+        self._wanted.add(label)
+        return False

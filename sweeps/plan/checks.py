@@ -1,0 +1,71 @@
+"""What is asked of the learners before any work starts."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+
+from learners.contract import Cost, Learner
+from learners.data.items import Item
+from learners.errors import InputError, UtteranceError
+from storage.corpora.corpus import Corpus
+from sweeps.models.model import Model, Stage, asking
+from sweeps.validation import located, one_of
+
+
+def check_names(models: Iterable[Model]) -> None:
+    """Settings tell learners apart by their names alone."""
+    first: dict[str, Stage] = {}
+    for model in models:
+        for stage in model.stages:
+            other = first.setdefault(stage.learner.name, stage)
+            if other.learner is not stage.learner:
+                one, two = (each.code.source.path if each.code else "the built-in one" for each in (other, stage))
+                raise InputError(
+                    f'two different learners are named "{stage.learner.name}": {one} and {two}. Rename one.'
+                )
+
+
+def check_suits(model: Model, corpus: Corpus, items: Mapping[str, Item]) -> None:
+    for label, item in items.items():
+        if not isinstance(item, model.learner.item_kind):
+            raise InputError(f'[items]: "{label}" is not a kind of item that {model.learner.name} learns. Remove it.')
+    shown = corpus.example
+    for stage in model.stages:
+        check_corpus(stage, corpus, shown)
+        if stage is not model.stages[-1]:
+            shown = stage.ask("corpus_for_next", shown)
+    with located(f"[items] on {corpus.name}"):
+        model.stages[-1].ask("check_items", shown, list(items.values()))
+
+
+def check_corpus(stage: Stage, corpus: Corpus, shown: object) -> None:
+    """`shown` is the corpus's data as it will reach this stage."""
+    if not isinstance(shown, stage.learner.takes):
+        raise InputError(f"{stage.learner.name} cannot learn from {corpus.name}. `sweeps list` shows what each takes.")
+    try:
+        stage.ask("check", shown)
+    except UtteranceError as error:
+        raise InputError(f"{corpus.name}, {corpus.place(error.utterance)}: {error}") from error
+    except InputError as error:
+        raise InputError(f"{corpus.name}: {error}") from error
+
+
+def costs_of(stage: Stage, corpus: Corpus, sizes: list[int]) -> dict[int, Cost]:
+    volume_each = corpus.example.volume / len(corpus.example)
+    with asking(stage.code):
+        costs = {size: stage.learner.cost(stage.instance, size * volume_each) for size in sizes}
+    if stage.code is None:
+        return costs
+    for cost in costs.values():
+        if not (isinstance(cost, Cost) and all(isinstance(part, Real) and 0 <= part < 1e100 for part in cost)):
+            raise InputError(
+                f"{stage.learner.name}: cost must return Cost(seconds, bytes) of two finite numbers from 0 up, "
+                f"not {cost!r:.80}."
+            )
+    return {size: Cost(*map(float, cost)) for size, cost in costs.items()}
+
+
+def metric_of(learner: type[Learner], chosen: str | None) -> str | None:
+    if chosen is None or not learner.item_metrics:
+        return next(iter(learner.item_metrics), None)
+    with located(f"[expect]: metric, for {learner.name}"):
+        return one_of(chosen, learner.item_metrics)

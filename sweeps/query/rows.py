@@ -1,0 +1,25 @@
+"""The results of queries as lists of dicts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import duckdb
+
+from storage.views.names import identifier, literal
+
+Row = dict[str, Any]
+
+
+def rows_of(relation: duckdb.DuckDBPyRelation) -> list[Row]:
+    names = relation.columns
+    return [dict(zip(names, row, strict=True)) for row in relation.fetchall()]
+
+
+def without_empty_columns(rows: list[Row]) -> list[Row]:
+    used = {name for row in rows for name, value in row.items() if value not in (None, "")}
+    return [{name: value for name, value in row.items() if name in used} for row in rows]
+
+
+def among(column: str, values: Iterable[str]) -> str:
+    """An SQL condition."""
+    return f"{identifier(column)} IN ({', '.join(map(literal, values))})"

@@ -1,0 +1,150 @@
+"""One sweep of a snapshot. Its setting columns go by their names in the view `settings`."""
+
+import json
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+import duckdb
+
+from storage.store.reader import Store
+from storage.views.connect import Views
+from storage.views.names import folded, identifier, literal
+from storage.views.parameters import ParameterColumn, sort_of
+from sweeps.models.columns import GROUPING
+from sweeps.query.rows import Row, rows_of
+from sweeps.wording import assignments, listed_few
+
+MAX_NAMED_ITEMS = 5
+
+
+class StoredSweep:
+    def __init__(self, store: Store, views: Views, name: str) -> None:
+        self.store, self.views, self.name = store, views, name
+        self.record = store.manifest.sweeps[name]
+        self._answers: dict[str, list[Row]] = {}
+
+    def query(self, columns: str, view: str, rest: str = "") -> str:
+        return f"SELECT {columns}\nFROM {view}\nWHERE sweep = {literal(self.name)} {rest}".rstrip()
+
+    def select(self, columns: str, view: str, rest: str = "") -> duckdb.DuckDBPyRelation:
+        return self.views.connection.sql(self.query(columns, view, rest))
+
+    def rows(self, columns: str, view: str, rest: str = "") -> list[Row]:
+        return rows_of(self.select(columns, view, rest))
+
+    def answer(self, query: str) -> list[Row]:
+        """The rows are remembered, since several figures may share a query."""
+        if query not in self._answers:
+            self._answers[query] = rows_of(self.views.connection.sql(query))
+        return self._answers[query]
+
+    def sql_name(self, column: str, view: str) -> str:
+        """A setting column as a query over this view must write it."""
+        return identifier(self.views.name_in(view, column))
+
+    @cached_property
+    def parameters(self) -> list[ParameterColumn]:
+        own = set(self.record.parameters)
+        return [column for column in self.views.parameters if not own.isdisjoint(column.parameters)]
+
+    def column_of(self, parameter: str, kind: str) -> str:
+        """The setting column of a parameter, which the sweep's record knows by this name."""
+        wanted = folded(parameter), sort_of(kind)
+        return next(
+            column.name
+            for column in self.parameters
+            if any((folded(each.name), sort_of(each.kind)) == wanted for each in column.parameters)
+        )
+
+    @cached_property
+    def front_end_of(self) -> dict[str, str]:
+        """For each column of a front end's parameter, the column that names the front end."""
+        return {
+            column.name: self.column_of(parameter.front_end, "str")
+            for column in self.parameters
+            for parameter in column.parameters
+            if parameter.front_end and parameter in self.record.parameters
+        }
+
+    @cached_property
+    def trial_counts(self) -> Counter[str]:
+        return Counter(dict(self.select("status, count(*)", "trials", "GROUP BY 1").fetchall()))
+
+    @cached_property
+    def setting_count(self) -> int:
+        return self.rows("count(*) AS n", "stored.settings")[0]["n"]
+
+    @cached_property
+    def items(self) -> dict[str, int]:
+        """The key of each label."""
+        return dict(self.select("item, key", "stored.items", "ORDER BY position").fetchall())
+
+    def _set_to_none(self, condition: str = "true") -> set[str]:
+        """The columns in which a NULL is a parameter's value of None, and not the lack of that parameter."""
+        rest = f"AND NOT is_front_end AND contains(parameters, 'null') AND {condition}"
+        texts = self.select("DISTINCT parameters", "stored.uses", rest).fetchall()
+        names = {folded(name) for (text,) in texts for name, value in json.loads(text).items() if value is None}
+        return {column.name for column in self.parameters if folded(column.parameters[0].name) in names}
+
+    @cached_property
+    def varying(self) -> list[str]:
+        """The setting columns that tell this sweep's settings apart."""
+        names, set_to_none = [*self.record.columns, *(column.name for column in self.parameters)], self._set_to_none()
+        tests = [
+            f"count({column}) > 0" if name in set_to_none else f"min({column}) <> max({column})"
+            for name, column in zip(names, map(identifier, names), strict=True)
+        ]
+        (varies,) = self.select(", ".join(tests), "settings").fetchall()
+        return [name for name, does_vary in zip(names, varies, strict=True) if does_vary]
+
+    def describe(self, setting: Row) -> str:
+        """Takes a row of `settings`."""
+        ((fit_setting,),) = self.select(
+            "_fit_setting", "stored.settings", f"AND _setting = {int(setting['setting'], 16)}"
+        ).fetchall()
+        set_to_none = self._set_to_none(f"_fit_setting = {fit_setting}")
+        names = [*self.record.columns, *(column.name for column in self.parameters)]
+        return assignments({name: setting[name] for name in names if setting[name] is not None or name in set_to_none})
+
+    @cached_property
+    def references(self) -> list[Row]:
+        return self.rows("*", "reference_settings", f"ORDER BY {', '.join(GROUPING)}")
+
+    def corpus(self, name: str) -> dict[str, Any]:
+        return next(corpus for corpus in self.record.corpora if corpus["name"] == name)
+
+    def corpus_title(self, name: str) -> str:
+        return f"{name} (synthetic)" if self.corpus(name)["synthetic"] else name
+
+    def progress(self) -> str:
+        return ", ".join(f"{self.trial_counts[status]:,} {status}" for status in ("done", "failed", "missing"))
+
+    def errors(self, most: int) -> list[Row]:
+        """The commonest errors, each with where it was met."""
+        columns = (
+            "count(*) AS trials, learner, error, list_sort(list_distinct(flatten(list(failed_items)))), "
+            "min(size), max(size), count(DISTINCT parameters), min(parameters)"
+        )
+        rest = f"AND status = 'failed' GROUP BY learner, error ORDER BY trials DESC, error LIMIT {most}"
+        return [
+            {"trials": trials, "learner": learner, "error": error, "where": _place_of_error(*place)}
+            for trials, learner, error, *place in self.select(columns, "trials", rest).fetchall()
+        ]
+
+    @cached_property
+    def software(self) -> dict[str, list[str]]:
+        """Each version of each package with which a trial was computed."""
+        pairs = self.select("DISTINCT unnest(map_entries(versions), recursive := true)", "trials", "ORDER BY ALL")
+        found: dict[str, list[str]] = {}
+        for package, version in pairs.fetchall():
+            found.setdefault(package, []).append(version)
+        return found
+
+
+def _place_of_error(items: list[str] | None, smallest: int, largest: int, model_count: int, parameters: str) -> str:
+    parts = [f"measuring {listed_few(items, MAX_NAMED_ITEMS)}"] if items else []
+    parts.append(f"at size {smallest:,}" if smallest == largest else f"at sizes {smallest:,} to {largest:,}")
+    if values := assignments(json.loads(parameters)):
+        parts.append(f"with {values}" if model_count == 1 else f"with {model_count:,} sets of values, such as {values}")
+    return ", ".join(parts)

@@ -1,0 +1,167 @@
+"""Reads one [[learners]] table."""
+
+import math
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+from learners.contract import Learner
+from learners.errors import InputError
+from storage.views.names import PREFIX
+from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, may_be_none
+from sweeps.models.model import asking
+from sweeps.models.plugins import Finder, Found
+from sweeps.spec.axes import MAX_SETTINGS, Range, as_list, axis_length, axis_values, real_axis
+from sweeps.spec.designs import Design
+from sweeps.spec.grid import Grid
+from sweeps.validation import known_keys, located, one_of, validated
+
+CHOOSING_KEYS = ("name", "file")
+OWN_KEYS = ("design", "timeout")
+
+
+def read_grid(table: Any, finder: Finder, copies: int = 1) -> Grid:
+    """`copies` is how many settings each point will make, so that a grid past the limit is never built."""
+    learner, code = _learner_of(table, finder)
+    with located(f"learner {learner.name}"):
+        own, given = _split_keys(table, learner)
+        with located("design"):
+            design = validated(Design, own["design"]) if "design" in own else None
+        ranges = _sampled_ranges(learner, given) if design else {}
+        listed = {name: value for name, value in given.items() if name not in ranges and name != learner.front_end}
+        _check_size(learner, listed, copies)
+
+        axes, weight_axes = {}, {}
+        for name in learner.model_fields:
+            with located(name):
+                if name in learner.weight_names() and name not in ranges:
+                    weight_axes[name] = real_axis(listed.get(name, default_of(learner, name)))
+                elif name in listed:
+                    axes[name] = _parameter_values(learner, name, listed[name])
+        front_ends: list[Grid | None] = [None]
+        if learner.front_end and learner.front_end in given:
+            with located(learner.front_end):
+                front_ends = [_front_end(learner, each, finder, copies) for each in as_list(given[learner.front_end])]
+
+        timeout = own.get("timeout")
+        if timeout is not None and (type(timeout) not in (int, float) or not 0 < timeout < 1e8):
+            raise InputError(f"timeout: give a positive number of seconds, not {timeout!r}.")
+        grid = Grid(learner, code, axes, weight_axes, front_ends, timeout, design, ranges)
+        _check_weight_bounds(grid)
+    if code:
+        values = chain((default_of(learner, name) for name in learner.model_fields), *axes.values())
+        code.note_texts(value for value in values if isinstance(value, str))
+    return grid
+
+
+def _learner_of(table: Any, finder: Finder) -> Found:
+    keys = {str(key).lower(): value for key, value in table.items()} if isinstance(table, Mapping) else {}
+    if "name" not in keys and "file" not in keys:
+        raise InputError(f'each learner is a table with a name, as in name = "affix", not {table!r}.')
+    with located("learner"):
+        if "file" not in keys:
+            return finder.named(keys["name"])
+        own = {found.learner.name: found for found in finder.in_file(str(keys["file"]))}
+        if "name" not in keys and len(own) > 1:
+            raise InputError(f"{keys['file']} has several learners. Add a name, one of: {', '.join(own)}.")
+        return own[one_of(keys.get("name", next(iter(own))), own)]
+
+
+def _split_keys(table: Any, learner: type[Learner]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The table's own keys, and the learner's parameters.
+
+    A parameter wins over a key of ours, so a key that we add later breaks no learner. Written as `learner_NAME`,
+    it leaves the plain name to us; and `name` and `file` are always ours.
+    """
+    fields, written = list(learner.model_fields), {str(key).lower() for key in table}
+    field_of = {}
+    for name in fields:
+        is_prefixed = name in CHOOSING_KEYS or (PREFIX + name).lower() in written
+        field_of[PREFIX + name if is_prefixed and PREFIX + name not in fields else name] = name
+    given = known_keys(table, [*field_of, *CHOOSING_KEYS, *OWN_KEYS])
+    own = {key: value for key, value in given.items() if key not in field_of}
+    return own, {field_of[key]: value for key, value in given.items() if key in field_of}
+
+
+def _sampled_ranges(learner: type[Learner], given: dict[str, Any]) -> dict[str, Range]:
+    ranges = {}
+    for name in learner.model_fields:
+        if isinstance(given.get(name), Mapping) and kind_of(learner, name) in ("weight", "float"):
+            with located(name):
+                ranges[name] = validated(Range, given[name])
+                if ranges[name].start == ranges[name].stop:
+                    raise InputError("the range has no width. Give one value instead.")
+    if not ranges:
+        raise InputError("design: it has nothing to sample. Give a real parameter as { from = 0, to = 1 }.")
+    return ranges
+
+
+def _check_size(learner: type[Learner], listed: dict[str, Any], copies: int) -> None:
+    lengths = []
+    for name, value in listed.items():
+        with located(name):
+            lengths.append(axis_length(value, whole_numbers=kind_of(learner, name) == "int"))
+    check_setting_count(copies * math.prod(lengths))
+
+
+def check_setting_count(count: int) -> None:
+    if count > MAX_SETTINGS:
+        raise InputError(
+            f"the grid has {count:,} settings and the limit is {MAX_SETTINGS:,}. "
+            "Use fewer steps, or split it into several sweeps."
+        )
+
+
+def _check_weight_bounds(grid: Grid) -> None:
+    """No instance is made for each weight, so bounds on one are checked at its ends."""
+    ends = {name: (values[0], values[-1]) for name, values in grid.weight_axes.items()}
+    ends |= {name: (each.start, each.stop) for name, each in grid.ranges.items() if name in grid.learner.weight_names()}
+    for name, values in ends.items():
+        for value in values:
+            with asking(grid.code):
+                validated(grid.learner, {name: float(value)})
+
+
+def _front_end(learner: type[Learner], choice: Any, finder: Finder, copies: int) -> Grid | None:
+    if isinstance(choice, str):
+        name = str(learner.front_end)
+        if choice.lower() in [str(each).lower() for each in (*choices_of(learner, name), default_of(learner, name))]:
+            return None
+        choice = {"name": choice}
+    grid = read_grid(choice, finder, copies)
+    if not can_precede(grid.learner, learner) or grid.learner.weight_names():
+        raise InputError(f"{grid.learner.name} cannot feed {learner.name}. See `sweeps list {learner.name}`.")
+    if grid.design:
+        raise InputError("a front end takes no design. Give its ranges steps.")
+    return grid
+
+
+def _parameter_values(learner: type[Learner], name: str, given: Any) -> list[Any]:
+    kind, parts = kind_of(learner, name), as_list(given)
+    # TOML has no None, so the word stands for it, except where it could be a text value.
+    takes_word = kind != "str" or (bool(choices := choices_of(learner, name)) and "none" not in choices)
+    is_none = [part is None or (takes_word and isinstance(part, str) and part.lower() == "none") for part in parts]
+    if not (may_be_none(learner, name) and any(is_none)):
+        return _plain_values(learner, name, given)
+    rest = [part for part, skipped in zip(parts, is_none, strict=True) if not skipped]
+    return [None, *(_plain_values(learner, name, rest) if rest else [])]
+
+
+def _plain_values(learner: type[Learner], name: str, given: Any) -> list[Any]:
+    kind, choices = kind_of(learner, name), choices_of(learner, name)
+    if kind == "float":
+        return real_axis(given).tolist()
+    values = axis_values(given, whole_numbers=kind == "int")
+    if kind == "str" and choices:
+        values = [one_of(value, choices) for value in values]
+    for value in values:
+        if not isinstance(value, str | int | float) or isinstance(value, bool) != (kind == "bool"):
+            wanted = "true or false" if kind == "bool" else f"a value of type {kind}"
+            raise InputError(f"give {wanted}, not {value!r}.")
+        if kind == "int" and not _fits_a_column(value):
+            raise InputError(f"give whole numbers below 9e18, not {value!r:.40}.")
+    return list(dict.fromkeys(values))
+
+
+def _fits_a_column(value: str | float) -> bool:
+    return len(value) < 19 if isinstance(value, str) else abs(value) < 2**63
