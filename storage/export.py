@@ -1,25 +1,69 @@
-"""Query results as files for R, pandas or a spreadsheet."""
+"""Query results as files for R, pandas or a spreadsheet. A format keeps each value, as text if need be, or refuses."""
 
-import csv
 import json
 import math
-import os
 import re
-from collections.abc import Callable, Iterator
+import secrets
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from learners.errors import InputError
+from storage.paths import user_path
 
-SPREADSHEET_ROWS = 1_048_576
-# A suffix such as -z stays as it is: with no call, link or pipe in it, it can run nothing.
-_FORMULA = re.compile(r"\s*(?:[=+@]|-.*(?:[\w.]\s*\(|[|!\[]))", re.DOTALL)
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+    from duckdb.sqltypes import DuckDBPyType
+
+SUFFIXES = (".csv", ".json", ".parquet", ".xlsx")
+BATCH_ROWS = 65_536
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+SHEET_CELL_CHARACTERS = 32_767  # in units of UTF-16
+SHEET_DIGITS = 15
+
+# DuckDB's types that arrive unchanged. Of the others, a UHUGEINT can turn negative and a TIMETZ loses its zone.
+_EXACT_IN_PYTHON = frozenset(
+    {"null", "boolean", "varchar", "enum", "uuid", "float", "double", "decimal", "hugeint"}
+    | {"tinyint", "smallint", "integer", "bigint", "utinyint", "usmallint", "uinteger", "ubigint"}
+)
+_EXACT_IN_PARQUET = _EXACT_IN_PYTHON | {"blob", "date", "time", "timestamp", "timestamp_ns", "timestamp with time zone"}
+
+# Control characters and invisible ones, which a spreadsheet may skip, without the tab and the ends of lines.
+_INVISIBLE = r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff"
+_SPACES = r" \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+# A spreadsheet that expects semicolons or tabs starts a new cell after each, whether or not it is within quotes.
+_FORMULA_START = re.compile(rf'(?:^|(?<=[;\t\r\n]))(?=[{_SPACES}{_INVISIBLE}"]*[=+\-@＝＋－＠])')
+# A formula can only do arithmetic unless it has a call, a pipe to a program, or a link to another sheet or file.
+_ACTION = re.compile(rf"[\w.][\s{_INVISIBLE}]*[(（]|[|!\[｜！［]|'\s*#|://")
+_QUOTE_MARK = re.compile(r"""['"]""")
+_SEPARATOR = re.compile(r"[,;\t\r\n]")
+
+
+def batches_of(relation: "DuckDBPyRelation", exact_types: frozenset[str] = _EXACT_IN_PYTHON) -> pa.RecordBatchReader:
+    """Runs the query. A column of any type but the exact ones comes as DuckDB's own text for it."""
+    casts = []
+    for name, column_type in zip(relation.columns, relation.types, strict=True):
+        if not _is_made_of(column_type, exact_types):
+            quoted = '"' + name.replace('"', '""') + '"'
+            casts.append(f"{quoted}::VARCHAR AS {quoted}")
+    if casts:
+        relation = relation.project(f"* REPLACE ({', '.join(casts)})")
+    return relation.to_arrow_reader(BATCH_ROWS)
+
+
+def _is_made_of(column_type: "DuckDBPyType", type_ids: frozenset[str]) -> bool:
+    if column_type.id not in ("list", "array", "struct", "tuple", "map"):
+        return column_type.id in type_ids
+    parts: list[Any] = [part for _, part in column_type.children]
+    return all(_is_made_of(part, type_ids) for part in parts if not isinstance(part, int))  # an array lists its size
 
 
 def rows_of(batches: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
@@ -27,23 +71,62 @@ def rows_of(batches: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def write_csv(batches: pa.RecordBatchReader, out: TextIO) -> None:
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(_inert, batches.schema.names))
-    writer.writerows(map(_inert, row) for row in rows_of(batches))
+def write_csv(batches: pa.RecordBatchReader, out: TextIO) -> int:
+    """Returns the number of cells that got an apostrophe, so that no spreadsheet runs them."""
+    guarded_count = 0
+    for row in chain([batches.schema.names], rows_of(batches)):
+        fields = []
+        for position, value in enumerate(row):
+            if value is None:
+                fields.append("")
+            elif isinstance(value, bool):
+                fields.append(str(value).upper())  # the one spelling that R, pandas and spreadsheets all read
+            elif isinstance(value, int | float | Decimal):
+                fields.append(str(value))
+            else:
+                text = str(value)
+                guarded = _guarded(text, row, position)
+                if guarded != text:
+                    guarded_count += 1
+                fields.append(_csv_field(guarded))
+        line = ",".join(fields) or '""'  # readers skip an empty line
+        out.write(f"{line}\n")
+    return guarded_count
 
 
-def _inert(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).upper()  # the one spelling that R, pandas and spreadsheets all read
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+def _guarded(text: str, row: Sequence[Any], position: int) -> str:
+    """The text of a cell, with an apostrophe before each formula that could act. So -z and @t stay as they are."""
+    if not _FORMULA_START.search(text):
+        return text
+    last_action = max((action.start() for action in _ACTION.finditer(text)), default=-1)
+    # Where commas do not separate, a formula runs on into the later cells. Their actions are within quotes, and so
+    # are mere text to it, unless it starts within quotes itself or has a quote mark of its own.
+    upsets_quotes = position == 0 and _QUOTE_MARK.search(text) is not None
+    may_run_on = upsets_quotes or _SEPARATOR.search(text) is not None
+    acts_later = may_run_on and any(_ACTION.search(str(later)) for later in row[position + 1 :])
+
+    def guard(formula: re.Match[str]) -> str:
+        runs_on = upsets_quotes or formula.start() > 0
+        return "'" if formula.start() < last_action or (runs_on and acts_later) else ""
+
+    return _FORMULA_START.sub(guard, text)
+
+
+def _csv_field(text: str) -> str:
+    """Quotes tell an empty text from NULL, and keep an action out of a formula that starts earlier in the line."""
+    if not text or _SEPARATOR.search(text) or _QUOTE_MARK.search(text) or _ACTION.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def write_json(batches: pa.RecordBatchReader, out: TextIO) -> None:
+    names = batches.schema.names
+    if len(set(names)) < len(names):
+        raise InputError("Two columns have the same name, and JSON would keep only one. Rename one with AS.")
     separator = ""
     out.write("[")
     for row in rows_of(batches):
-        out.write(separator + as_json(dict(zip(batches.schema.names, row, strict=True))))
+        out.write(separator + as_json(dict(zip(names, row, strict=True))))
         separator = ",\n "
     out.write("]\n")
 
@@ -53,22 +136,19 @@ def as_json(value: Any, indent: int | None = None) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """DuckDB's sums arrive as decimals, and JSON has no infinity."""
+    """The value without decimals, as which DuckDB's sums arrive. A number that no finite float holds becomes text."""
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(inner) for inner in value]
     if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _save_text(write: Callable[[pa.RecordBatchReader, TextIO], None]) -> Callable[[Any, Path], None]:
-    def save(batches: pa.RecordBatchReader, path: Path) -> None:
-        with path.open("w", encoding="utf-8", newline="") as out:
-            write(batches, out)
-
-    return save
+        if value == value.to_integral_value():
+            return int(value)
+        is_exact = Decimal(repr(float(value))) == value
+        return float(value) if is_exact else str(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # Infinity, -Infinity or NaN, which R and Python both read as numbers
+    return value
 
 
 def _save_parquet(batches: pa.RecordBatchReader, path: Path) -> None:
@@ -77,41 +157,83 @@ def _save_parquet(batches: pa.RecordBatchReader, path: Path) -> None:
             writer.write_batch(batch)
 
 
+class _AllDigits(float):
+    """A float that ignores XlsxWriter's format of 16 digits, since some floats need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
+def _sheet_value(value: Any) -> bool | float | str | None:
+    """What a sheet stores for a value. A number that a spreadsheet would change becomes text."""
+    value = _plain(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int) and abs(value) < 10**SHEET_DIGITS:
+        return value
+    if isinstance(value, float) and (value == 0 or abs(value) >= sys.float_info.min):
+        return _AllDigits(value)
+    return str(value)
+
+
+def _fill_sheet(sheet: Any, batches: pa.RecordBatchReader) -> None:
+    names, advice = batches.schema.names, "Save as .csv or .parquet."
+    if len(names) > SHEET_COLUMNS:
+        raise InputError(f"A sheet holds {SHEET_COLUMNS:,} columns, and the result has {len(names):,}. {advice}")
+    for number, row in enumerate(chain([names], rows_of(batches))):
+        if number == SHEET_ROWS:
+            raise InputError(f"A sheet holds {SHEET_ROWS:,} rows. {advice}")
+        for position, cell in enumerate(map(_sheet_value, row)):
+            if isinstance(cell, bool):
+                sheet.write_boolean(number, position, cell)
+            elif isinstance(cell, int | float):
+                sheet.write_number(number, position, cell)
+            elif isinstance(cell, str):
+                length = len(cell.encode("utf-16-le")) // 2
+                if length > SHEET_CELL_CHARACTERS:
+                    raise InputError(
+                        f"A cell of a sheet holds {SHEET_CELL_CHARACTERS:,} characters, and row {number + 1:,} "
+                        f'has {length:,} in the column "{names[position][:80]}". {advice}'
+                    )
+                sheet.write_string(number, position, cell)
+
+
 def _save_xlsx(batches: pa.RecordBatchReader, path: Path) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate(chain([batches.schema.names], rows_of(batches))):
-            if number == SPREADSHEET_ROWS:
-                raise InputError(f"A sheet holds {SPREADSHEET_ROWS:,} rows. Save as .csv or .parquet.")
-            for position, cell in enumerate(_plain(row)):
-                if cell is None or isinstance(cell, int | float):
-                    sheet.write(number, position, cell)
-                else:
-                    sheet.write_string(number, position, str(cell))
+    try:
+        with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+            _fill_sheet(book.add_worksheet(), batches)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None  # the OSError that it wraps
 
 
-_SAVERS = {
-    ".csv": _save_text(write_csv),
-    ".json": _save_text(write_json),
-    ".parquet": _save_parquet,
-    ".xlsx": _save_xlsx,
-}
-
-
-def save(batches: pa.RecordBatchReader, path: Path) -> None:
-    if path.suffix.lower() not in _SAVERS:
-        raise InputError(f"Cannot tell the format of {path}. End its name in {', '.join(_SAVERS)}.")
+def save(relation: "DuckDBPyRelation", path: Path) -> int:
+    """Writes the format that the name ends in. Returns the number of guarded cells, which only CSV has."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path}. End its name in {', '.join(SUFFIXES)}.")
+    batches = batches_of(relation, _EXACT_IN_PARQUET if suffix == ".parquet" else _EXACT_IN_PYTHON)
+    guarded_count = 0
     with replacing(path) as partial:
-        _SAVERS[path.suffix.lower()](batches, partial)
+        if suffix == ".parquet":
+            _save_parquet(batches, partial)
+        elif suffix == ".xlsx":
+            _save_xlsx(batches, partial)
+        else:
+            with partial.open("w", encoding="utf-8", newline="") as out:
+                if suffix == ".csv":
+                    guarded_count = write_csv(batches, out)
+                else:
+                    write_json(batches, out)
+    return guarded_count
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write, so that a failure half way leaves an earlier file as it was."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Gives a place to write, so that a failure half way leaves an earlier file as it was."""
+    user_path(path)  # only to refuse: the file must go to the very path that the caller has checked
+    partial = path.parent / f".{secrets.token_hex(8)}.partial"
     try:
         try:
             yield partial
@@ -119,4 +241,6 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        if error.errno is None:  # Arrow's report of a query that failed half way, which is no fault of the place
+            raise
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error

@@ -1,10 +1,11 @@
 """Commands that read a store."""
 
 import sys
+from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,6 +13,7 @@ from typer import Argument, Option
 from learners.errors import InputError
 from sweeps import DEFAULT_STORE
 from sweeps.cli.options import Name, Store
+from sweeps.wording import plural
 
 app = typer.Typer()
 MAX_TABLE_ROWS = 10_000
@@ -27,38 +29,54 @@ class Format(StrEnum):
 def sql(
     query: Annotated[str, Argument(help="One SELECT over the views.")],
     store: Store = DEFAULT_STORE,
-    style: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    style: Annotated[Format | None, Option("--format", case_sensitive=False, help="Default: table.")] = None,
     output: Annotated[Path | None, Option(help="Save as .csv, .json, .parquet or .xlsx.")] = None,
 ) -> None:
     """Query the results. Read-only, and safe while a sweep runs."""
     import duckdb
 
     from storage import export
-    from sweeps.cli.printing.tables import print_table
+    from storage.paths import user_path
     from sweeps.results import Results
 
     results = Results(store, sealed=True)
     if output:
+        output = user_path(output)
         results.store.check_outside(output)
+        if style and output.suffix.lower() != f".{style}":
+            raise InputError(f"The name {output} decides the format, and it is not {style}. Leave out --format.")
+    guarded_count = 0
     try:
-        batches = results.sql(query).to_arrow_reader(65_536)
+        relation = results.sql(query)
         if output:
-            export.save(batches, output)
-        elif style == Format.table:
-            rows = list(islice(export.rows_of(batches), MAX_TABLE_ROWS + 1))
-            print_table(batches.schema.names, rows[:MAX_TABLE_ROWS])
-            if len(rows) > MAX_TABLE_ROWS:
-                print(
-                    f"These are the first {MAX_TABLE_ROWS:,} rows. For all, use --format csv.",
-                    file=sys.stderr,
-                )
+            guarded_count = export.save(relation, output)
+        elif style == Format.csv:
+            guarded_count = export.write_csv(export.batches_of(relation), sys.stdout)
+        elif style == Format.json:
+            export.write_json(export.batches_of(relation), sys.stdout)
         else:
-            (export.write_csv if style == Format.csv else export.write_json)(batches, sys.stdout)
+            batches = export.batches_of(relation)
+            _print_first_rows(batches.schema.names, export.rows_of(batches))
     except BrokenPipeError:
         raise
     except (duckdb.Error, OSError) as error:  # Arrow reports an error met half way as an OSError
         cause = str(error).partition("\n\nLINE")[0].strip()
         raise InputError(f"{cause}\nGive one SELECT. `sweeps sql 'SHOW TABLES'` lists the views.") from error
+    if guarded_count:
+        print(
+            f"Guarded {plural(guarded_count, 'cell')} with an apostrophe, since a spreadsheet could run the text. "
+            "Save as .xlsx, .json or .parquet to keep it as it is.",
+            file=sys.stderr,
+        )
+
+
+def _print_first_rows(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:
+    from sweeps.cli.printing.tables import print_table
+
+    first_rows = list(islice(rows, MAX_TABLE_ROWS + 1))
+    print_table(names, first_rows[:MAX_TABLE_ROWS])
+    if len(first_rows) > MAX_TABLE_ROWS:
+        print(f"These are the first {MAX_TABLE_ROWS:,} rows. For all, use --format csv.", file=sys.stderr)
 
 
 @app.command()

@@ -128,7 +128,7 @@ def test_sql_formats_hold_the_same_rows(tmp_path):
 def test_text_does_not_become_a_formula(tmp_path):
     query = "SELECT unnest(['=1+1', '@x', '-2+cmd|x!A1', '-SUM(1)', '-z > (-d)']) AS text"
     cells = [row[0] for row in csv.reader(io.StringIO(command("sql", query, "--format", "csv").out))]
-    assert cells[1:] == ["'=1+1", "'@x", "'-2+cmd|x!A1", "'-SUM(1)", "-z > (-d)"]
+    assert cells[1:] == ["=1+1", "@x", "'-2+cmd|x!A1", "'-SUM(1)", "-z > (-d)"]
     command("sql", query, "--output", tmp_path / "out.xlsx")
     sheet = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml").decode()
     assert "<t>=1+1</t>" in sheet
