@@ -11,10 +11,11 @@ MAX_TRACE_POINTS = 100
 
 
 def trace_table(series: Mapping[str, Array]) -> Table:
-    """The "traces" table, thinned evenly, from a (chains, iterations) array for each metric."""
+    """Makes the "traces" table, thinned evenly, from a (chains, iterations) array for each metric."""
     values = np.array(list(series.values()), float)
-    kept = np.unique(np.linspace(0, values.shape[2] - 1, MAX_TRACE_POINTS).round().astype(int))
-    metric, chain, point = np.indices((*values.shape[:2], len(kept))).reshape(3, -1)
+    metric_count, chain_count, iteration_count = values.shape
+    kept = np.unique(np.linspace(0, iteration_count - 1, MAX_TRACE_POINTS).round().astype(int))
+    metric, chain, point = np.indices((metric_count, chain_count, len(kept))).reshape(3, -1)
     return {
         "chain": chain,
         "iteration": kept[point] + 1,
@@ -24,10 +25,13 @@ def trace_table(series: Mapping[str, Array]) -> Table:
 
 
 def split_r_hat(chains: Array) -> float:
-    """Of (chains, draws), each cut in two (Gelman et al. 2013). Near 1 if all the halves agree."""
+    """Returns R-hat of (chains, draws), each chain cut in two (Gelman et al. 2013). Near 1, the halves agree."""
     half = chains.shape[1] // 2
     if half < 2:
         return np.nan
     halves = chains[:, -2 * half :].reshape(-1, half)
     within = halves.var(axis=1, ddof=1).mean()
-    return float(np.sqrt((half - 1) / half + halves.mean(axis=1).var(ddof=1) / within)) if within else np.nan
+    if not within:
+        return np.nan
+    between = halves.mean(axis=1).var(ddof=1)
+    return float(np.sqrt((half - 1) / half + between / within))

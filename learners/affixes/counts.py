@@ -7,6 +7,8 @@ it: that stem with another affix, whose nearest phone differs. So *admir-o* and 
 and *admi-ro* and *admi-ras* do not. Such a stem has at least three phones, since shorter ones recur by chance.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from learners.contract import Schema, Table
@@ -19,8 +21,18 @@ MIN_BOUND_STEM_PHONES = 3
 AFFIX_COUNTS: Schema = {"is_suffix": bool, "affix": Phones, "n": int, "m": int, "total": int}
 
 
+class _Splits(NamedTuple):
+    """Each way to split an affix off one edge of a word. Equal strings have equal ids."""
+
+    affix_starts: Array  # among the phones of all words
+    affix_ids: Array
+    stem_ids: Array
+    extended_stem_ids: Array  # of the stem with the nearest phone of the affix
+    word_ids: Array  # (T,) of the whole words, to compare with the stems
+
+
 def count_affixes(words: Ragged, weights: Array, has_bound_stems: bool) -> Table:
-    """words: T distinct phone strings. weights (T,): how much each counts."""
+    """Counts the affixes of T distinct words. `weights` (T,) says how much each word counts."""
     starts, ends = words.offsets[:-1], words.offsets[1:]
     backwards = Ragged(words.values[::-1].copy(), ends[-1] - words.offsets[::-1])
     beginning = prefix_ids(words)  # of the word up to and including each phone
@@ -28,34 +40,52 @@ def count_affixes(words: Ragged, weights: Array, has_bound_stems: bool) -> Table
 
     # One entry for each word and affix length. The stem may be empty, and is then no word.
     candidates = spans(np.ones_like(starts), np.minimum(words.lengths, MAX_AFFIX_PHONES) + 1)
-    length, word = candidates.values, np.repeat(np.arange(len(starts)), candidates.lengths)
+    length = candidates.values
+    word = np.repeat(np.arange(len(starts)), candidates.lengths)
     start, end, weight = starts[word], ends[word], weights[word]
-    has_stem = length < end - start
+    stem_length = end - start - length
 
-    stem_after_prefix = ending.take(start + length, mode="clip")
-    stem_before_suffix = beginning[end - length - 1]
-    supported = [np.isin(stem_after_prefix, ending[starts]), np.isin(stem_before_suffix, beginning[ends - 1])]
-    if has_bound_stems:
-        is_long = end - start - length >= MIN_BOUND_STEM_PHONES
-        supported[0] |= _branches(stem_after_prefix, ending[start + length - 1], is_long)
-        supported[1] |= _branches(stem_before_suffix, beginning[end - length], is_long)
-    sides = [(start, beginning[start + length - 1], supported[0]), (end - length, ending[end - length], supported[1])]
-    columns = []
-    for is_suffix, (first_phone, affix_ids, is_supported) in enumerate(sides):
-        _, example, affix = np.unique(affix_ids, return_index=True, return_inverse=True)
-        n, m = np.bincount(affix, weight), np.bincount(affix, weight * (is_supported & has_stem))
-        columns.append((np.full(len(n), is_suffix), first_phone[example], length[example], n, m))
-    suffixes, first_phones, lengths, n, m = map(np.concatenate, zip(*columns, strict=True))
+    prefixes = _Splits(
+        affix_starts=start,
+        affix_ids=beginning[start + length - 1],
+        stem_ids=ending.take(start + length, mode="clip"),
+        extended_stem_ids=ending[start + length - 1],
+        word_ids=ending[starts],
+    )
+    suffixes = _Splits(
+        affix_starts=end - length,
+        affix_ids=ending[end - length],
+        stem_ids=beginning[end - length - 1],
+        extended_stem_ids=beginning[end - length],
+        word_ids=beginning[ends - 1],
+    )
+    sides = []
+    for is_suffix, splits in [(False, prefixes), (True, suffixes)]:
+        is_supported = np.isin(splits.stem_ids, splits.word_ids) & (stem_length > 0)
+        if has_bound_stems:
+            is_supported |= _branches(splits, stem_length >= MIN_BOUND_STEM_PHONES)
+        _, examples, affix_of = np.unique(splits.affix_ids, return_index=True, return_inverse=True)
+        sides.append(
+            {
+                "is_suffix": np.full(len(examples), is_suffix),
+                "start": splits.affix_starts[examples],
+                "length": length[examples],
+                "n": np.bincount(affix_of, weight),
+                "m": np.bincount(affix_of, np.where(is_supported, weight, 0)),
+            }
+        )
+    both = {name: np.concatenate([side[name] for side in sides]) for name in sides[0]}
     return {
-        "is_suffix": suffixes.astype(bool),
-        "affix": slices(words.values, first_phones, first_phones + lengths),
-        "n": n.astype(np.int64),
-        "m": m.astype(np.int64),
-        "total": np.full(len(n), weights.sum()),
+        "is_suffix": both["is_suffix"],
+        "affix": slices(words.values, both["start"], both["start"] + both["length"]),
+        "n": both["n"].astype(np.int64),
+        "m": both["m"].astype(np.int64),
+        "total": np.full(len(both["n"]), weights.sum()),
     }
 
 
-def _branches(stems: Array, extended: Array, counted: Array) -> Array:
-    """Whether each stem goes on with several different phones. `extended` is the stem with one phone more."""
-    _, examples = np.unique(extended[counted], return_index=True)
-    return counted & (np.bincount(stems[counted][examples], minlength=stems.max() + 1)[stems] > 1)
+def _branches(splits: _Splits, is_counted: Array) -> Array:
+    """Says for each split whether its stem goes on with several different phones, among the counted splits."""
+    _, examples = np.unique(splits.extended_stem_ids[is_counted], return_index=True)
+    continuations = np.bincount(splits.stem_ids[is_counted][examples], minlength=splits.stem_ids.max() + 1)
+    return is_counted & (continuations[splits.stem_ids] > 1)

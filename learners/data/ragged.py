@@ -19,7 +19,8 @@ class Ragged(NamedTuple):
     @classmethod
     def from_rows(cls, rows: Iterable[Sequence[Any]], dtype: DTypeLike) -> "Ragged":
         rows = list(rows)
-        return cls(np.fromiter(chain.from_iterable(rows), dtype), offsets_of([len(row) for row in rows]))
+        values = np.fromiter(chain.from_iterable(rows), dtype)
+        return cls(values, offsets_of([len(row) for row in rows]))
 
     @property
     def lengths(self) -> Array:

@@ -56,9 +56,12 @@ class Sounds:
         )
 
     def forms(self, labels: Array) -> Array:
-        """(W,) an id that words share when they have one frame and the same labels."""
-        ids, lengths = self.frame_of.astype(np.int64), np.diff(self.offsets)
+        """Returns (W,) ids, which words share when they have one frame and the same labels."""
+        ids = self.frame_of.astype(np.int64)
+        lengths = np.diff(self.offsets)
+        label_range = labels.max() + 2  # 0 is for an unknown label, and for a slot past the end of the word
         for slot in range(lengths.max()):
-            label = np.where(slot < lengths, labels.take(self.offsets[:-1] + slot, mode="clip") + 1, 0)
-            ids = np.unique(ids * (labels.max() + 2) + label, return_inverse=True)[1]
+            in_slot = labels.take(self.offsets[:-1] + slot, mode="clip")
+            label = np.where(slot < lengths, in_slot + 1, 0)
+            _, ids = np.unique(ids * label_range + label, return_inverse=True)
         return ids

@@ -17,17 +17,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """A compiled function that Python calls. Its machine code is cached on disk."""
+    """Compiles a function that Python calls. Its machine code is cached on disk."""
     return cast(Function, _Deferred(function, cached=True))
 
 
 def subroutine(function: Function) -> Function:
-    """A compiled function that kernels call."""
+    """Compiles a function that kernels call."""
     return cast(Function, _Deferred(function))
 
 
 def inlined(function: Function) -> Function:
-    """A small subroutine for inner loops, compiled into its callers."""
+    """Compiles a small subroutine into its callers, for inner loops."""
     return cast(Function, _Deferred(function, forceinline=True))
 
 
@@ -45,7 +45,8 @@ class _Deferred:
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
         folder = _kernel_folder() if self._cached else None
         if folder:
-            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            users_folder = numba.config.CACHE_DIR
+            numba.config.CACHE_DIR = str(folder)
             compiled.enable_caching()
             numba.config.CACHE_DIR = users_folder
         return compiled
@@ -55,13 +56,13 @@ class _Deferred:
 
     @property
     def _numba_type_(self) -> Any:
-        """How Numba types this object when another kernel names it."""
+        """Tells Numba the type of this object when another kernel names it."""
         return self._compiled._numba_type_
 
 
 @cache
 def _kernel_folder() -> Path | None:
-    """A folder named by all our sources: Numba itself misses a change to a callee in another file."""
+    """The folder is named by all our sources, since Numba itself misses a change to a callee in another file."""
     return cache_folder("kernels", source_digest(Path(learners.__path__[0])))
 
 

@@ -18,20 +18,27 @@ _LARGEST_EXPONENT = 690.0
 
 @inlined
 def log(x: float) -> float:
-    """For x ≥ 1. With x = 2ᵉ·m and s = (m − 1)/(m + 1), it is e·ln 2 + 2·(s + s³/3 + s⁵/5 + ...)."""
+    """Returns the natural logarithm of x, which must be at least 1.
+
+    With x = 2ᵉ·m and s = (m − 1)/(m + 1), it is e·ln 2 + 2·(s + s³/3 + s⁵/5 + ...).
+    """
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = np.int64(bits - (exponent << _MANTISSA_BITS)).view(np.float64)
     s = (mantissa - 1) / (mantissa + 1)
     s2 = s * s
     s4 = s2 * s2
-    low, high = (2 + s2 * (2 / 3)) + s4 * (2 / 5 + s2 * (2 / 7)), (2 / 9 + s2 * (2 / 11)) + s4 * (2 / 13)
+    low = (2 + s2 * (2 / 3)) + s4 * (2 / 5 + s2 * (2 / 7))
+    high = (2 / 9 + s2 * (2 / 11)) + s4 * (2 / 13)
     return float(np.int32(exponent) * _LN_2 + s * (low + s4 * s4 * high))
 
 
 @inlined
 def exp(x: float) -> float:
-    """With x = n·ln 2 + r, it is 2ⁿ times Taylor's series of r. It levels off short of overflow and underflow."""
+    """Returns eˣ, levelled off short of overflow and underflow.
+
+    With x = n·ln 2 + r, it is 2ⁿ times Taylor's series of r.
+    """
     x = min(max(x, -_LARGEST_EXPONENT), _LARGEST_EXPONENT)
     shifted = x * (1 / _LN_2) + _ROUNDER
     r = x - (shifted - _ROUNDER) * _LN_2

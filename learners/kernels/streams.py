@@ -24,7 +24,7 @@ def scramble(x: np.uint64) -> np.uint64:
 
 @inlined
 def uniform(stream: Stream) -> float:
-    """In [0, 1)."""
+    """Draws a number in [0, 1)."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     return float(np.int64(scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
 
@@ -36,8 +36,9 @@ def exponential(stream: Stream) -> float:
 
 @inlined
 def choose(weights: Array, total: float, stream: Stream) -> int:
-    """An index, in proportion to its weight. Rounding never picks one of weight 0."""
-    rest, chosen = uniform(stream) * total, 0
+    """Draws an index in proportion to its weight. Rounding never picks one of weight 0."""
+    rest = uniform(stream) * total
+    chosen = 0
     for index in range(len(weights)):
         if weights[index] > 0:
             chosen = index

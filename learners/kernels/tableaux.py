@@ -13,19 +13,20 @@ SETTINGS_PER_STEP = 512  # so that the work stays in the fastest cache
 
 class Competitions(NamedTuple):
     offsets: Array  # (tableaux + 1,) into the rivals
-    violations: Array  # (rivals, weights), each minus the right answer's
+    violations: Array  # (rivals, constraints), each minus the right answer's
 
 
 def weighted_sums(competitions: Competitions, weights: Array, rows: Array, factors: Array, row_count: int) -> Array:
-    """(rows, settings): each tableau's probability, times its factor, added to its row.
+    """Adds each tableau's probability, times its factor, to its row of a (rows, settings) array.
 
-    weights (settings, weights). The result does not depend on how the settings are split into blocks.
+    `weights` is (settings, constraints). The result does not depend on how the settings are split into blocks.
     """
     sums = np.zeros((row_count, len(weights)))
     if len(rows):
-        work = np.empty((2, SETTINGS_PER_STEP))
-        own = Competitions(*map(np.array, competitions))  # read-only arrays would be compiled for anew
-        _add(own, np.array(weights.T, order="C"), rows, factors, work[0], work[1], sums)
+        harmony, total = np.empty((2, SETTINGS_PER_STEP))
+        # For read-only arrays, Numba would compile the kernel anew.
+        writable = Competitions(np.array(competitions.offsets), np.array(competitions.violations))
+        _add(writable, np.array(weights.T, order="C"), rows, factors, harmony, total, sums)
     return sums
 
 

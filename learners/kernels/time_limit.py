@@ -9,7 +9,10 @@ from typing import Any
 
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
-    """The clock starts afresh after Numba compiles, or a short limit would never let it finish."""
+    """Ends the process if the block takes longer than this.
+
+    The clock starts afresh after Numba compiles, or a short limit would never let it finish.
+    """
     if not seconds:
         yield
         return

@@ -36,7 +36,7 @@ def _slot(trie: Trie, edge: int) -> int:
 
 @inlined
 def find_child(trie: Trie, node: int, phone: int) -> int:
-    """The node for a string with one more phone, or ROOT if there is none."""
+    """Returns the node for a string with one more phone, or ROOT if there is none."""
     return trie.children[_slot(trie, (node << PHONE_BITS) | phone)]
 
 
@@ -52,14 +52,14 @@ def add_child(trie: Trie, node: int, phone: int) -> int:
 
 
 def prefix_ids(strings: Ragged) -> Array:
-    """For each phone, the id of its row up to and including it. Ids start at 1."""
+    """Returns, for each phone, the id of its row up to and including it. Ids start at 1."""
     ids = np.empty(len(strings.values), np.int32)
     _prefix_ids(empty_trie(len(ids)), strings.values, strings.offsets, ids)
     return ids
 
 
 def string_ids(strings: Ragged) -> Array:
-    """The id of each row. No row may be empty."""
+    """Returns the id of each row. No row may be empty."""
     return prefix_ids(strings)[strings.offsets[1:] - 1]
 
 

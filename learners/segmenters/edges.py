@@ -8,22 +8,31 @@ import numpy as np
 
 from learners.contract import Schema, Table
 from learners.data.items import MAX_AFFIX_PHONES
-from learners.data.ragged import slices
+from learners.data.ragged import Array, slices
 from learners.data.utterances import Phones, Utterances
 from learners.kernels.trie import string_ids
 
 SPLIT_EDGES: Schema = {"is_suffix": bool, "affix": Phones, "source": Phones, "utterances": int}
 
 
+def _edge_words(utterances: Utterances) -> Array:
+    """Returns the first word of every utterance, followed by the last word of every utterance."""
+    return np.concatenate([utterances.offsets[:-1], utterances.offsets[1:] - 1])
+
+
 def split_edges(gold: Utterances, found: Utterances) -> Table:
-    sources, pieces = (np.concatenate([each.offsets[:-1], each.offsets[1:] - 1]) for each in (gold, found))
-    lengths = found.words.lengths[pieces]
-    kept = np.flatnonzero((lengths <= MAX_AFFIX_PHONES) & (lengths < gold.words.lengths[sources]) & gold.has_words)
-    is_suffix, sources, lengths = kept >= len(gold), sources[kept], lengths[kept]
+    gold_words, found_words = _edge_words(gold), _edge_words(found)
+    found_lengths = found.words.lengths[found_words]
+    is_part = (found_lengths < gold.words.lengths[gold_words]) & gold.has_words
+    split = np.flatnonzero(is_part & (found_lengths <= MAX_AFFIX_PHONES))
+    is_suffix = split >= len(gold)
+    sources, affixes, lengths = gold_words[split], found_words[split], found_lengths[split]
+
+    # One code for each combination of source, length and side.
     source_ids = string_ids(gold.words.take(sources)).astype(np.int64)
-    kinds = (source_ids * (MAX_AFFIX_PHONES + 1) + lengths) * 2 + is_suffix
-    _, examples, counts = np.unique(kinds, return_index=True, return_counts=True)
-    starts = found.words.offsets[pieces[kept[examples]]]
+    codes = (source_ids * (MAX_AFFIX_PHONES + 1) + lengths) * 2 + is_suffix
+    _, examples, counts = np.unique(codes, return_index=True, return_counts=True)
+    starts = found.words.offsets[affixes[examples]]
     return {
         "is_suffix": is_suffix[examples],
         "affix": slices(gold.words.values, starts, starts + lengths[examples]),

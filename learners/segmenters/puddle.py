@@ -4,6 +4,7 @@ It keeps word counts, and the sequences that have begun and ended words. It read
 and splits off a known word that follows a known ending, or the start, and precedes a known beginning.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,29 +35,38 @@ class Puddle(Segmenter):
         return Cost(0.004 + (3e-7 + 3e-8 * self.folds) * volume, 1.5 * volume)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        speech, count = training.followed_by(unseen), len(training.offsets) - 1
+        speech = training.followed_by(unseen)
+        training_count = len(training.offsets) - 1
         ids, id_count = substrings(speech, self.edge_phones)
-        heard = _Heard(speech.phones, speech.offsets, ids.values[ids.offsets[1:] - 1], self.edge_phones)
+        longest_ids = ids.values[ids.offsets[1:] - 1]
+        heard = _Heard(speech.phones, speech.offsets, longest_ids, self.edge_phones)
 
         def read(memory: _Memory, utterances: Array, learns: bool) -> Array:
             word_ends = np.zeros(len(speech.phones), bool)
             _read(memory, heard, utterances, self.by_frequency, learns, word_ends)
             return word_ends
 
-        def blank() -> _Memory:
-            nodes = len(training.phones)
-            return _Memory(empty_trie(nodes), np.zeros(nodes + 1, np.int32), *np.zeros((2, id_count), bool))
+        def empty_memory() -> _Memory:
+            most_nodes = len(training.phones)
+            return _Memory(
+                words=empty_trie(most_nodes),
+                counts=np.zeros(most_nodes + 1, np.int32),
+                begins_words=np.zeros(id_count, bool),
+                ends_words=np.zeros(id_count, bool),
+            )
 
         if unseen:
-            memory = blank()
-            read(memory, np.arange(count), True)
-            word_ends = read(memory, np.arange(count, len(speech.offsets) - 1), False)
+            memory = empty_memory()
+            read(memory, np.arange(training_count), learns=True)
+            word_ends = read(memory, np.arange(training_count, len(speech.offsets) - 1), learns=False)
             return Segmentation(word_ends[len(training.phones) :], {})
         word_ends = np.zeros(len(speech.phones), bool)
-        starts = sorted({fold * (count // self.folds) for fold in range(self.folds)})
-        for start, end in zip(starts, [*starts[1:], count], strict=True):
+        fold_size = training_count // self.folds
+        starts = sorted({fold * fold_size for fold in range(self.folds)})
+        for start, end in pairwise([*starts, training_count]):
+            block_last = np.roll(np.arange(training_count), -end)
             block = slice(speech.offsets[start], speech.offsets[end])
-            word_ends[block] = read(blank(), np.roll(np.arange(count), -end), True)[block]
+            word_ends[block] = read(empty_memory(), block_last, learns=True)[block]
         return Segmentation(word_ends, {})
 
 
@@ -77,7 +87,8 @@ class _Memory(NamedTuple):
 @kernel
 def _read(memory: _Memory, heard: _Heard, utterances: Array, by_frequency: bool, learns: bool, ends: Array) -> None:
     for utterance in utterances:
-        rest, limit = heard.offsets[utterance], heard.offsets[utterance + 1]
+        rest = heard.offsets[utterance]  # the first phone that is in no word yet
+        limit = heard.offsets[utterance + 1]
         start = rest
         while start < limit:
             before = start - heard.edge_phones
@@ -95,10 +106,11 @@ def _read(memory: _Memory, heard: _Heard, utterances: Array, by_frequency: bool,
 
 @inlined
 def _match(memory: _Memory, heard: _Heard, start: int, limit: int, by_frequency: bool) -> int:
-    """Where the accepted known word ends."""
+    """Returns the end of the known word that is accepted at the start, or NO_MATCH."""
     rejected = start
     while True:
-        node, best_end, best_count = ROOT, NO_MATCH, 1
+        node = ROOT
+        best_end, best_count = NO_MATCH, 1
         for end in range(start + 1, limit + 1):
             node = find_child(memory.words, node, heard.phones[end - 1])
             if node == ROOT:

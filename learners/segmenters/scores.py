@@ -33,32 +33,30 @@ def word_scores(gold: Utterances, found: Utterances) -> Scores:
     if not gold.has_words:
         return dict.fromkeys(SAMPLE_METRICS)
     gold_edges, found_edges = gold.words.offsets, found.words.offsets
-    gold_types, found_types = map(np.unique, _joint_ids(gold.words, found.words))
+    token_hits = _matches(gold_edges[:-1], gold_edges[1:], found).sum()
+
+    gold_ids, found_ids = _joint_ids(gold.words, found.words)
+    gold_types, found_types = np.unique(gold_ids), np.unique(found_ids)
+    type_hits = np.isin(found_types, gold_types).sum()
+
     outer_edges = len(gold) + 1
+    boundary_hits = np.isin(found_edges, gold_edges).sum() - outer_edges
     return {
-        **_scores(
-            "token",
-            _matches(gold_edges[:-1], gold_edges[1:], found).sum(),
-            len(found_edges) - 1,
-            len(gold_edges) - 1,
-        ),
-        **_scores("type", np.isin(found_types, gold_types).sum(), len(found_types), len(gold_types)),
-        **_scores(
-            "boundary",
-            np.isin(found_edges, gold_edges).sum() - outer_edges,
-            len(found_edges) - outer_edges,
-            len(gold_edges) - outer_edges,
-        ),
+        **_scores("token", token_hits, len(found_ids), len(gold_ids)),
+        **_scores("type", type_hits, len(found_types), len(gold_types)),
+        **_scores("boundary", boundary_hits, len(found_edges) - outer_edges, len(gold_edges) - outer_edges),
         **affix_scores(gold, found, None),
     }
 
 
 def affix_scores(gold: Utterances, found: Utterances, affixes: Sequence[Affix] | None) -> Scores:
     """Pools the affixes, or with None every suffix that the corpus marks. Prefixes are never marked."""
-    if gold.suffix_lengths is None or not all(affix.is_suffix for affix in affixes or ()):
+    has_prefix = any(not affix.is_suffix for affix in affixes or ())
+    if gold.suffix_lengths is None or has_prefix:
         return dict.fromkeys(ITEM_METRICS)
-    ends = gold.words.offsets[1:][gold.suffix_lengths > 0]
-    starts = ends - gold.suffix_lengths[gold.suffix_lengths > 0]
+    has_suffix = gold.suffix_lengths > 0
+    ends = gold.words.offsets[1:][has_suffix]
+    starts = ends - gold.suffix_lengths[has_suffix]
     suffixes = gold.marked_suffixes if affixes is None else [affix.phones for affix in affixes]
     wanted, marked, guessed = _joint_ids(
         Ragged.from_rows(suffixes, PHONE_TYPE), slices(gold.words.values, starts, ends), found.words
@@ -69,21 +67,24 @@ def affix_scores(gold: Utterances, found: Utterances, affixes: Sequence[Affix] |
 
 
 def _matches(starts: Array, ends: Array, found: Utterances) -> Array:
-    """Whether each span is exactly one found word."""
+    """Says whether each span is exactly one found word."""
     end_of_word_at = np.zeros(found.volume, np.int64)
     end_of_word_at[found.words.offsets[:-1]] = found.words.offsets[1:]
     return end_of_word_at[starts] == ends
 
 
 def _joint_ids(*groups: Ragged) -> list[Array]:
+    """Returns the ids of each group's strings. Equal strings have equal ids, also across groups."""
     lengths = [group.lengths for group in groups]
-    joined = Ragged(np.concatenate([group.values for group in groups]), offsets_of(np.concatenate(lengths)))
-    return np.split(string_ids(joined), np.cumsum([len(part) for part in lengths])[:-1])
+    phones = np.concatenate([group.values for group in groups])
+    ids = string_ids(Ragged(phones, offsets_of(np.concatenate(lengths))))
+    group_ends = np.cumsum([len(part) for part in lengths])
+    return np.split(ids, group_ends[:-1])
 
 
-def _scores(unit: str, hits: float, guesses: float, gold: float) -> Scores:
+def _scores(unit: str, hits: float, guesses: float, gold_count: float) -> Scores:
     return {
-        f"{unit}_f": float(2 * hits / max(guesses + gold, 1)),
+        f"{unit}_f": float(2 * hits / max(guesses + gold_count, 1)),
         f"{unit}_precision": float(hits / max(guesses, 1)),
-        f"{unit}_recall": float(hits / max(gold, 1)),
+        f"{unit}_recall": float(hits / max(gold_count, 1)),
     }

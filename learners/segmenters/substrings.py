@@ -16,7 +16,8 @@ class Substrings(NamedTuple):
 
 
 def substrings(speech: Speech, longest: int) -> Substrings:
-    remaining = np.repeat(speech.offsets[1:], np.diff(speech.offsets)) - np.arange(len(speech.phones))
+    utterance_ends = np.repeat(speech.offsets[1:], np.diff(speech.offsets))
+    remaining = utterance_ends - np.arange(len(speech.phones))
     offsets = offsets_of(np.minimum(remaining, longest))
     ids = Ragged(np.empty(offsets[-1], np.int32), offsets)
     trie = empty_trie(len(ids.values))
@@ -27,7 +28,8 @@ def substrings(speech: Speech, longest: int) -> Substrings:
 @kernel
 def _number(trie: Trie, phones: Array, ids: Ragged) -> None:
     for start in range(len(phones)):
-        node, first = ROOT, ids.offsets[start]
+        node = ROOT
+        first = ids.offsets[start]
         for extra in range(ids.offsets[start + 1] - first):
             node = add_child(trie, node, phones[start + extra])
             ids.values[first + extra] = node

@@ -31,8 +31,8 @@ class TransitionalProbabilities(Segmenter):
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
         boundary = len(training.is_vowel)
-        heard, stream = (_stream(speech, boundary) for speech in (training, unseen or training))
-        table, mean = self._scores(heard, boundary + 1)
+        table, mean = self._scores(_stream(training, boundary), boundary + 1)
+        stream = _stream(unseen or training, boundary)
         scores = table[stream[:-1], stream[1:]]
         cuts = np.zeros(len(stream), bool)
         if self.cut == "absolute":
@@ -42,17 +42,20 @@ class TransitionalProbabilities(Segmenter):
         return Segmentation(cuts[stream != boundary], {})
 
     def _scores(self, stream: Array, units: int) -> tuple[Array, float]:
-        """(units, units) scores, and their mean over the pairs that occur."""
+        """Returns (units, units) scores, and their mean over the pairs that occur."""
         pairs, together = np.unique(stream[:-1] * units + stream[1:], return_counts=True)
         first, second = np.divmod(pairs, units)
         alone = np.bincount(stream)
         if self.dependency == "mi":
             seen = np.log(together / (alone[first] * alone[second]))
+        elif self.dependency == "forward":
+            seen = together / alone[first]
         else:
-            seen = together / alone[first if self.dependency == "forward" else second]
+            seen = together / alone[second]
         table = np.full((units, units), -np.inf)
         table[first, second] = seen
-        return table, seen.mean() if len(seen) else 0.0
+        mean = seen.mean() if len(seen) else 0.0
+        return table, mean
 
 
 def _stream(speech: Speech, boundary: int) -> Array:

@@ -38,27 +38,32 @@ class AnnealedSampler(Clusterer):
     @field_validator("m_0", mode="before")
     @classmethod
     def _read_mean(cls, text: Any) -> str | None:
+        if text is None:
+            return None
+        advice = 'give a number for each dimension within one pair of quotes, as in "500 1500".'
         try:
-            numbers = [] if text is None else [float(part.rstrip(",")) for part in text.split()]
+            numbers = [float(part.rstrip(",")) for part in text.split()]
         except (ValueError, AttributeError):
-            numbers = [math.nan]
+            raise ValueError(advice) from None
         if not all(map(math.isfinite, numbers)):
-            raise ValueError('give a number for each dimension within one pair of quotes, as in "500 1500".')
+            raise ValueError(advice)
         return " ".join(f"{number:.15g}" for number in numbers) or None
 
     def check(self, corpus: Sounds) -> None:
-        count, names = len(corpus.dimensions), ", ".join(corpus.dimensions)
+        count = len(corpus.dimensions)
         if self.m_0 and len(self.m_0.split()) != count:
+            names = ", ".join(corpus.dimensions)
             raise InputError(f'm_0 is "{self.m_0}". Give a number for each dimension: {names}.')
         if self.nu_0 is not None and self.nu_0 <= count - 1:
             raise InputError(f"nu_0 must be above {count - 1}, one less than the number of dimensions. Raise it.")
 
     def standardised(self, sample: Sounds) -> tuple[Array, Gaussians]:
-        """The sounds in the units of the prior, and categories to put them in."""
+        """Returns the sounds in the units of the prior, and categories to put them in."""
         mean = np.array(self.m_0.split(), float) if self.m_0 else sample.prior_mean
         values = (sample.values - mean) / np.sqrt(self.s_0 or sample.prior_scatter)
         count, dimensions = values.shape
-        return np.ascontiguousarray(values), empty_gaussians(count, dimensions, self.nu_0 or dimensions - 1 + NU_MARGIN)
+        nu_0 = self.nu_0 or dimensions - 1 + NU_MARGIN
+        return np.ascontiguousarray(values), empty_gaussians(count, dimensions, nu_0)
 
     def anneal(
         self, run_pass: Callable[[Array, float], tuple[float, ...]], count: int, rng: np.random.Generator, *traced: str
@@ -69,9 +74,14 @@ class AnnealedSampler(Clusterer):
         So a large sample is heard only in part until they have.
         """
         everything = np.arange(count)
-        part = np.sort(rng.choice(count, FIRST_HEARD, replace=False)) if count > FIRST_HEARD else everything
+        heard_first = everything
+        if count > FIRST_HEARD:
+            heard_first = np.sort(rng.choice(count, FIRST_HEARD, replace=False))
         heats = FIRST_HEAT + (1 - FIRST_HEAT) * np.arange(self.iterations) / (ANNEALED_SHARE * self.iterations)
         heats[-1] = 1
-        heard = [part if iteration < self.iterations // 2 else everything for iteration in range(self.iterations)]
-        values = np.array(list(map(run_pass, heard, np.minimum(heats, 1).tolist())))
-        return trace_table(dict(zip(traced, values.T[:, None], strict=True)))
+        results = []
+        for iteration, heat in enumerate(np.minimum(heats, 1).tolist()):
+            heard = heard_first if iteration < self.iterations // 2 else everything
+            results.append(run_pass(heard, heat))
+        series = np.array(results).T
+        return trace_table({name: np.array([values]) for name, values in zip(traced, series, strict=True)})

@@ -35,23 +35,29 @@ class Gaussians(NamedTuple):
 
 
 def empty_gaussians(sounds: int, dimensions: int, nu_0: float) -> Gaussians:
-    """With room for a category for each sound. Memory that is never written costs nothing."""
+    """Makes room for a category for each sound. Memory that is never written costs nothing."""
     from scipy.special import gammaln
 
-    nu, triangle = nu_0 + np.arange(sounds + 2), dimensions * (dimensions + 1) // 2
-    normalisers = sum(gammaln((nu - axis) / 2) for axis in range(dimensions)) - dimensions / 2 * (
-        nu * math.log(math.pi) + np.log(nu)
-    )
+    nu = nu_0 + np.arange(sounds + 2)
+    log_gammas = sum(gammaln((nu - axis) / 2) for axis in range(dimensions))
+    normalisers = log_gammas - dimensions / 2 * (nu * math.log(math.pi) + np.log(nu))
+    triangle = dimensions * (dimensions + 1) // 2
     capacity = (sounds // LANES + 2) * LANES
     return Gaussians(
-        tuple(range(dimensions)),
-        nu_0,
-        normalisers - normalisers[0],
-        np.zeros((capacity, 1 + dimensions + triangle)),
-        np.zeros((MEAN + dimensions + triangle, capacity)),
-        np.ones(1, np.int64),
-        np.zeros((3, dimensions, dimensions)),
+        axes=tuple(range(dimensions)),
+        nu_0=nu_0,
+        normalisers=normalisers - normalisers[0],
+        moments=np.zeros((capacity, 1 + dimensions + triangle)),
+        predictive=np.zeros((MEAN + dimensions + triangle, capacity)),
+        used=np.ones(1, np.int64),
+        matrices=np.zeros((3, dimensions, dimensions)),
     )
+
+
+@inlined
+def _in_triangle(a: int, b: int) -> int:
+    """Returns the place of row a and column b in a lower triangle that is stored row by row."""
+    return a * (a + 1) // 2 + b
 
 
 @inlined
@@ -67,7 +73,7 @@ def add_sound(gaussians: Gaussians, moments: Array, x: Array, sign: float) -> No
     for a in range(d):
         moments[1 + a] += sign * x[a]
         for b in range(a + 1):
-            moments[1 + d + a * (a + 1) // 2 + b] += sign * x[a] * x[b]
+            moments[1 + d + _in_triangle(a, b)] += sign * x[a] * x[b]
 
 
 @inlined
@@ -84,28 +90,34 @@ def clear(gaussians: Gaussians, moments: Array) -> None:
 
 @inlined
 def _factorise(gaussians: Gaussians, moments: Array, more: Array) -> float:
-    """log|S| of two sets together. Leaves S = L·D·Lᵀ in the first matrix, with 1/D on its diagonal."""
-    d, factor, scaled = len(gaussians.axes), gaussians.matrices[0], gaussians.matrices[1]
-    share, determinant, logarithm = 1 / (gaussians.nu_0 + moments[0] + more[0]), 1.0, 0.0
+    """Returns log|S| of two sets together, and leaves S = L·D·Lᵀ in the first matrix, with 1/D on its diagonal."""
+    d = len(gaussians.axes)
+    factor, scaled = gaussians.matrices[0], gaussians.matrices[1]
+    share = 1 / (gaussians.nu_0 + moments[0] + more[0])
+    determinant = 1.0
+    logarithm = 0.0
     for a in range(d):
         for b in range(a + 1):
-            at = 1 + d + a * (a + 1) // 2 + b
+            at = 1 + d + _in_triangle(a, b)
             entry = moments[at] + more[at] - (moments[1 + a] + more[1 + a]) * (moments[1 + b] + more[1 + b]) * share
             for k in range(b):
                 entry -= scaled[a, k] * factor[b, k]
             if b < a:
-                scaled[a, b], factor[a, b] = entry, entry * factor[b, b]
+                scaled[a, b] = entry
+                factor[a, b] = entry * factor[b, b]
             else:
                 pivot = 1 + max(entry, 0.0)  # only rounding could make it less
-                factor[a, a], determinant = 1 / pivot, determinant * pivot
+                factor[a, a] = 1 / pivot
+                determinant *= pivot
         if a % 8 == 7:  # before the product can overflow
-            determinant, logarithm = 1.0, logarithm + elementary.log(determinant)
+            logarithm += elementary.log(determinant)
+            determinant = 1.0
     return logarithm + elementary.log(determinant)
 
 
 @inlined
 def log_marginal(gaussians: Gaussians, moments: Array, more: Array) -> float:
-    """log p(two sets together)."""
+    """Returns the log probability of two sets of sounds as one category."""
     count = moments[0] + more[0]
     return gaussians.normalisers[int(count)] - (gaussians.nu_0 + count) / 2 * _factorise(gaussians, moments, more)
 
@@ -113,8 +125,11 @@ def log_marginal(gaussians: Gaussians, moments: Array, more: Array) -> float:
 @inlined
 def refresh(gaussians: Gaussians, category: int) -> None:
     """Brings a category's predictive density up to date with its moments."""
-    d, moments, terms = len(gaussians.axes), gaussians.moments[category], gaussians.predictive[:, category]
-    count, nu = int(moments[0]), gaussians.nu_0 + moments[0]
+    d = len(gaussians.axes)
+    moments = gaussians.moments[category]
+    terms = gaussians.predictive[:, category]
+    count = int(moments[0])
+    nu = gaussians.nu_0 + moments[0]
     log_determinant = _factorise(gaussians, moments, gaussians.moments[NEW])
     terms[OFFSET] = gaussians.normalisers[count + 1] - gaussians.normalisers[count] - log_determinant / 2
     terms[SLOPE] = (nu + 1) / 2
@@ -132,29 +147,32 @@ def refresh(gaussians: Gaussians, category: int) -> None:
             entry = 0.0
             for k in range(a, d):
                 entry += inverse[k, a] * inverse[k, b] * factor[k, k]
-            terms[MEAN + d + a * (a + 1) // 2 + b] = entry * (nu / (nu + 1)) * (1 if a == b else 2)
+            copies = 1 if a == b else 2  # an entry below the diagonal also stands for its mirror image
+            terms[MEAN + d + _in_triangle(a, b)] = entry * (nu / (nu + 1)) * copies
 
 
 @inlined
 def log_predictive(gaussians: Gaussians, category: int, x: Array) -> float:
-    d, terms, distance = len(gaussians.axes), gaussians.predictive, 0.0
+    d = len(gaussians.axes)
+    terms = gaussians.predictive
+    distance = 0.0
     for a in range(d):
         for b in range(a + 1):
-            precision = terms[MEAN + d + a * (a + 1) // 2 + b, category]
+            precision = terms[MEAN + d + _in_triangle(a, b), category]
             distance += precision * (x[a] - terms[MEAN + a, category]) * (x[b] - terms[MEAN + b, category])
     return terms[OFFSET, category] - terms[SLOPE, category] * elementary.log(1 + distance)
 
 
 @inlined
 def likelihoods(gaussians: Gaussians, x: Array, log_unit: float, heat: float, out: Array) -> None:
-    """(p(x | category) / unit) to the power of the heat, for every category in use and a few more."""
+    """Writes (p(x | category) / unit) to the power of the heat, for every category in use and a few more."""
     for category in range((gaussians.used[0] + LANES - 1) // LANES * LANES):
         out[category] = elementary.exp(heat * (log_predictive(gaussians, category, x) - log_unit))
 
 
 @subroutine
 def open_category(gaussians: Gaussians, members: Array) -> int:
-    """The first category with no members, emptied of any rounding error."""
+    """Returns the first category with no members, emptied of any rounding error."""
     category = NEW + 1
     while category < gaussians.used[0] and members[category]:
         category += 1
@@ -172,24 +190,26 @@ def close_gaps(gaussians: Gaussians, members: Array, numbers: Array) -> None:
         size = members[category]
         if size:
             members[category] = 0
-            members[count], numbers[category] = size, count
+            members[count] = size
+            numbers[category] = count
             count += 1
     gaussians.used[0] = count
 
 
 @subroutine
 def log_seating(members: Array, alpha: float) -> float:
-    """The Chinese-restaurant probability of groups of these sizes. Zeros are skipped."""
+    """Returns the Chinese-restaurant log probability of groups of these sizes. Zeros are skipped."""
     total, customers = 0.0, 0
     for size in members:
         if size:
-            total, customers = total + math.log(alpha) + math.lgamma(size), customers + size
+            total = total + math.log(alpha) + math.lgamma(size)
+            customers += size
     return total + math.lgamma(alpha) - math.lgamma(alpha + customers)
 
 
 @subroutine
 def log_joint(gaussians: Gaussians, members: Array, alpha: float) -> float:
-    """Of the categories' members and sounds."""
+    """Returns the log probability of the categories' members and sounds."""
     total = log_seating(members[: gaussians.used[0]], alpha)
     for category in range(gaussians.used[0]):
         if members[category]:

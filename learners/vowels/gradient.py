@@ -42,19 +42,22 @@ class GradientDescent(Clusterer):
     def start(self, dimensions: int, rng: np.random.Generator) -> "Mixture":
         count = self.initial_categories
         return Mixture(
-            math.sqrt(MEAN_VARIANCE) * rng.standard_normal((count, dimensions)),
-            np.tile(self.initial_variance * np.eye(dimensions), (count, 1, 1)),
-            np.full(count, 1 / count),
-            np.zeros(count),
-            np.zeros((dimensions + 1, dimensions)),
-            stream_from(rng),
+            means=math.sqrt(MEAN_VARIANCE) * rng.standard_normal((count, dimensions)),
+            covariances=np.tile(self.initial_variance * np.eye(dimensions), (count, 1, 1)),
+            weights=np.full(count, 1 / count),
+            responsibilities=np.zeros(count),
+            work=np.zeros((dimensions + 1, dimensions)),
+            stream=stream_from(rng),
         )
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         spread = sample.values.std(axis=0)
-        values = np.ascontiguousarray((sample.values - sample.values.mean(axis=0)) / np.where(spread, spread, 1))
-        counts, labels = np.zeros((1, self.iterations), np.int32), np.zeros(len(values), np.int64)
-        learn(self.start(values.shape[1], rng), values, self.learning_rate, counts[0], labels)
+        deviations = sample.values - sample.values.mean(axis=0)
+        values = np.ascontiguousarray(deviations / np.where(spread, spread, 1))
+        counts = np.zeros((1, self.iterations), np.int32)
+        labels = np.zeros(len(values), np.int64)
+        mixture = self.start(values.shape[1], rng)
+        learn(mixture, values, self.learning_rate, counts[0], labels)
         return category_tables(sample, labels) | {"traces": trace_table({"categories": counts})}
 
 
@@ -75,7 +78,8 @@ def learn(mixture: Mixture, values: Array, rate: float, counts: Array, labels: A
     count = len(mixture.weights)
     for step in range(len(counts)):
         x = values[int(uniform(mixture.stream) * len(values))]
-        mixture.weights[_weigh(mixture, count, x)] += rate
+        winner = _weigh(mixture, count, x)
+        mixture.weights[winner] += rate
         for category in range(count):
             mean, covariance = mixture.means[category], mixture.covariances[category]
             change = rate * mixture.responsibilities[category]
@@ -84,7 +88,8 @@ def learn(mixture: Mixture, values: Array, rate: float, counts: Array, labels: A
                     covariance[a, b] += change * ((x[a] - mean[a]) * (x[b] - mean[b]) - covariance[a, b])
             for a in range(len(x)):
                 mean[a] += change * (x[a] - mean[a])
-        counts[step] = count = _prune(mixture, count)
+        count = _prune(mixture, count)
+        counts[step] = count
     for sound, x in enumerate(values):
         _weigh(mixture, count, x)
         labels[sound] = choose(mixture.responsibilities[:count], 1.0, mixture.stream)
@@ -93,11 +98,14 @@ def learn(mixture: Mixture, values: Array, rate: float, counts: Array, labels: A
 @subroutine
 def _weigh(mixture: Mixture, count: int, x: Array) -> int:
     """Sets the responsibilities, and returns the winner."""
-    scores, winner = mixture.responsibilities, 0
+    scores = mixture.responsibilities
+    winner = 0
     for category in range(count):
         scores[category] = math.log(mixture.weights[category]) + _log_density(mixture, category, x)
-        winner = category if scores[category] > scores[winner] else winner
-    best, total = scores[winner], 0.0
+        if scores[category] > scores[winner]:
+            winner = category
+    best = scores[winner]
+    total = 0.0
     for category in range(count):
         scores[category] = math.exp(scores[category] - best)
         total += scores[category]
@@ -108,8 +116,10 @@ def _weigh(mixture: Mixture, count: int, x: Array) -> int:
 
 @inlined
 def _log_density(mixture: Mixture, category: int, x: Array) -> float:
-    """Up to a constant, by Cholesky's factor."""
-    factor, whitened, total = mixture.work, mixture.work[len(x)], 0.0
+    """Returns the log density up to a constant, by way of Cholesky's factor."""
+    factor = mixture.work
+    whitened = mixture.work[len(x)]
+    total = 0.0
     for a in range(len(x)):
         rest = x[a] - mixture.means[category, a]
         for b in range(a + 1):
@@ -128,6 +138,7 @@ def _log_density(mixture: Mixture, category: int, x: Array) -> float:
 
 @inlined
 def _prune(mixture: Mixture, count: int) -> int:
+    """Drops the categories that have grown too light, and returns how many are left."""
     kept, total = 0, 0.0
     for category in range(count):
         if mixture.weights[category] > 0.5 / len(mixture.weights):

@@ -38,12 +38,21 @@ class InfiniteMixture(AnnealedSampler):
         return Cost(self.iterations * (2e-5 + 1.6e-7 * volume), 4_000 + 2 * volume)
 
     def start(self, sample: Sounds, rng: np.random.Generator) -> "Mixture":
-        """With no sound seated: the first pass seats them one by one."""
+        """Makes a mixture with no sound seated. The first pass seats them one by one."""
         values, gaussians = self.standardised(sample)
-        members, numbers = np.zeros((2, len(gaussians.moments)), np.int64)
-        shares, weights = np.zeros((2, len(gaussians.moments)))
-        heard, labels, stream = np.arange(len(values)), np.full(len(values), NEW), stream_from(rng)
-        return Mixture(values, heard, labels, gaussians, self.alpha_c, members, numbers, shares, weights, stream)
+        capacity = len(gaussians.moments)
+        return Mixture(
+            values=values,
+            heard=np.arange(len(values)),
+            labels=np.full(len(values), NEW),
+            gaussians=gaussians,
+            alpha=self.alpha_c,
+            members=np.zeros(capacity, np.int64),
+            numbers=np.zeros(capacity, np.int64),
+            shares=np.zeros(capacity),
+            weights=np.zeros(capacity),
+            stream=stream_from(rng),
+        )
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         mixture = self.start(sample, rng)
@@ -63,7 +72,7 @@ class Mixture(NamedTuple):
     alpha: float
     # One entry for each category.
     members: Array
-    numbers: Array
+    numbers: Array  # its new number, once the gaps are closed
     shares: Array  # the tempered prior weight
     weights: Array
     stream: Stream
@@ -71,7 +80,7 @@ class Mixture(NamedTuple):
 
 @kernel
 def run_pass(mixture: Mixture, heat: float) -> tuple[float, float]:
-    """Returns the log probability and the number of categories."""
+    """Reseats each sound, and returns the log probability and the number of categories."""
     gaussians, weights = mixture.gaussians, mixture.weights
     for category in range(gaussians.used[0]):
         refresh(gaussians, category)

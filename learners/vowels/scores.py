@@ -7,6 +7,11 @@ from learners.data.ragged import Array
 Scores = dict[str, float | None]
 
 
+def _group_sizes(labels: Array) -> Array:
+    _, sizes = np.unique(labels, return_counts=True)
+    return sizes
+
+
 def _pairs(counts: Array) -> float:
     return float((counts * (counts - 1.0)).sum() / 2)
 
@@ -17,22 +22,29 @@ def _entropy(counts: Array) -> float:
 
 
 def agreement(gold: Array, found: Array) -> tuple[float | None, float | None, float | None]:
-    """Pairwise F, variation of information in bits, and the adjusted Rand index. A gold label of −1 is unknown."""
-    gold, found = gold[gold >= 0].astype(np.int64), found[gold >= 0]
+    """Returns pairwise F, the variation of information in bits, and the adjusted Rand index.
+
+    A gold label of −1 is unknown, and its token is left out.
+    """
+    is_known = gold >= 0
+    gold, found = gold[is_known].astype(np.int64), found[is_known]
     if not len(gold):
         return None, None, None
-    counts = [np.unique(labels, return_counts=True)[1] for labels in (gold * (found.max() + 1) + found, gold, found)]
-    hits, in_gold, in_found = map(_pairs, counts)
-    mean, by_chance = (in_gold + in_found) / 2, in_gold * in_found / max(_pairs(np.array([len(gold)])), 1)
-    return (
-        hits / mean if mean else 1.0,
-        max(2 * _entropy(counts[0]) - _entropy(counts[1]) - _entropy(counts[2]), 0),
-        (hits - by_chance) / (mean - by_chance) if mean > by_chance else 1.0,
-    )
+    gold_sizes, found_sizes = _group_sizes(gold), _group_sizes(found)
+    joint_sizes = _group_sizes(gold * (found.max() + 1) + found)
+    hits, gold_pairs, found_pairs = _pairs(joint_sizes), _pairs(gold_sizes), _pairs(found_sizes)
+    all_pairs = _pairs(np.array([len(gold)]))
+    mean_pairs = (gold_pairs + found_pairs) / 2
+    hits_by_chance = gold_pairs * found_pairs / max(all_pairs, 1)
+
+    f = hits / mean_pairs if mean_pairs else 1.0
+    vi = max(2 * _entropy(joint_sizes) - _entropy(gold_sizes) - _entropy(found_sizes), 0)
+    rand = (hits - hits_by_chance) / (mean_pairs - hits_by_chance) if mean_pairs > hits_by_chance else 1.0
+    return f, vi, rand
 
 
 def contrast(first: Array, second: Array) -> float:
-    """From the categories given to the tokens of two vowels:
+    """Measures how far two vowels are kept apart, from the categories given to their tokens:
 
         P(two tokens share a category | same vowel) − P(they do | one of each)
 
@@ -41,6 +53,13 @@ def contrast(first: Array, second: Array) -> float:
     """
     if min(len(first), len(second)) < 2:
         return 0.0
-    counts = [np.bincount(each, minlength=max(first.max(), second.max()) + 1) for each in (first, second)]
-    within = sum(_pairs(each) / _pairs(each.sum(keepdims=True)) for each in counts) / 2
-    return max(within - int(counts[0] @ counts[1]) / (len(first) * len(second)), 0.0)
+    category_count = max(first.max(), second.max()) + 1
+    first_sizes = np.bincount(first, minlength=category_count)
+    second_sizes = np.bincount(second, minlength=category_count)
+    within = (_chance_of_sharing(first_sizes) + _chance_of_sharing(second_sizes)) / 2
+    across = int(first_sizes @ second_sizes) / (len(first) * len(second))
+    return max(within - across, 0.0)
+
+
+def _chance_of_sharing(sizes: Array) -> float:
+    return _pairs(sizes) / _pairs(sizes.sum(keepdims=True))

@@ -7,7 +7,7 @@ import numpy as np
 
 from learners.contract import Cost, Fit, Learner, Metrics
 from learners.data.items import Contrast
-from learners.data.ragged import Array
+from learners.data.ragged import Array, offsets_of
 from learners.data.sounds import Sounds
 from learners.errors import InputError
 from learners.vowels.scores import Scores, agreement
@@ -27,10 +27,18 @@ def check_has_words(corpus: Sounds) -> None:
 
 
 def word_scores(sample: Sounds, apart: Array, merged: Array) -> Scores:
-    """Gold words are forms, so true homophones are one word. Without gold vowels there is only a count."""
-    unlabelled = np.concatenate([[0], np.cumsum(sample.labels < 0)])[sample.offsets]
-    gold = np.where(np.diff(unlabelled) | (not sample.alphabet.symbols), -1, sample.forms(sample.labels))
-    values = [value for found in (apart, merged) for value in (len(np.unique(found)), *agreement(gold, found))]
+    """Scores the lexical items of the word tokens, with homophones apart and merged.
+
+    Gold words are forms, so true homophones are one word. Without gold vowels there is only a count.
+    """
+    unlabelled_so_far = offsets_of(sample.labels < 0)
+    has_unlabelled_vowel = np.diff(unlabelled_so_far[sample.offsets]) > 0
+    is_unknown = has_unlabelled_vowel | (not sample.alphabet.symbols)
+    gold = np.where(is_unknown, -1, sample.forms(sample.labels))
+    values: list[float | None] = []
+    for found in (apart, merged):
+        values.append(len(np.unique(found)))
+        values.extend(agreement(gold, found))
     return dict(zip(WORD_METRICS, values, strict=True))
 
 
@@ -47,7 +55,7 @@ class WordBaseline(Learner):
         check_has_words(corpus)
 
     def check_items(self, corpus: Sounds, items: Sequence[Contrast]) -> None:
-        """It measures none."""
+        """Accepts any items, since this learner measures none."""
 
     def cost(self, volume: float) -> Cost:
         return Cost(0.002 + 1e-6 * volume, 0)

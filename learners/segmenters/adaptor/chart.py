@@ -37,17 +37,19 @@ class Chart(NamedTuple):
 def empty_chart(grammar: Grammar, longest: int) -> Chart:
     shape = (longest + 1, len(grammar.symbols))
     return Chart(
-        np.zeros((*shape, LONGEST_UNIT)),
-        np.zeros(shape, np.int64),
-        np.zeros(len(grammar.rules)),
-        *np.zeros((2, longest + 1)),
+        inside=np.zeros((*shape, LONGEST_UNIT)),
+        reach=np.zeros(shape, np.int64),
+        rule_probabilities=np.zeros(len(grammar.rules)),
+        is_parsable=np.zeros(longest + 1),
+        scale=np.zeros(longest + 1),
     )
 
 
 @subroutine
 def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, origin: int, length: int, root: int) -> None:
-    """For the symbols up to the root, over the phones from the origin."""
+    """Fills the chart for the symbols up to the root, over the phones from the origin."""
     is_utterance = root == len(grammar.symbols) - 1
+    symbols_in_chart = root if is_utterance else root + 1  # the utterance has a sum of its own
     for number in range(root + 1):
         symbol = grammar.symbols[number]
         chart.reach[length, number] = 0
@@ -56,10 +58,10 @@ def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, origin: i
                 chart.rule_probabilities[rule] = seating.rule_counts[rule] / seating.symbol_counts[number]
     for start in range(length - 1, -1, -1):
         phone = text.phones[origin + start]
-        for number in range(root + 1 - is_utterance):
+        for number in range(symbols_in_chart):
             symbol = grammar.symbols[number]
             if symbol.kind == PHONES:
-                chart.reach[start, number] = grammar.rules[phone].parent == number
+                chart.reach[start, number] = 1 if grammar.rules[phone].parent == number else 0
                 chart.inside[start, number, 0] = seating.rule_counts[phone] / seating.symbol_counts[number]
             elif symbol.kind == STATE:
                 _fill_state(chart, grammar, number, start, min(length - start, LONGEST_UNIT))
@@ -72,7 +74,9 @@ def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, origin: i
 
 @inlined
 def _fill_state(chart: Chart, grammar: Grammar, number: int, start: int, width: int) -> None:
-    symbol, row, reach = grammar.symbols[number], chart.inside[start, number], 0
+    symbol = grammar.symbols[number]
+    row = chart.inside[start, number]
+    reach = 0
     for extra in range(width):
         row[extra] = 0
     for rule in range(symbol.first_rule, symbol.first_rule + symbol.rule_count):
@@ -102,8 +106,10 @@ def _add_scaled(sums: Array, terms: Array, factor: float, count: int) -> None:
 def _fill_category(chart: Chart, seating: Seating, symbol: np.record, number: int, start: int, strings: Array) -> None:
     restaurant, dishes = seating.restaurants[symbol.restaurant], seating.dishes[symbol.restaurant]
     row, body = chart.inside[start, number], chart.inside[start, symbol.body]
-    fresh, share = new_table_weight(restaurant), 1 / total_weight(restaurant)
-    reach = chart.reach[start, number] = chart.reach[start, symbol.body]
+    fresh = new_table_weight(restaurant)
+    share = 1 / total_weight(restaurant)
+    reach = chart.reach[start, symbol.body]
+    chart.reach[start, number] = reach
     for extra in range(reach):
         remembered = old_table_weight(restaurant, dishes[np.uint32(strings[extra])])
         row[extra] = remembered * share + fresh * share * body[extra]
@@ -111,17 +117,20 @@ def _fill_category(chart: Chart, seating: Seating, symbol: np.record, number: in
 
 @inlined
 def _fill_utterance(chart: Chart, grammar: Grammar, start: int, length: int) -> None:
-    last_rule = grammar.symbols[-1].first_rule
-    unit = grammar.rules[last_rule].child
+    ending_rule = grammar.symbols[-1].first_rule
+    going_on_rule = ending_rule + 1
+    unit = grammar.rules[ending_rule].child
     if start == length - 1:
         # The last unit takes the rule that ends, where the others take the rule that goes on.
-        chart.is_parsable[length] = chart.rule_probabilities[last_rule] / chart.rule_probabilities[last_rule + 1]
+        chart.is_parsable[length] = chart.rule_probabilities[ending_rule] / chart.rule_probabilities[going_on_rule]
         chart.scale[length] = 1
-    row, parsable, scale = chart.inside[start, unit], chart.is_parsable[start + 1 :], chart.scale[start + 1 :]
+    row = chart.inside[start, unit]
+    parsable = chart.is_parsable[start + 1 :]
+    scale = chart.scale[start + 1 :]
     total = 0.0
     for extra in range(chart.reach[start, unit] - 1, -1, -1):
-        at = np.uint64(extra)
+        at = np.uint64(extra)  # an unsigned index needs no test for wrapping around
         total = row[at] * parsable[at] + scale[at] * total
-    total *= chart.rule_probabilities[last_rule + 1]
+    total *= chart.rule_probabilities[going_on_rule]
     chart.is_parsable[start] = total > 0
     chart.scale[start] = 1 / total if total > 0 else 1

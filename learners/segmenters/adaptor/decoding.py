@@ -8,9 +8,14 @@ from learners.kernels.streams import scramble
 
 
 def most_frequent(samples: Array, offsets: Array) -> Array:
-    """samples (S, ⌈P/8⌉): word ends as np.packbits gives them. A tie goes to the earliest sample."""
+    """Returns the word ends of each utterance's most frequent segmentation. A tie goes to the earliest sample.
+
+    `samples` (S, ⌈P/8⌉) holds word ends as np.packbits gives them.
+    """
     word_ends = np.zeros(offsets[-1], bool)
-    _decode(samples, offsets, np.empty(len(samples), np.uint64), np.empty((2, len(samples)), np.int64), word_ends)
+    hashes = np.empty(len(samples), np.uint64)
+    examples, counts = np.empty((2, len(samples)), np.int64)
+    _decode(samples, offsets, hashes, examples, counts, word_ends)
     return word_ends
 
 
@@ -20,24 +25,28 @@ def _ends_word(sample: Array, position: int) -> int:
 
 
 @kernel
-def _decode(samples: Array, offsets: Array, hashes: Array, tallies: Array, word_ends: Array) -> None:
-    examples, counts = tallies[0], tallies[1]
+def _decode(samples: Array, offsets: Array, hashes: Array, examples: Array, counts: Array, word_ends: Array) -> None:
+    """Tallies the kinds of segmentation of each utterance, each with a hash, an example and a count."""
     for utterance in range(len(offsets) - 1):
-        positions, kinds = range(offsets[utterance], offsets[utterance + 1]), 0
+        positions = range(offsets[utterance], offsets[utterance + 1])
+        kind_count = 0
         for number in range(len(samples)):
             digest = np.uint64(0)
             for position in positions:
                 if _ends_word(samples[number], position):
                     digest = scramble(digest + np.uint64(position + 1))
             kind = 0
-            while kind < kinds and hashes[kind] != digest:
+            while kind < kind_count and hashes[kind] != digest:
                 kind += 1
-            if kind == kinds:
-                hashes[kind], examples[kind], counts[kind] = digest, number, 0
-                kinds += 1
+            if kind == kind_count:
+                hashes[kind] = digest
+                examples[kind] = number
+                counts[kind] = 0
+                kind_count += 1
             counts[kind] += 1
         best = 0
-        for kind in range(kinds):
-            best = kind if counts[kind] > counts[best] else best
+        for kind in range(kind_count):
+            if counts[kind] > counts[best]:
+                best = kind
         for position in positions:
             word_ends[position] = _ends_word(samples[examples[best]], position)

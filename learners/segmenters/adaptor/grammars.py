@@ -9,6 +9,7 @@ A grammar lists its symbols from the bottom up, and there are three kinds:
 The rules of a class or a state have a uniform Dirichlet prior. The last symbol is the utterance.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ def _one_or_more(name: str) -> Definition:
 def _levels(*names: str) -> Definition:
     """From the bottom up, each level is one or more of the level below."""
     definition: Definition = {"Phone": None} | _one_or_more("Phone")
-    for below, name in zip(("Phone", *names), names, strict=False):
+    for below, name in pairwise(["Phone", *names]):
         definition |= {name: f"{below}s"} | _one_or_more(name)
     return definition
 
@@ -78,20 +79,34 @@ class Grammar(NamedTuple):
     word: int
 
 
+def _phone_classes(definition: Definition, is_vowel: Array) -> list[str]:
+    if "Phone" in definition:
+        return ["Phone"] * len(is_vowel)
+    return ["Vowel" if vowel else "Consonant" for vowel in is_vowel]
+
+
 def numbered(definition: Definition, is_vowel: Array) -> Grammar:
-    number = {name: position for position, name in enumerate(definition)}
-    classes = ["Phone" if "Phone" in number else "Vowel" if vowel else "Consonant" for vowel in is_vowel]
-    rules = [(number[name], END, END) for name in classes]
+    """Turns a definition into the records that kernels read, for an alphabet with these vowels."""
+    number_of = {name: position for position, name in enumerate(definition)}
+    classes = _phone_classes(definition, is_vowel)
+    rules = [(number_of[name], END, END) for name in classes]
     symbols = np.zeros(len(definition), SYMBOL)
     for (name, expansion), symbol in zip(definition.items(), symbols, strict=True):
         if expansion is None:
-            symbol["kind"], symbol["rule_count"] = PHONES, classes.count(name)
+            symbol["kind"] = PHONES
+            symbol["rule_count"] = classes.count(name)
         elif isinstance(expansion, str):
             symbol["restaurant"] = np.count_nonzero(symbols["kind"] == ADAPTED)
-            symbol["kind"], symbol["body"] = ADAPTED, number[expansion]
-            first_child = rules[symbols[number[expansion]]["first_rule"]][1]
+            symbol["kind"] = ADAPTED
+            symbol["body"] = number_of[expansion]
+            body = symbols[symbol["body"]]
+            _, first_child, _ = rules[body["first_rule"]]
             symbol["is_ambiguous"] = symbols[first_child]["kind"] != PHONES
         else:
-            symbol["kind"], symbol["first_rule"], symbol["rule_count"] = STATE, len(rules), len(expansion)
-            rules += [(number[name], number[child], number[state] if state else END) for child, state in expansion]
-    return Grammar(symbols, np.array(rules, RULE), number[WORD])
+            symbol["kind"] = STATE
+            symbol["first_rule"] = len(rules)
+            symbol["rule_count"] = len(expansion)
+            for child, state in expansion:
+                next_state = number_of[state] if state else END
+                rules.append((number_of[name], number_of[child], next_state))
+    return Grammar(symbols, np.array(rules, RULE), number_of[WORD])

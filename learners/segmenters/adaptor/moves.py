@@ -56,14 +56,22 @@ class Chain(NamedTuple):
 
 def new_chain(grammar: Grammar, text: Text, seating: Seating, stream: Stream) -> Chain:
     longest = int(np.diff(text.offsets).max())
-    steps = (len(seating.restaurants) + 1) * longest + 1
-    work = np.zeros(steps, TRACE), np.zeros(steps, PLACE), np.zeros(steps, PLACE)
-    return Chain(grammar, text, seating, empty_chart(grammar, longest), *work, stream)
+    most_steps = (len(seating.restaurants) + 1) * longest + 1
+    return Chain(
+        grammar,
+        text,
+        seating,
+        chart=empty_chart(grammar, longest),
+        trail=np.zeros(most_steps, TRACE),
+        opened=np.zeros(most_steps, PLACE),
+        touched=np.zeros(most_steps, PLACE),
+        stream=stream,
+    )
 
 
 @subroutine
 def move(chain: Chain, label: int, root: int, origin: int, length: int) -> int:
-    """The label that the phones from the origin have afterwards. With NONE, any proposal is accepted."""
+    """Returns the label that the phones from the origin have afterwards. In place of NONE, any proposal is taken."""
     steps, closed = count_label(chain, label, length, -1)
     fill(chain.chart, chain.seating, chain.grammar, chain.text, origin, length, root)
     if root == len(chain.grammar.symbols) - 1 and not chain.chart.is_parsable[0]:
@@ -78,7 +86,8 @@ def move(chain: Chain, label: int, root: int, origin: int, length: int) -> int:
     if label == NONE or ratio >= 1 or uniform(chain.stream) < ratio:
         release(chain, label, closed)
         return proposal
-    release(chain, proposal, count_label(chain, proposal, length, -1)[1])
+    _, closed = count_label(chain, proposal, length, -1)
+    release(chain, proposal, closed)
     count_label(chain, label, length, 1)
     return label
 
@@ -102,21 +111,24 @@ def count_label(chain: Chain, label: int, end: int, change: int) -> tuple[int, i
     while label != NONE:
         step = seating.steps[label]
         symbol = grammar.symbols[grammar.rules[step.rule].child]
-        length, string = 1, step.child
         count_rule(seating, grammar, step.rule, change)
         if symbol.kind == PHONES:
+            length, string = 1, step.child
             count_rule(seating, grammar, step.child, change)
         else:
             length, string = seating.tables[step.child].length, seating.tables[step.child].string
             if count_customer(seating, symbol.restaurant, step.child, change):
-                chain.touched[touched].table, chain.touched[touched].position = step.child, end
+                chain.touched[touched].table = step.child
+                chain.touched[touched].position = end
                 touched += 1
         end -= length
         _trace(chain, chain.trail[steps], step.rule, end, length, string)
         steps += 1
         label = step.next
         if label == NONE and done < touched:
-            label, end = seating.tables[chain.touched[done].table].label, chain.touched[done].position
+            place = chain.touched[done]
+            label = seating.tables[place.table].label
+            end = place.position
             done += 1
     return steps, touched
 
@@ -124,12 +136,14 @@ def count_label(chain: Chain, label: int, end: int, change: int) -> tuple[int, i
 @inlined
 def _trace(chain: Chain, trace: np.record, rule: int, start: int, length: int, string: int) -> None:
     """Notes the probability of a step that is not counted. For a phone, the string is the phone."""
-    seating, parent, child = chain.seating, chain.grammar.rules[rule].parent, chain.grammar.rules[rule].child
+    seating = chain.seating
+    parent, child = chain.grammar.rules[rule].parent, chain.grammar.rules[rule].child
     symbol = chain.grammar.symbols[child]
     trace.rule, trace.start, trace.length = rule, start, length
     if symbol.kind == PHONES:
         share = seating.rule_counts[rule] / (seating.symbol_counts[parent] * seating.symbol_counts[child])
-        trace.known, trace.fresh = share * seating.rule_counts[string], 0
+        trace.known = share * seating.rule_counts[string]
+        trace.fresh = 0
     else:
         restaurant = seating.restaurants[symbol.restaurant]
         share = seating.rule_counts[rule] / (seating.symbol_counts[parent] * total_weight(restaurant))
@@ -139,17 +153,20 @@ def _trace(chain: Chain, trace: np.record, rule: int, start: int, length: int, s
 
 @inlined
 def _weight(chain: Chain, steps: int) -> tuple[float, int]:
-    """Of the label in the trail, as a factor and a power of SAFE_MAGNITUDE."""
-    chart, weight, power = chain.chart, 1.0, 0
+    """Returns the weight of the label in the trail, as a factor and a power of SAFE_MAGNITUDE."""
+    chart = chain.chart
+    weight, power = 1.0, 0
     for trace in chain.trail[:steps]:
         child = chain.grammar.rules[trace.rule].child
         inside = chart.inside[trace.start, :, trace.length - 1]
         running = trace.known + trace.fresh * inside[chain.grammar.symbols[child].body]
         weight *= running / (chart.rule_probabilities[trace.rule] * inside[child])
         if weight > SAFE_MAGNITUDE:
-            weight, power = weight / SAFE_MAGNITUDE, power + 1
+            weight /= SAFE_MAGNITUDE
+            power += 1
         elif weight < 1 / SAFE_MAGNITUDE:
-            weight, power = weight * SAFE_MAGNITUDE, power - 1
+            weight *= SAFE_MAGNITUDE
+            power -= 1
     return weight, power
 
 
@@ -177,12 +194,15 @@ def _propose(chain: Chain, root: int, origin: int, length: int) -> tuple[int, in
             child = _draw_table(chain, symbol, string, chain.chart.inside[start, symbol.body, taken - 1])
             if child == NONE:
                 child = new_table(seating, number, string, origin + start, taken)
-                chain.opened[opened].table, chain.opened[opened].position = child, start
+                chain.opened[opened].table = child
+                chain.opened[opened].position = start
                 opened += 1
             count_customer(seating, symbol.restaurant, child, 1)
         count_rule(seating, grammar, rule, 1)
         label = new_step(seating, rule, child, label)
-        state, start, steps = grammar.rules[rule].next, start + taken, steps + 1
+        state = grammar.rules[rule].next
+        start += taken
+        steps += 1
         if state == END:
             if owner == NONE:
                 proposal = label
@@ -190,42 +210,57 @@ def _propose(chain: Chain, root: int, origin: int, length: int) -> tuple[int, in
                 seating.tables[owner].label = label
             if done == opened:
                 return proposal, steps
-            owner, start, label = chain.opened[done].table, chain.opened[done].position, NONE
-            state, end = grammar.symbols[seating.tables[owner].symbol].body, start + seating.tables[owner].length
+            # Go on with the next table that waits for a label.
+            owner = chain.opened[done].table
+            label = NONE
+            state = grammar.symbols[seating.tables[owner].symbol].body
+            start = chain.opened[done].position
+            end = start + seating.tables[owner].length
             done += 1
 
 
 @inlined
 def _draw_unit(chain: Chain, start: int, end: int) -> tuple[int, int]:
-    """The next rule of an utterance, and the length of its unit."""
-    chart, last_rule = chain.chart, chain.grammar.symbols[-1].first_rule
-    unit = chain.grammar.rules[last_rule].child
-    rest, scale, chosen = uniform(chain.stream), chart.rule_probabilities[last_rule + 1], 0
+    """Draws the next rule of an utterance, and the length of its unit."""
+    chart = chain.chart
+    ending_rule = chain.grammar.symbols[-1].first_rule
+    going_on_rule = ending_rule + 1
+    unit = chain.grammar.rules[ending_rule].child
+    rest = uniform(chain.stream)
+    scale = chart.rule_probabilities[going_on_rule]
+    chosen = 0
     for taken in range(1, chart.reach[start, unit] + 1):
         scale *= chart.scale[start + taken - 1]
         weight = chart.inside[start, unit, taken - 1] * scale * chart.is_parsable[start + taken]
         if weight > 0:
-            rest, chosen = rest - weight, taken
+            chosen = taken
+            rest -= weight
             if rest < 0:
                 break
-    return last_rule + (start + chosen < end), chosen
+    rule = going_on_rule if start + chosen < end else ending_rule
+    return rule, chosen
 
 
 @inlined
 def _draw_rule(chain: Chain, state: int, start: int, end: int) -> tuple[int, int]:
-    """The next rule of a state that must reach the end, and the length of what it emits."""
-    chart, symbol, length = chain.chart, chain.grammar.symbols[state], end - start
-    rest, chosen = uniform(chain.stream) * chart.inside[start, state, length - 1], (0, 0)
+    """Draws the next rule of a state that must reach the end, and the length of what it emits."""
+    chart = chain.chart
+    symbol = chain.grammar.symbols[state]
+    length = end - start
+    rest = uniform(chain.stream) * chart.inside[start, state, length - 1]
+    chosen = (0, 0)
     for rule in range(symbol.first_rule, symbol.first_rule + symbol.rule_count):
         child, next_state = chain.grammar.rules[rule].child, chain.grammar.rules[rule].next
         shortest, longest = (length, length) if next_state == END else (1, length - 1)
         for taken in range(shortest, min(longest, chart.reach[start, child]) + 1):
             weight = chart.rule_probabilities[rule] * chart.inside[start, child, taken - 1]
             if next_state != END:
-                reaches = length - taken <= chart.reach[start + taken, next_state]
-                weight *= chart.inside[start + taken, next_state, length - taken - 1] if reaches else 0
+                if length - taken > chart.reach[start + taken, next_state]:
+                    continue
+                weight *= chart.inside[start + taken, next_state, length - taken - 1]
             if weight > 0:
-                rest, chosen = rest - weight, (rule, taken)
+                chosen = (rule, taken)
+                rest -= weight
                 if rest < 0:
                     return chosen
     return chosen
@@ -233,7 +268,7 @@ def _draw_rule(chain: Chain, state: int, start: int, end: int) -> tuple[int, int
 
 @inlined
 def _draw_table(chain: Chain, symbol: np.record, string: int, base: float) -> int:
-    """A table that serves the string, or NONE for a new one."""
+    """Draws a table that serves the string, or NONE for a new one."""
     seating = chain.seating
     restaurant, dish = seating.restaurants[symbol.restaurant], seating.dishes[symbol.restaurant, string]
     rest = uniform(chain.stream) * (old_table_weight(restaurant, dish) + new_table_weight(restaurant) * base)

@@ -18,7 +18,8 @@ from learners.kernels.streams import Stream, exponential, uniform
 from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
 from learners.segmenters.adaptor.seating import Seating
 
-GAMMA_SHAPE, GAMMA_SCALE = 0.01, 100.0
+GAMMA_SHAPE = 0.01
+GAMMA_SCALE = 100.0
 LEAST_LOG_CONCENTRATION = -600.0  # so that b stays a float
 LOG_CONCENTRATION_WINDOW = 20.0
 SLICE_ROUNDS = 3
@@ -26,11 +27,11 @@ STIRLING_FROM = 1e6
 
 
 class TableSizes(NamedTuple):
-    """A histogram for each restaurant."""
+    """Each restaurant has a histogram of the sizes of its tables."""
 
     tables: Array  # (restaurants, sizes): how many have each size
     present: Array  # (restaurants, sizes): the sizes that occur
-    kinds: Array  # (restaurants,) how many sizes occur
+    present_count: Array  # (restaurants,) how many sizes occur
 
 
 def empty_sizes(restaurants: int, most_customers: int) -> TableSizes:
@@ -40,16 +41,16 @@ def empty_sizes(restaurants: int, most_customers: int) -> TableSizes:
 
 @subroutine
 def count_sizes(sizes: TableSizes, seating: Seating, grammar: Grammar) -> None:
-    for room in range(len(sizes.kinds)):
-        for size in sizes.present[room, : sizes.kinds[room]]:
+    for room in range(len(sizes.present_count)):
+        for size in sizes.present[room, : sizes.present_count[room]]:
             sizes.tables[room, size] = 0
-        sizes.kinds[room] = 0
+        sizes.present_count[room] = 0
     for table in seating.tables[1 : seating.pool[0].last_table + 1]:
         if table.customers:
             room = grammar.symbols[table.symbol].restaurant
             if not sizes.tables[room, table.customers]:
-                sizes.present[room, sizes.kinds[room]] = table.customers
-                sizes.kinds[room] += 1
+                sizes.present[room, sizes.present_count[room]] = table.customers
+                sizes.present_count[room] += 1
             sizes.tables[room, table.customers] += 1
 
 
@@ -65,15 +66,15 @@ def _log_openings(restaurant: np.record, a: float, b: float) -> float:
     if not restaurant.customers:
         return 0.0
     later_tables = restaurant.tables - 1
-    return (
-        later_tables * math.log(a) + _log_rising(b / a + 1, later_tables) - _log_rising(b + 1, restaurant.customers - 1)
-    )
+    numerator = later_tables * math.log(a) + _log_rising(b / a + 1, later_tables)
+    return numerator - _log_rising(b + 1, restaurant.customers - 1)
 
 
 @subroutine
 def _log_joinings(sizes: TableSizes, room: int, a: float) -> float:
-    total, first = 0.0, math.lgamma(1 - a)
-    for size in sizes.present[room, : sizes.kinds[room]]:
+    total = 0.0
+    first = math.lgamma(1 - a)
+    for size in sizes.present[room, : sizes.present_count[room]]:
         total += sizes.tables[room, size] * (math.lgamma(size - a) - first)
     return total
 
@@ -93,7 +94,7 @@ def _log_density_of_a(restaurant: np.record, sizes: TableSizes, room: int, a: fl
 
 @subroutine
 def resample_parameters(restaurant: np.record, sizes: TableSizes, room: int, stream: Stream) -> None:
-    """Each slice is found by shrinking a window towards the current value (Neal 2003)."""
+    """Slice samples b and a in turn, shrinking a window towards the current value (Neal 2003)."""
     for _ in range(SLICE_ROUNDS):
         current = math.log(restaurant.concentration)
         level = _log_density_of_log_b(restaurant, current) - exponential(stream)
@@ -103,22 +104,29 @@ def resample_parameters(restaurant: np.record, sizes: TableSizes, room: int, str
             tried = low + (high - low) * uniform(stream)
             if _log_density_of_log_b(restaurant, tried) >= level:
                 break
-            low, high = (tried, high) if tried < current else (low, tried)
+            if tried < current:
+                low = tried
+            else:
+                high = tried
         restaurant.concentration = math.exp(tried)
 
-        current, low, high = restaurant.discount, 0.0, 1.0
+        current = restaurant.discount
+        low, high = 0.0, 1.0
         level = _log_density_of_a(restaurant, sizes, room, current) - exponential(stream)
         while True:
             tried = low + (high - low) * uniform(stream)
             if _log_density_of_a(restaurant, sizes, room, tried) >= level:
                 break
-            low, high = (tried, high) if tried < current else (low, tried)
+            if tried < current:
+                low = tried
+            else:
+                high = tried
         restaurant.discount = tried
 
 
 @subroutine
 def log_probability(sizes: TableSizes, seating: Seating, grammar: Grammar) -> float:
-    """Of the speech and its seating, given a and b, with the rule probabilities integrated out."""
+    """Returns log p(speech, seating | a, b), with the rule probabilities integrated out."""
     total = 0.0
     for count in seating.rule_counts:
         total += math.lgamma(count)
@@ -127,5 +135,6 @@ def log_probability(sizes: TableSizes, seating: Seating, grammar: Grammar) -> fl
             restaurant = seating.restaurants[symbol.restaurant]
             total += _log_density_of_a(restaurant, sizes, symbol.restaurant, restaurant.discount)
         elif symbol.rule_count:
-            total -= _log_rising(float(symbol.rule_count), int(seating.symbol_counts[number]) - symbol.rule_count)
+            uses = int(seating.symbol_counts[number]) - symbol.rule_count  # without the prior's pseudo-counts
+            total -= _log_rising(float(symbol.rule_count), uses)
     return total

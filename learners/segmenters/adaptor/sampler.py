@@ -19,46 +19,48 @@ from learners.segmenters.adaptor.seating import NONE, empty_seating
 
 
 class Sampler:
-    """Learns from the first `training` utterances of the text, and only parses the rest."""
+    """Learns from the first `training_count` utterances of the text, and only parses the rest."""
 
-    def __init__(self, grammar: Grammar, text: Text, string_count: int, training: int, rng: np.random.Generator):
+    def __init__(self, grammar: Grammar, text: Text, string_count: int, training_count: int, rng: np.random.Generator):
         seating = empty_seating(grammar, text.offsets, string_count)
         self.chain = new_chain(grammar, text, seating, stream_from(rng))
-        self._training = training
-        self._order = rng.permutation(training)
+        self._training_count = training_count
+        self._order = rng.permutation(training_count)
         self._sizes = empty_sizes(len(seating.restaurants), len(text.phones))
-        self._tables = np.empty(len(text.phones), np.int32)
+        self._table_numbers = np.empty(len(text.phones), np.int32)
         self.acceptance = 1.0
 
     def run_pass(self, resamples_parameters: bool = True) -> float:
-        """Returns the log probability."""
+        """Resamples everything once, and returns the log probability."""
         probability, self.acceptance = _run_pass(
-            self.chain, self._order, self._tables, self._sizes, resamples_parameters
+            self.chain, self._order, self._table_numbers, self._sizes, resamples_parameters
         )
-        self._order = np.arange(self._training)  # only the first pass depends on order, and this suits the cache
+        self._order = np.arange(self._training_count)  # only the first pass depends on order, and this suits the cache
         return probability
 
     def word_ends(self, first_utterance: int = 0) -> Array:
-        """For the phones from that utterance on."""
+        """Says of each phone, from that utterance on, whether it ends a word."""
         offsets = self.chain.text.offsets
         ends = np.zeros(offsets[-1], bool)
-        _mark_words(self.chain, first_utterance, self._training, ends)
+        _mark_words(self.chain, first_utterance, self._training_count, ends)
         return ends[offsets[first_utterance] :]
 
 
 @kernel
 def _run_pass(
-    chain: Chain, order: Array, tables: Array, sizes: TableSizes, resamples_parameters: bool
+    chain: Chain, order: Array, table_numbers: Array, sizes: TableSizes, resamples_parameters: bool
 ) -> tuple[float, float]:
     grammar, seating, offsets = chain.grammar, chain.seating, chain.text.offsets
     rejected = 0
     for utterance in order:
-        old, origin = seating.labels[utterance], offsets[utterance]
-        seating.labels[utterance] = move(chain, old, len(grammar.symbols) - 1, origin, offsets[utterance + 1] - origin)
-        rejected += old != NONE and seating.labels[utterance] == old
+        old = seating.labels[utterance]
+        origin, end = offsets[utterance], offsets[utterance + 1]
+        seating.labels[utterance] = move(chain, old, len(grammar.symbols) - 1, origin, end - origin)
+        if old != NONE and seating.labels[utterance] == old:
+            rejected += 1
     for number in range(len(grammar.symbols) - 1, -1, -1):
         if grammar.symbols[number].kind == ADAPTED and grammar.symbols[number].is_ambiguous:
-            _relabel_tables(chain, number, tables)
+            _relabel_tables(chain, number, table_numbers)
     count_sizes(sizes, seating, grammar)
     if resamples_parameters:
         for room, restaurant in enumerate(seating.restaurants):
@@ -68,47 +70,54 @@ def _run_pass(
 
 @inlined
 def _relabel_tables(chain: Chain, symbol: int, numbers: Array) -> None:
-    """In random order: a table's number says something about its label, which would bias a fixed one."""
-    tables, count = chain.seating.tables, 0
+    """Visits the tables in random order: a table's number says something about its label, which would bias a sweep."""
+    tables = chain.seating.tables
+    count = 0
     for number in range(1, chain.seating.pool[0].last_table + 1):
         if tables[number].customers and tables[number].symbol == symbol:
             numbers[count] = number
             count += 1
     shuffle(numbers[:count], chain.stream)
+    body = chain.grammar.symbols[symbol].body
     for number in numbers[:count]:
         table = tables[number]
-        body, origin, length = (
-            chain.grammar.symbols[symbol].body,
-            int(np.int64(table.start)),
-            int(np.int64(table.length)),
-        )
+        # With 32-bit arguments, `move` would be compiled a second time.
+        origin = int(np.int64(table.start))
+        length = int(np.int64(table.length))
         table.label = move(chain, table.label, body, origin, length)
 
 
 @kernel
-def _mark_words(chain: Chain, first_utterance: int, training: int, ends: Array) -> None:
+def _mark_words(chain: Chain, first_utterance: int, training_count: int, ends: Array) -> None:
     offsets = chain.text.offsets
     for utterance in range(first_utterance, len(offsets) - 1):
         origin, end = offsets[utterance], offsets[utterance + 1]
         label = chain.seating.labels[utterance]
-        if utterance < training:
+        if utterance < training_count:
             _mark_label(chain, label, end, ends)
         else:
             label = move(chain, label, len(chain.grammar.symbols) - 1, origin, end - origin)
             _mark_label(chain, label, end, ends)
-            release(chain, label, count_label(chain, label, end - origin, -1)[1])
+            _, closed = count_label(chain, label, end - origin, -1)
+            release(chain, label, closed)
 
 
 @subroutine
 def _mark_label(chain: Chain, label: int, end: int, ends: Array) -> None:
-    """An utterance's units are words, or phrases of words. One with no parse has no label, and is one word."""
+    """Marks the word ends of an utterance, whose units are words or phrases of words.
+
+    An utterance with no parse has no label, and is one word.
+    """
     steps, tables = chain.seating.steps, chain.seating.tables
     ends[end - 1] = True
     while label != NONE:
         unit = tables[steps[label].child]
         ends[end - 1] = True
-        step, position = NONE if unit.symbol == chain.grammar.word else unit.label, end
-        while step != NONE:
-            ends[position - 1] = True
-            position, step = position - tables[steps[step].child].length, steps[step].next
-        end, label = end - unit.length, steps[label].next
+        if unit.symbol != chain.grammar.word:
+            step, position = unit.label, end
+            while step != NONE:
+                ends[position - 1] = True
+                position -= tables[steps[step].child].length
+                step = steps[step].next
+        end -= unit.length
+        label = steps[label].next

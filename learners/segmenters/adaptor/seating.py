@@ -47,20 +47,21 @@ class Seating(NamedTuple):
 
 
 def empty_seating(grammar: Grammar, offsets: Array, string_count: int) -> Seating:
-    """A level has at most a table and a step for each phone, and twice that while a proposal is weighed."""
-    count = np.count_nonzero(grammar.symbols["kind"] == ADAPTED)
-    restaurants = np.zeros(count, RESTAURANT)
-    restaurants["discount"], restaurants["concentration"] = INITIAL_DISCOUNT, INITIAL_CONCENTRATION
-    phones = int(offsets[-1] + np.diff(offsets).max())
+    """Makes room for a table and a step for each phone at each level, and twice that while a proposal is weighed."""
+    restaurant_count = np.count_nonzero(grammar.symbols["kind"] == ADAPTED)
+    restaurants = np.zeros(restaurant_count, RESTAURANT)
+    restaurants["discount"] = INITIAL_DISCOUNT
+    restaurants["concentration"] = INITIAL_CONCENTRATION
+    most_phones = int(offsets[-1] + np.diff(offsets).max())
     return Seating(
-        restaurants,
-        np.zeros((count, string_count), DISH),
-        np.zeros(count * phones + 1, TABLE),
-        np.zeros((count + 1) * phones + 1, STEP),
-        np.zeros(1, POOL),
-        np.zeros(len(offsets) - 1, np.int32),
-        np.ones(len(grammar.rules)),
-        grammar.symbols["rule_count"].astype(float),
+        restaurants=restaurants,
+        dishes=np.zeros((restaurant_count, string_count), DISH),
+        tables=np.zeros(restaurant_count * most_phones + 1, TABLE),
+        steps=np.zeros((restaurant_count + 1) * most_phones + 1, STEP),
+        pool=np.zeros(1, POOL),
+        labels=np.zeros(len(offsets) - 1, np.int32),
+        rule_counts=np.ones(len(grammar.rules)),
+        symbol_counts=grammar.symbols["rule_count"].astype(float),
     )
 
 
@@ -93,19 +94,23 @@ def count_customer(seating: Seating, room: int, number: int, change: int) -> boo
     table.customers += change
     dish.customers += change
     restaurant.customers += change
-    if table.customers != max(change, 0):
+    size_at_turn = 1 if change > 0 else 0  # of a table that has just opened, or just closed
+    if table.customers != size_at_turn:
         return False
     dish.tables += change
     restaurant.tables += change
     if change < 0:
-        seating.tables[table.previous].next, seating.tables[table.next].previous = table.next, table.previous
+        seating.tables[table.previous].next = table.next
+        seating.tables[table.next].previous = table.previous
         if dish.first == number:
             dish.first = table.next
     elif dish.tables == 1:
         dish.first = table.next = table.previous = number
     else:  # it goes last, so that a search meets the old and crowded tables first
-        table.next, table.previous = dish.first, seating.tables[dish.first].previous
-        seating.tables[table.previous].next = seating.tables[table.next].previous = number
+        table.next = dish.first
+        table.previous = seating.tables[dish.first].previous
+        seating.tables[table.previous].next = number
+        seating.tables[table.next].previous = number
     return True
 
 
@@ -114,7 +119,8 @@ def new_table(seating: Seating, symbol: int, string: int, start: int, length: in
     pool = seating.pool[0]
     number = pool.free_table
     if number == NONE:
-        number = pool.last_table = pool.last_table + 1
+        pool.last_table += 1
+        number = pool.last_table
     else:
         pool.free_table = seating.tables[number].next
     table = seating.tables[number]
@@ -127,7 +133,8 @@ def new_step(seating: Seating, rule: int, child: int, earlier: int) -> int:
     pool = seating.pool[0]
     number = pool.free_step
     if number == NONE:
-        number = pool.last_step = pool.last_step + 1
+        pool.last_step += 1
+        number = pool.last_step
     else:
         pool.free_step = seating.steps[number].next
     step = seating.steps[number]
@@ -140,11 +147,15 @@ def free_label(seating: Seating, label: int) -> None:
     pool = seating.pool[0]
     while label != NONE:
         step = seating.steps[label]
-        step.next, pool.free_step, label = pool.free_step, label, step.next
+        following = step.next
+        step.next = pool.free_step
+        pool.free_step = label
+        label = following
 
 
 @inlined
 def free_table(seating: Seating, number: int) -> None:
     pool, table = seating.pool[0], seating.tables[number]
     free_label(seating, table.label)
-    table.next, pool.free_table = pool.free_table, number
+    table.next = pool.free_table
+    pool.free_table = number

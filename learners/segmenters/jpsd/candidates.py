@@ -39,32 +39,51 @@ class Candidates(NamedTuple):
 
 
 def candidates_of(speech: Speech, training_count: int) -> Candidates:
-    """Utterances past the training count get a lattice, but add no candidates."""
+    """Finds the candidates of the training utterances. Those past the training count get a lattice, but add none."""
     utterances = Ragged(speech.phones, speech.offsets)
-    _, examples, which = np.unique(string_ids(utterances), return_index=True, return_inverse=True)
-    repeats = np.bincount(which[:training_count], minlength=len(examples)).astype(float)
+    _, examples, distinct_of = np.unique(string_ids(utterances), return_index=True, return_inverse=True)
+    repeats = np.bincount(distinct_of[:training_count], minlength=len(examples)).astype(float)
     phones, offsets = utterances.take(examples)
-    ids, id_count = substrings(speech._replace(phones=phones, offsets=offsets), LONGEST_WORD)
+    shifts = offsets[distinct_of] - speech.offsets[:-1]
+    phone_places = np.arange(len(speech.phones)) + np.repeat(shifts, utterances.lengths)
 
-    occurrences, codes = np.zeros(id_count), np.zeros(id_count, np.int32)
+    ids, id_count = substrings(speech._replace(phones=phones, offsets=offsets), LONGEST_WORD)
+    occurrences = np.zeros(id_count)
+    codes = np.zeros(id_count, np.int32)
     _describe(ids, np.repeat(repeats, np.diff(offsets)), phones, speech.is_vowel, occurrences, codes)
-    shapes, shape_of = np.unique(codes[1:], return_inverse=True)
-    words = np.flatnonzero(occurrences[1:] > 1)
-    words = words[np.argsort(-np.bincount(ids.values)[words + 1], kind="stable")]  # the common ones share the cache
-    kind_of = len(words) + shape_of
-    kind_of[words] = np.arange(len(words))
-    kinds = np.tile(len(words) + len(shapes) + np.arange(LONGEST_WORD, dtype=np.uint32), (len(phones), 1))
-    kinds[np.arange(LONGEST_WORD) < ids.lengths[:, None]] = kind_of[ids.values - 1]
-    families = np.unravel_index(shapes, (len(speech.is_vowel), *[_RANGE] * 4))
-    numbers = np.stack(families, axis=1) * len(families) + np.arange(len(families))
+    # Id 0 is the empty string, so from here on a candidate's number is its id minus 1.
+    occurrences, codes = occurrences[1:], codes[1:]
+    shapes, shape_of = np.unique(codes, return_inverse=True)
+
+    repeated = np.flatnonzero(occurrences > 1)
+    lattice_uses = np.bincount(ids.values)[repeated + 1]
+    repeated = repeated[np.argsort(-lattice_uses, kind="stable")]  # the common ones share the cache
+    kind_of = len(repeated) + shape_of
+    kind_of[repeated] = np.arange(len(repeated))
+    fillers = len(repeated) + len(shapes) + np.arange(LONGEST_WORD, dtype=np.uint32)
+    kinds = np.tile(fillers, (len(phones), 1))
+    is_within_utterance = np.arange(LONGEST_WORD) < ids.lengths[:, None]
+    kinds[is_within_utterance] = kind_of[ids.values - 1]
+
+    features, lengths = _features(shapes, len(speech.is_vowel))
     return Candidates(
-        Lattice(kinds, offsets, repeats),
-        np.arange(len(speech.phones)) + np.repeat(offsets[which] - speech.offsets[:-1], utterances.lengths),
-        shape_of[words].astype(np.uint32),
-        np.bincount(shape_of[occurrences[1:] == 1], minlength=len(shapes)).astype(float),
-        np.unique(numbers, return_inverse=True)[1].reshape(numbers.shape),
-        families[1],
+        lattice=Lattice(kinds, offsets, repeats),
+        phone_places=phone_places,
+        shape_of_word=shape_of[repeated].astype(np.uint32),
+        pool_sizes=np.bincount(shape_of[occurrences == 1], minlength=len(shapes)).astype(float),
+        features=features,
+        lengths=lengths,
     )
+
+
+def _features(shapes: Array, alphabet_size: int) -> tuple[Array, Array]:
+    """Unpacks the codes of the shapes into their (shapes, 5) feature numbers and their lengths."""
+    families = np.unravel_index(shapes, (alphabet_size, _RANGE, _RANGE, _RANGE, _RANGE))
+    # No two families share a number, and the numbers that do not occur are squeezed out.
+    sparse_numbers = np.stack(families, axis=1) * len(families) + np.arange(len(families))
+    _, numbers = np.unique(sparse_numbers, return_inverse=True)
+    lengths = families[1]
+    return numbers.reshape(sparse_numbers.shape), lengths
 
 
 @kernel
@@ -74,11 +93,17 @@ def _describe(ids: Ragged, repeats: Array, phones: Array, is_vowel: Array, occur
         vowels = leading = trailing = 0
         for extra, string in enumerate(ids.values[ids.offsets[start] : ids.offsets[start + 1]]):
             phone = phones[start + extra]
-            vowels += is_vowel[phone]
-            leading += vowels == 0
-            trailing = 0 if is_vowel[phone] else trailing + 1
+            if is_vowel[phone]:
+                vowels += 1
+                trailing = 0
+            else:
+                trailing += 1
+            if vowels == 0:
+                leading += 1
+            # An edge's pattern is its number of consonants, and whether a vowel lies beyond them.
+            vowel_bit = min(vowels, 1)
             code = np.int64(phone)
-            for feature in (extra + 1, vowels, 2 * leading + (vowels > 0), 2 * trailing + (vowels > 0)):
+            for feature in (extra + 1, vowels, 2 * leading + vowel_bit, 2 * trailing + vowel_bit):
                 code = code * _RANGE + feature
             codes[string] = code
             occurrences[string] += repeats[start]

@@ -14,9 +14,9 @@ KIND = np.dtype([("weight", np.float64), ("count", np.float64)])  # side by side
 
 @kernel
 def log_likelihood(lattice: Lattice, table: Array, rests: Array) -> float:
-    """Σ log Σ_segmentations Π weights. Adds each KIND's expected count, divided by its weight, to its record.
+    """Returns Σ log Σ_segmentations Π weights, and adds each KIND's expected count over its weight to its record.
 
-    rests (3, longest utterance + LONGEST_WORD + 1) is room to work in.
+    `rests` (3, longest utterance + LONGEST_WORD + 1) is room to work in.
     """
     total = 0.0
     for utterance, repeats in enumerate(lattice.repeats):
@@ -29,16 +29,17 @@ def log_likelihood(lattice: Lattice, table: Array, rests: Array) -> float:
 
 @inlined
 def _sum_backwards(kinds: Array, table: Array, rest: Array, is_scaled: Array) -> float:
-    """rest[i] = Σ_k weight(i, k) · rest[i + k]"""
+    """Fills in rest[i] = Σ_k weight(i, k) · rest[i + k], and returns the logarithm of the whole utterance's sum."""
     scalings = 0
     for extra in range(LONGEST_WORD):
-        rest[len(kinds) + extra] = extra == 0
+        rest[len(kinds) + extra] = 1.0 if extra == 0 else 0.0
     for start in range(len(kinds) - 1, -1, -1):
         words, window = kinds[start], rest[start:]
         total = 0.0
         for extra in range(LONGEST_WORD - 1, -1, -1):  # the newest term last, so the others need not wait for it
             total += table[words[extra]].weight * window[extra + 1]
-        window[0], is_scaled[start] = total, total < TINY
+        window[0] = total
+        is_scaled[start] = total < TINY
         if total < TINY:
             scalings += 1
             for extra in range(LONGEST_WORD):
@@ -48,7 +49,7 @@ def _sum_backwards(kinds: Array, table: Array, rest: Array, is_scaled: Array) ->
 
 @inlined
 def _count_forwards(kinds: Array, table: Array, rests: Array, repeats: float) -> None:
-    """The mirror of the backward sum, scaled so that reached[i] · rest[i] is the count of a boundary at i."""
+    """Mirrors the backward sum, scaled so that reached[i] · rest[i] is the count of a boundary at i."""
     rest, is_scaled, reached = rests[0], rests[1], rests[2]
     for position in range(len(kinds) + LONGEST_WORD):
         reached[position] = 0
@@ -68,9 +69,10 @@ def _count_forwards(kinds: Array, table: Array, rests: Array, repeats: float) ->
 
 @kernel
 def best_words(lattice: Lattice, log_weights: Array, best: Array, taken: Array, word_ends: Array) -> None:
-    """Viterbi. A tie goes to the shorter word."""
+    """Marks the word ends of each utterance's best segmentation, by Viterbi. A tie goes to the shorter word."""
     for utterance in range(len(lattice.repeats)):
-        origin, length = lattice.offsets[utterance], lattice.offsets[utterance + 1] - lattice.offsets[utterance]
+        origin = lattice.offsets[utterance]
+        length = lattice.offsets[utterance + 1] - origin
         best[length] = 0
         for start in range(length - 1, -1, -1):
             best[start], taken[start] = -math.inf, 1

@@ -38,10 +38,14 @@ class Jpsd(Segmenter):
         return Cost(0.03 + 4e-6 * volume, 1.5 * volume + 1_000)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        objective = Objective(candidates_of(training.followed_by(unseen), len(training.offsets) - 1), self.d)
+        candidates = candidates_of(training.followed_by(unseen), len(training.offsets) - 1)
+        objective = Objective(candidates, self.d)
         is_word = np.arange(objective.size) < objective.word_count
         signs = np.where(is_word, 1, -1).astype(np.int8)
-        signs[-1] = 0
-        weights, history = minimise(objective, signs, np.where(is_word, 1, SHAPE_DAMPING))
-        word_ends = objective.word_ends(weights)[len(training.phones) if unseen else 0 :]
+        signs[-1] = 0  # the stop term may have either sign
+        damping = np.where(is_word, 1, SHAPE_DAMPING)
+        weights, history = minimise(objective, signs, damping)
+        word_ends = objective.word_ends(weights)
+        if unseen:
+            word_ends = word_ends[len(training.phones) :]
         return Segmentation(word_ends, {"traces": trace_table({"objective": np.array([history])})})

@@ -29,26 +29,32 @@ class _Work(NamedTuple):
 class Objective:
     def __init__(self, candidates: Candidates, d: float) -> None:
         self._candidates = candidates
-        self.word_count, shapes = len(candidates.shape_of_word), len(candidates.pool_sizes)
-        self.size = self.word_count + int(candidates.features.max()) + 2
+        self.word_count = len(candidates.shape_of_word)
+        feature_count = int(candidates.features.max()) + 1
+        self.size = self.word_count + feature_count + 1
+        shape_count = len(candidates.pool_sizes)
+        longest_utterance = np.diff(candidates.lattice.offsets).max()
         penalties = np.array([math.exp(-(length**d)) for length in range(LONGEST_WORD + 1)])
         self._work = _Work(
-            np.zeros(self.word_count + shapes + LONGEST_WORD, KIND),
-            np.zeros(shapes),
-            np.zeros(shapes),
-            penalties[candidates.lengths],
-            np.zeros((3, np.diff(candidates.lattice.offsets).max() + LONGEST_WORD + 1)),
+            kinds=np.zeros(self.word_count + shape_count + LONGEST_WORD, KIND),
+            scores=np.zeros(shape_count),
+            masses=np.zeros(shape_count),
+            penalties=penalties[candidates.lengths],
+            rests=np.zeros((3, longest_utterance + LONGEST_WORD + 1)),
         )
 
     def __call__(self, weights: Array, gradient: Array) -> float:
         return _evaluate(self._candidates, self._work, weights, gradient)
 
     def word_ends(self, weights: Array) -> Array:
-        self(weights, np.empty(self.size))
-        lattice, best = self._candidates.lattice, self._work.rests[0]
+        self(weights, np.empty(self.size))  # this sets the weight of each kind
+        lattice = self._candidates.lattice
+        best = self._work.rests[0]
+        taken = np.zeros(len(best), np.int64)
         ends = np.zeros(lattice.offsets[-1], bool)
         with np.errstate(divide="ignore"):
-            best_words(lattice, np.log(self._work.kinds["weight"]), best, np.zeros(len(best), np.int64), ends)
+            log_weights = np.log(self._work.kinds["weight"])
+        best_words(lattice, log_weights, best, taken, ends)
         return ends[self._candidates.phone_places]
 
 
@@ -59,25 +65,29 @@ def _boost(weight: float) -> float:
 
 @kernel
 def _evaluate(candidates: Candidates, work: _Work, theta: Array, gradient: Array) -> float:
-    shape_of, words = candidates.shape_of_word, len(candidates.shape_of_word)
-    pools, scores, masses = work.kinds[words:], work.scores, work.masses
+    shape_of = candidates.shape_of_word
+    word_count = len(shape_of)
+    pools = work.kinds[word_count:]
+    scores, masses = work.scores, work.masses
     for shape, size in enumerate(candidates.pool_sizes):
         masses[shape] = size
-    for word in range(words):
+    for word in range(word_count):
         masses[shape_of[word]] += _boost(theta[word])
     partition = 0.0
     for shape, features in enumerate(candidates.features):
         harmony = 0.0
         for feature in features:
-            harmony += theta[words + feature]
+            harmony += theta[word_count + feature]
         scores[shape] = math.exp(harmony)
         partition += masses[shape] * scores[shape]
 
     going_on = 1 / (1 + math.exp(-theta[-1]))
     for shape in range(len(scores)):
-        pools[shape].weight, pools[shape].count = going_on * work.penalties[shape] * scores[shape] / partition, 0
-    for word in range(words):
-        work.kinds[word].weight, work.kinds[word].count = pools[shape_of[word]].weight * _boost(theta[word]), 0
+        pools[shape].weight = going_on * work.penalties[shape] * scores[shape] / partition
+        pools[shape].count = 0
+    for word in range(word_count):
+        work.kinds[word].weight = pools[shape_of[word]].weight * _boost(theta[word])
+        work.kinds[word].count = 0
     utterances = candidates.lattice.repeats.sum()
     # Each word brought a q, so each utterance trades one for a 1 − q: their ratio is exp(−s).
     value = utterances * theta[-1] - log_likelihood(candidates.lattice, work.kinds, work.rests)
@@ -85,17 +95,17 @@ def _evaluate(candidates: Candidates, work: _Work, theta: Array, gradient: Array
     tokens = 0.0
     for shape in range(len(scores)):
         pools[shape].count *= pools[shape].weight
-    for word in range(words):
+    for word in range(word_count):
         gradient[word] = -work.kinds[word].count * work.kinds[word].weight
         pools[shape_of[word]].count -= gradient[word]
     for shape in range(len(scores)):
         tokens += pools[shape].count
-    gradient[words:] = 0
+    gradient[word_count:] = 0
     for shape, features in enumerate(candidates.features):
         scores[shape] *= tokens / partition
         for feature in features:
-            gradient[words + feature] += masses[shape] * scores[shape] - pools[shape].count
-    for word in range(words):
+            gradient[word_count + feature] += masses[shape] * scores[shape] - pools[shape].count
+    for word in range(word_count):
         gradient[word] += scores[shape_of[word]] * _boost(theta[word])
     gradient[-1] = utterances - tokens * (1 - going_on)
     return value

@@ -6,6 +6,7 @@ the weights that can move, which are few. Sums keep a fixed order, so a fit is t
 
 import math
 from collections.abc import Callable
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from learners.kernels.compiler import inlined, kernel
 MEMORY = 10
 ARMIJO = 1e-4
 LEAST_CURVATURE = 1e-10
-TOLERANCE, TOLERANCE_SPAN = 1e-5, 10
+TOLERANCE = 1e-5  # of the objective, for each iteration
+TOLERANCE_SPAN = 10
 MAX_ITERATIONS = 1_000
 MAX_HALVINGS = 60
 
@@ -33,59 +35,90 @@ class _Pair(NamedTuple):
 
 
 def minimise(smooth: Smooth, signs: Array, damping: Array) -> tuple[Array, list[float]]:
-    """From zero. signs: 1 or −1 where a weight must keep that sign, else 0. damping: the diagonal D.
+    """Starts from zero, and returns the weights and the objective at each iteration.
 
-    Returns the weights, and the objective at each iteration.
+    `signs` is 1 or −1 where a weight must keep that sign, and otherwise 0. `damping` is the diagonal D.
     """
-    x, gradient, spare, direction, places = *np.zeros((4, len(signs))), np.zeros(len(signs), np.uint32)
-    history, pairs = [smooth(x, gradient)], dict[int, _Pair]()
+    x, gradient, next_gradient, direction = np.zeros((4, len(signs)))
+    places = np.zeros(len(signs), np.uint32)
+    history = [smooth(x, gradient)]
+    pairs: dict[int, _Pair] = {}
     for iteration in range(MAX_ITERATIONS):
-        free = places[: _pseudo_gradient(x, gradient, signs, places, direction)].copy()
+        free_count = _pseudo_gradient(x, gradient, signs, places, direction)
+        free = places[:free_count].copy()
         descent = direction[free]
         _apply_inverse_hessian(direction, free, pairs, damping)
         heading = np.where(direction[free] * descent > 0, direction[free], 0)
         if not heading.any():
             break
-        start, rate = x[free], 1 if pairs else 1 / math.sqrt(math.fsum(heading * heading))
+
+        start = x[free]
+        rate = 1 if pairs else 1 / math.sqrt(math.fsum(heading * heading))
         orthant = np.sign(np.where(start == 0, descent, start))
         for _ in range(MAX_HALVINGS):
-            x[free] = np.where((start + rate * heading) * orthant > 0, start + rate * heading, 0)
-            step, value = x[free] - start, smooth(x, spare) + _absolute_sum(x)
+            tried = start + rate * heading
+            x[free] = np.where(tried * orthant > 0, tried, 0)
+            step = x[free] - start
+            value = smooth(x, next_gradient) + _absolute_sum(x)
             if -math.inf < value <= history[-1] - ARMIJO * math.fsum(descent * step):
                 break
             rate /= 2
         else:
             x[free] = start
             break
-        change, gradient, spare = spare - gradient, spare, gradient
-        if (curvature := _sparse_dot(free, step, change)) > LEAST_CURVATURE:
-            pairs = dict([*pairs.items(), (iteration, _Pair(free, step, change, curvature, {}))][-MEMORY:])
-            damped = damping * change
-            pairs[iteration].overlaps.update({key: _dot(damped, pair.change) for key, pair in pairs.items()})
+
+        change = next_gradient - gradient
+        gradient, next_gradient = next_gradient, gradient
+        curvature = _sparse_dot(free, step, change)
+        if curvature > LEAST_CURVATURE:
+            _remember(pairs, iteration, _Pair(free, step, change, curvature, {}), damping)
         history.append(value)
-        if len(history) > TOLERANCE_SPAN and history[-1 - TOLERANCE_SPAN] - value < TOLERANCE * TOLERANCE_SPAN * value:
+        if _has_settled(history):
             break
     return x, history
 
 
+def _remember(pairs: dict[int, _Pair], iteration: int, newest: _Pair, damping: Array) -> None:
+    pairs[iteration] = newest
+    if len(pairs) > MEMORY:
+        del pairs[min(pairs)]
+    damped_change = damping * newest.change
+    for other_iteration, other in pairs.items():
+        newest.overlaps[other_iteration] = _dot(damped_change, other.change)
+
+
+def _has_settled(history: list[float]) -> bool:
+    if len(history) <= TOLERANCE_SPAN:
+        return False
+    gain = history[-1 - TOLERANCE_SPAN] - history[-1]
+    return gain < TOLERANCE * TOLERANCE_SPAN * history[-1]
+
+
 def _apply_inverse_hessian(vector: Array, free: Array, pairs: dict[int, _Pair], damping: Array) -> None:
-    """In place, and right at the free weights only. The vector comes in as 0 everywhere else."""
+    """Multiplies the vector in place. It must be 0 but at the free weights, and the result is right only there."""
     given = vector[free]
     if not pairs:
         vector[free] = damping[free] * given
         return
     newest = max(pairs)
     scale = pairs[newest].curvature / pairs[newest].overlaps[newest]
-    crossed = {(i, j): _sparse_dot(*pairs[i][:2], pairs[j].change) for i in pairs for j in pairs if i < j}
+    crossed = {}  # an earlier step · a later change
+    for i, j in combinations(pairs, 2):
+        crossed[i, j] = _sparse_dot(pairs[i].moved, pairs[i].step, pairs[j].change)
+
     alphas: dict[int, float] = {}
     for i, pair in reversed(pairs.items()):
-        earlier = sum(alpha * crossed[i, j] for j, alpha in alphas.items())
-        alphas[i] = (_sparse_dot(pair.moved, pair.step, vector) - earlier) / pair.curvature
-    damped, reduced, shares = damping[free] * given, given, dict[int, float]()
+        from_later = sum(alpha * crossed[i, j] for j, alpha in alphas.items())
+        alphas[i] = (_sparse_dot(pair.moved, pair.step, vector) - from_later) / pair.curvature
+
+    damped = damping[free] * given
+    reduced = given
+    shares: dict[int, float] = {}
     for i, pair in pairs.items():
         removed = sum(alpha * pairs[max(i, j)].overlaps[min(i, j)] for j, alpha in alphas.items())
         added = sum(share * crossed[j, i] for j, share in shares.items())
-        shares[i] = alphas[i] - (scale * (_sparse_dot(free, damped, pair.change) - removed) + added) / pair.curvature
+        beta = (scale * (_sparse_dot(free, damped, pair.change) - removed) + added) / pair.curvature
+        shares[i] = alphas[i] - beta
         reduced = reduced - alphas[i] * pair.change[free]
     vector[free] = scale * damping[free] * reduced
     for i, pair in pairs.items():
@@ -94,7 +127,7 @@ def _apply_inverse_hessian(vector: Array, free: Array, pairs: dict[int, _Pair], 
 
 @kernel
 def _pseudo_gradient(x: Array, gradient: Array, signs: Array, places: Array, descent: Array) -> int:
-    """Writes its negative, lists the places where that is not 0, and returns how many there are."""
+    """Writes the negative pseudo-gradient, lists the places where it is not 0, and returns how many there are."""
     count = 0
     for place in range(len(x)):
         descent[place] = _steepest_descent(x[place], gradient[place], signs[place])
@@ -132,11 +165,14 @@ def _sparse_dot(places: Array, values: Array, other: Array) -> float:
 
 @kernel
 def _dot(one: Array, other: Array) -> float:
+    """Keeps four sums, so that no addition waits for the one before."""
     a = b = c = d = 0.0
     for block in range(len(one) // 4):
         at = 4 * block
-        a, b = a + one[at] * other[at], b + one[at + 1] * other[at + 1]
-        c, d = c + one[at + 2] * other[at + 2], d + one[at + 3] * other[at + 3]
+        a += one[at] * other[at]
+        b += one[at + 1] * other[at + 1]
+        c += one[at + 2] * other[at + 2]
+        d += one[at + 3] * other[at + 3]
     for at in range(len(one) // 4 * 4, len(one)):
         a += one[at] * other[at]
     return a + b + c + d

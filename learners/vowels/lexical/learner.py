@@ -9,7 +9,7 @@ from pydantic import Field
 
 from learners.contract import Cost, Fit, Metrics, Schema, Table
 from learners.data.ragged import Array, Ragged, spans
-from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
 from learners.kernels.streams import stream_from
 from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
 from learners.vowels.clusterer import by_size, category_tables
@@ -46,20 +46,23 @@ class LexicalDistributional(AnnealedSampler):
         return Cost(self.iterations * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
 
     def start(self, sample: Sounds, rng: np.random.Generator) -> Lexicon:
-        share = self.consonant_share if any(any(frame) for frame in sample.frames) else 0.0
+        has_consonants = any(sound != VOWEL_SLOT for frame in sample.frames for sound in frame)
+        consonant_share = self.consonant_share if has_consonants else 0.0
         prior = Prior(self.alpha_l, self.alpha_c, self.alpha_consonant)
-        return empty_lexicon(sample, *self.standardised(sample), prior, self.g, share, stream_from(rng))
+        values, gaussians = self.standardised(sample)
+        return empty_lexicon(sample, values, gaussians, prior, self.g, consonant_share, stream_from(rng))
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         lexicon = self.start(sample, rng)
-        work = word_work(lexicon), slot_work(lexicon)
+        for_words, for_slots = word_work(lexicon), slot_work(lexicon)
 
         def step(heard: Array, heat: float) -> tuple[float, ...]:
-            return run_pass(lexicon._replace(heard=heard), *work, heat)
+            return run_pass(lexicon._replace(heard=heard), for_words, for_slots, heat)
 
         traces = self.anneal(step, len(sample), rng, "log_probability", "categories", "words_found")
         items, labels = assignments(lexicon)
-        fit, items = category_tables(sample, labels), by_size(items)
+        items = by_size(items)
+        fit = category_tables(sample, labels)
         return fit | {
             "word_assignments": {"word_token": np.arange(len(items)) + 1, "lexical_item": items},
             "lexical_items": _lexical_items(sample, items, fit["assignments"]["category"]),
@@ -72,10 +75,18 @@ class LexicalDistributional(AnnealedSampler):
 
 
 def assignments(lexicon: Lexicon) -> tuple[Array, Array]:
-    """The item of each word, and the category of each sound."""
+    """Returns the item of each word, and the category of each sound."""
     frames = lexicon.frames[lexicon.frame_of]
-    first = frames["first_slot"] + lexicon.item_of * frames["vowels"]
-    return frames["first_item"] + lexicon.item_of, lexicon.slots[spans(first, first + frames["vowels"]).values]
+    items = frames["first_item"] + lexicon.item_of
+    first_slots = frames["first_slot"] + lexicon.item_of * frames["vowels"]
+    slot_of_sound = spans(first_slots, first_slots + frames["vowels"]).values
+    return items, lexicon.slots[slot_of_sound]
+
+
+def _form(frame: Frame, categories: Array) -> str:
+    """Spells a frame with the number of a category in each vowel slot."""
+    vowels = iter(categories)
+    return " ".join(str(next(vowels)) if sound == VOWEL_SLOT else sound for sound in frame)
 
 
 def _lexical_items(sample: Sounds, items: Array, categories: Array) -> Table:
@@ -84,10 +95,9 @@ def _lexical_items(sample: Sounds, items: Array, categories: Array) -> Table:
     heard: dict[int, Counter[str]] = defaultdict(Counter)
     for item, spelling in zip(items.tolist(), sample.spelling_of.tolist(), strict=True):
         heard[item][sample.spellings[spelling]] += 1
-    forms = []
-    for row, word in enumerate(examples):
-        vowels = iter(slots.row(row))
-        frame = sample.frames[sample.frame_of[word]]
-        forms.append(" ".join(str(next(vowels)) if sound == VOWEL_SLOT else sound for sound in frame))
-    spellings = [", ".join(word for word, _ in heard[item].most_common(LISTED_SPELLINGS)) for item in numbers]
+    forms, spellings = [], []
+    for row, (item, example) in enumerate(zip(numbers, examples, strict=True)):
+        forms.append(_form(sample.frames[sample.frame_of[example]], slots.row(row)))
+        commonest = heard[item].most_common(LISTED_SPELLINGS)
+        spellings.append(", ".join(spelt for spelt, _ in commonest))
     return {"lexical_item": numbers, "form": forms, "categories": slots, "tokens": tokens, "spellings": spellings}

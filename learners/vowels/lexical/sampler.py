@@ -35,18 +35,23 @@ class SlotWork(NamedTuple):
 
 
 def slot_work(lexicon: Lexicon) -> SlotWork:
-    categories, moments = lexicon.gaussians.moments.shape
-    marginals, joined, weights = np.zeros((3, categories))
-    return SlotWork(np.zeros((len(lexicon.slots), moments)), marginals, joined, weights, np.zeros(categories, np.int64))
+    capacity, moment_count = lexicon.gaussians.moments.shape
+    return SlotWork(
+        moments=np.zeros((len(lexicon.slots), moment_count)),
+        marginals=np.zeros(capacity),
+        joined=np.zeros(capacity),
+        weights=np.zeros(capacity),
+        numbers=np.zeros(capacity, np.int64),
+    )
 
 
 @kernel
-def run_pass(lexicon: Lexicon, words: WordWork, slots: SlotWork, heat: float) -> tuple[float, float, float]:
+def run_pass(lexicon: Lexicon, for_words: WordWork, for_slots: SlotWork, heat: float) -> tuple[float, float, float]:
     """Returns the log probability, and the numbers of categories and of items."""
     prepare(lexicon, heat)
     for word in lexicon.heard:
-        resample_word(lexicon, words, word, heat)
-    resample_slots(lexicon, slots, heat)
+        resample_word(lexicon, for_words, word, heat)
+    resample_slots(lexicon, for_slots, heat)
     return _summary(lexicon)
 
 
@@ -60,7 +65,7 @@ def prepare(lexicon: Lexicon, heat: float) -> None:
 
 @subroutine
 def resample_slots(lexicon: Lexicon, work: SlotWork, heat: float) -> None:
-    """In the order of their first tokens, which this sweep cannot change."""
+    """Visits the slots in the order of their first tokens, which this step cannot change."""
     gaussians = lexicon.gaussians
     _gather(lexicon, work)
     prepare(lexicon, heat)
@@ -99,11 +104,14 @@ def _gather(lexicon: Lexicon, work: SlotWork) -> None:
 
 @inlined
 def _resample_slot(lexicon: Lexicon, work: SlotWork, slot: int, heat: float) -> None:
-    gaussians, moments, old = lexicon.gaussians, work.moments[slot], lexicon.slots[slot]
+    gaussians = lexicon.gaussians
+    moments = work.moments[slot]
+    old = lexicon.slots[slot]
     count_member(lexicon, old, -1, heat)
     add_moments(gaussians, gaussians.moments[old], moments, -1)
     work.marginals[old] = log_marginal(gaussians, gaussians.moments[old], gaussians.moments[NEW])
-    weights, best = work.weights[: gaussians.used[0]], -math.inf
+    weights = work.weights[: gaussians.used[0]]
+    best = -math.inf
     for category in range(len(weights)):
         work.joined[category] = log_marginal(gaussians, gaussians.moments[category], moments)
         weights[category] = work.joined[category] - work.marginals[category]
@@ -111,7 +119,8 @@ def _resample_slot(lexicon: Lexicon, work: SlotWork, slot: int, heat: float) -> 
     for category in range(len(weights)):
         weights[category] = lexicon.shares[category] * elementary.exp(heat * (weights[category] - best))
     chosen = choose(weights, weights.sum(), lexicon.stream)
-    category = lexicon.slots[slot] = open_category(gaussians, lexicon.members) if chosen == NEW else chosen
+    category = open_category(gaussians, lexicon.members) if chosen == NEW else chosen
+    lexicon.slots[slot] = category
     count_member(lexicon, category, 1, heat)
     add_moments(gaussians, gaussians.moments[category], moments, 1)
     work.marginals[category] = work.joined[chosen]
@@ -119,18 +128,23 @@ def _resample_slot(lexicon: Lexicon, work: SlotWork, slot: int, heat: float) -> 
 
 @inlined
 def _summary(lexicon: Lexicon) -> tuple[float, float, float]:
-    prior, items = lexicon.prior, 0
-    total = log_joint(lexicon.gaussians, lexicon.members, prior.alpha_c) + log_seating(lexicon.tokens, prior.alpha_l)
+    prior = lexicon.prior
+    total = log_joint(lexicon.gaussians, lexicon.members, prior.alpha_c)
+    total += log_seating(lexicon.tokens, prior.alpha_l)
     total += log_seating(lexicon.consonant_counts, prior.alpha_consonant)
+    item_count = 0
     for frame in lexicon.frames:
         count = _occupied(lexicon.tokens[frame.first_item : frame.first_item + frame.used])
-        total, items = total + count * math.log(frame.prior), items + count
-    return total, float(_occupied(lexicon.members[: lexicon.gaussians.used[0]])), float(items)
+        total += count * math.log(frame.prior)
+        item_count += count
+    category_count = _occupied(lexicon.members[: lexicon.gaussians.used[0]])
+    return total, float(category_count), float(item_count)
 
 
 @inlined
 def _occupied(sizes: Array) -> int:
     count = 0
     for size in sizes:
-        count += size > 0
+        if size > 0:
+            count += 1
     return count

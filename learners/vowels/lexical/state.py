@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array, offsets_of
-from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
 from learners.kernels.compiler import inlined
 from learners.kernels.streams import Stream
 from learners.vowels.gaussians import Gaussians, add_sound, refresh, tempered
@@ -57,34 +57,55 @@ class Lexicon(NamedTuple):
 def empty_lexicon(
     sample: Sounds, values: Array, gaussians: Gaussians, prior: Prior, g: float, consonant_share: float, stream: Stream
 ) -> Lexicon:
-    present, frame_of, tokens = np.unique(sample.frame_of, return_inverse=True, return_counts=True)
-    patterns = [[sound for sound in sample.frames[frame] if sound != VOWEL_SLOT] for frame in present]
-    symbols = {symbol: number for number, symbol in enumerate(sorted({c for each in patterns for c in each}))}
-    consonants = [(symbols[c], each[:position].count(c)) for each in patterns for position, c in enumerate(each)]
-    frames = np.zeros(len(present), FRAME)
-    frames["vowels"] = vowels = np.array([sample.frames[frame].count(VOWEL_SLOT) for frame in present])
-    frames["consonants"] = counts = np.array([len(each) for each in patterns])
-    for name, sizes in [("first_item", tokens), ("first_slot", tokens * vowels), ("first_consonant", counts)]:
-        frames[name] = offsets_of(sizes)[:-1]
-    frames["prior"] = g * (1 - g) ** (vowels + counts - 1) * consonant_share**counts * (1 - consonant_share) ** vowels
+    present, frame_of, token_counts = np.unique(sample.frame_of, return_inverse=True, return_counts=True)
+    heard_frames = [sample.frames[number] for number in present]
+    consonants, symbol_count = _consonant_records(heard_frames)
+    capacity = len(gaussians.moments)
     return Lexicon(
-        values,
-        sample.offsets,
-        frame_of,
-        np.arange(len(sample)),
-        np.full(len(sample), UNSEATED),
-        frames,
-        np.array(consonants, CONSONANT),
-        np.zeros(len(sample), np.int64),
-        np.zeros(len(values), np.int64),
-        np.zeros(len(gaussians.moments), np.int64),
-        np.zeros(len(gaussians.moments)),
-        np.zeros(len(symbols), np.int64),
-        np.zeros(1, TOTALS),
-        gaussians,
-        prior,
-        stream,
+        values=values,
+        offsets=sample.offsets,
+        frame_of=frame_of,
+        heard=np.arange(len(sample)),
+        item_of=np.full(len(sample), UNSEATED),
+        frames=_frame_records(heard_frames, token_counts, g, consonant_share),
+        consonants=consonants,
+        tokens=np.zeros(len(sample), np.int64),
+        slots=np.zeros(len(values), np.int64),
+        members=np.zeros(capacity, np.int64),
+        shares=np.zeros(capacity),
+        consonant_counts=np.zeros(symbol_count, np.int64),
+        totals=np.zeros(1, TOTALS),
+        gaussians=gaussians,
+        prior=prior,
+        stream=stream,
     )
+
+
+def _frame_records(frames: list[Frame], token_counts: Array, g: float, consonant_share: float) -> Array:
+    lengths = np.array([len(frame) for frame in frames])
+    vowels = np.array([frame.count(VOWEL_SLOT) for frame in frames])
+    consonants = lengths - vowels
+    records = np.zeros(len(frames), FRAME)
+    records["vowels"] = vowels
+    records["consonants"] = consonants
+    records["first_item"] = offsets_of(token_counts)[:-1]
+    records["first_slot"] = offsets_of(token_counts * vowels)[:-1]
+    records["first_consonant"] = offsets_of(consonants)[:-1]
+    length_prior = g * (1 - g) ** (lengths - 1)
+    records["prior"] = length_prior * consonant_share**consonants * (1 - consonant_share) ** vowels
+    return records
+
+
+def _consonant_records(frames: list[Frame]) -> tuple[Array, int]:
+    """Returns a record for each consonant of each frame, and the number of different consonants."""
+    symbols = sorted({sound for frame in frames for sound in frame} - {VOWEL_SLOT})
+    number_of = {symbol: number for number, symbol in enumerate(symbols)}
+    records = []
+    for frame in frames:
+        for position, sound in enumerate(frame):
+            if sound != VOWEL_SLOT:
+                records.append((number_of[sound], frame[:position].count(sound)))
+    return np.array(records, CONSONANT), len(symbols)
 
 
 @inlined
@@ -107,12 +128,14 @@ def count_member(lexicon: Lexicon, category: int, change: int, heat: float) -> N
 @inlined
 def count_token(lexicon: Lexicon, frame: np.record, item: int, sounds: Array, change: int, heat: float) -> None:
     """Adds a token to an item (1) or takes it away (−1). With its first or last token go the item's slots."""
-    gaussians, slots = lexicon.gaussians, lexicon.slots[slots_of(frame, item)]
+    gaussians = lexicon.gaussians
+    slots = lexicon.slots[slots_of(frame, item)]
     for slot, category in enumerate(slots):
         add_sound(gaussians, gaussians.moments[category], sounds[slot], change)
         refresh(gaussians, category)
     lexicon.tokens[frame.first_item + item] += change
-    if lexicon.tokens[frame.first_item + item] == max(change, 0):
+    size_at_turn = 1 if change > 0 else 0  # of an item that has just been made, or just emptied
+    if lexicon.tokens[frame.first_item + item] == size_at_turn:
         for category in slots:
             count_member(lexicon, category, change, heat)
         for consonant in lexicon.consonants[consonants_of(frame)]:

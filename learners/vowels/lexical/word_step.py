@@ -32,23 +32,28 @@ from learners.vowels.lexical.state import UNSEATED, Lexicon, consonants_of, coun
 
 class WordWork(NamedTuple):
     likelihoods: Array  # (vowels of a word, categories)
-    mixtures: Array  # (vowels of a word,) each row's sum, weighted by the shares
+    scales: Array  # (vowels of a word,) 1 over each vowel's term in the weight of a new item
     weights: Array  # (items or categories,)
     proposal: Array  # (vowels of a word,) categories; −1, −2, ... are new ones
     group: Array  # the moments of some of a word's vowels
 
 
 def word_work(lexicon: Lexicon) -> WordWork:
-    longest, (categories, moments) = lexicon.frames["vowels"].max(), lexicon.gaussians.moments.shape
-    weights = np.zeros(max(categories, len(lexicon.tokens) + 1))
+    most_vowels = lexicon.frames["vowels"].max()
+    capacity, moment_count = lexicon.gaussians.moments.shape
     return WordWork(
-        np.zeros((longest, categories)), np.zeros(longest), weights, np.zeros(longest, np.int64), np.zeros(moments)
+        likelihoods=np.zeros((most_vowels, capacity)),
+        scales=np.zeros(most_vowels),
+        weights=np.zeros(max(capacity, len(lexicon.tokens) + 1)),
+        proposal=np.zeros(most_vowels, np.int64),
+        group=np.zeros(moment_count),
     )
 
 
 @inlined
 def resample_word(lexicon: Lexicon, work: WordWork, word: int, heat: float) -> None:
-    frame, old = lexicon.frames[lexicon.frame_of[word]], lexicon.item_of[word]
+    frame = lexicon.frames[lexicon.frame_of[word]]
+    old = lexicon.item_of[word]
     sounds = lexicon.values[lexicon.offsets[word] : lexicon.offsets[word + 1]]
     if old != UNSEATED:
         count_token(lexicon, frame, old, sounds, -1, heat)
@@ -69,25 +74,25 @@ def resample_word(lexicon: Lexicon, work: WordWork, word: int, heat: float) -> N
 
 @inlined
 def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, heat: float) -> int:
-    """An item of the frame, or frame.used for a new one with its slots in `work.proposal`."""
-    gaussians, used = lexicon.gaussians, lexicon.gaussians.used[0]
+    """Draws an item of the frame, or frame.used for a new one with its slots in `work.proposal`."""
+    gaussians = lexicon.gaussians
+    used = gaussians.used[0]
     fresh = lexicon.prior.alpha_l * frame_prior(lexicon, frame)
     for slot, x in enumerate(sounds):
-        row, mixture = work.likelihoods[slot], 0.0
+        row = work.likelihoods[slot]
         likelihoods(gaussians, x, log_predictive(gaussians, NEW, x), heat, row)
+        mixture = 0.0
         for category in range(used):
             mixture += lexicon.shares[category] * row[category]
-        work.mixtures[slot] = mixture
+        work.scales[slot] = tempered(lexicon.totals[0].vowels + lexicon.prior.alpha_c + slot, heat) / mixture
     # Every weight is divided by the new item's vowel term, which keeps long words within range.
-    for slot in range(frame.vowels):
-        work.mixtures[slot] = (
-            tempered(lexicon.totals[0].vowels + lexicon.prior.alpha_c + slot, heat) / work.mixtures[slot]
-        )
-    total = work.weights[frame.used] = tempered(fresh, heat)
+    work.weights[frame.used] = tempered(fresh, heat)
+    total = work.weights[frame.used]
     for item in range(frame.used):
         weight = tempered(float(lexicon.tokens[frame.first_item + item]), heat)
         for slot, category in enumerate(lexicon.slots[slots_of(frame, item)]):
-            weight *= work.likelihoods[slot, category] * work.mixtures[slot] if weight else 0
+            if weight:
+                weight *= work.likelihoods[slot, category] * work.scales[slot]
         work.weights[item] = weight
         total += weight
     item = choose(work.weights[: frame.used + 1], total, lexicon.stream) if total else frame.used
@@ -98,9 +103,11 @@ def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, 
 
 @inlined
 def frame_prior(lexicon: Lexicon, frame: np.record) -> float:
-    numerator, denominator, alpha = frame.prior, 1.0, lexicon.prior.alpha_consonant
+    alpha = lexicon.prior.alpha_consonant
+    numerator, denominator = frame.prior, 1.0
     for position, consonant in enumerate(lexicon.consonants[consonants_of(frame)]):
-        numerator *= (lexicon.consonant_counts[consonant.symbol] + consonant.earlier) or alpha
+        count = lexicon.consonant_counts[consonant.symbol] + consonant.earlier
+        numerator *= count if count else alpha
         denominator *= lexicon.totals[0].consonants + alpha + position
         if denominator > 1e100:
             numerator, denominator = numerator / denominator, 1.0
@@ -109,15 +116,17 @@ def frame_prior(lexicon: Lexicon, frame: np.record) -> float:
 
 @subroutine
 def _draw_slots(lexicon: Lexicon, work: WordWork, count: int) -> None:
-    """Those that choose a new category are grouped by a Chinese-restaurant draw."""
-    weights, newcomers = work.weights[: lexicon.gaussians.used[0]], 0
+    """Draws the slots of a new item. Those that choose a new category are grouped by a Chinese-restaurant draw."""
+    weights = work.weights[: lexicon.gaussians.used[0]]
+    newcomers = 0
     for slot in range(count):
         for category in range(len(weights)):
             weights[category] = lexicon.shares[category] * work.likelihoods[slot, category]
         work.proposal[slot] = choose(weights, weights.sum(), lexicon.stream)
         if work.proposal[slot] == NEW:
             companion = int(uniform(lexicon.stream) * (newcomers + lexicon.prior.alpha_c))
-            work.proposal[slot], newcomers = -1 - slot, newcomers + 1
+            work.proposal[slot] = -1 - slot
+            newcomers += 1
             for earlier in work.proposal[:slot]:
                 if earlier < 0:
                     if companion == 0:
@@ -127,17 +136,24 @@ def _draw_slots(lexicon: Lexicon, work: WordWork, count: int) -> None:
 
 @subroutine
 def _log_rho(lexicon: Lexicon, work: WordWork, slots: Array, sounds: Array, is_new_item: bool) -> float:
-    gaussians, total, newcomers = lexicon.gaussians, 0.0, 0
+    """Returns the logarithm of ρ, the true weight of an item with these slots over its weight in the proposal."""
+    gaussians = lexicon.gaussians
+    total = 0.0
+    newcomers = 0
     for slot, category in enumerate(slots):
         members = lexicon.members[category] if category > 0 else 0
         earlier = later = 0
         for other in range(len(slots)):
-            earlier += other < slot and slots[other] == category
-            later += other > slot and slots[other] == category
+            if slots[other] == category:
+                if other < slot:
+                    earlier += 1
+                elif other > slot:
+                    later += 1
         if is_new_item and members and earlier:
             total += math.log1p(earlier / members)
         if not members:
-            total, newcomers = total + math.log1p(newcomers / lexicon.prior.alpha_c), newcomers + 1
+            total += math.log1p(newcomers / lexicon.prior.alpha_c)
+            newcomers += 1
         if earlier or later:
             # The group's likelihood together, (B3), takes the place of the product of (A3).
             source = category if members else NEW
@@ -154,7 +170,7 @@ def _log_rho(lexicon: Lexicon, work: WordWork, slots: Array, sounds: Array, is_n
 
 @subroutine
 def open_item(lexicon: Lexicon, frame: np.record, proposal: Array) -> int:
-    """The frame's first item with no token, given these slots. It is not yet counted."""
+    """Gives these slots to the frame's first item with no token, and returns it. It is not yet counted."""
     item = 0
     while item < frame.used and lexicon.tokens[frame.first_item + item]:
         item += 1
@@ -163,8 +179,10 @@ def open_item(lexicon: Lexicon, frame: np.record, proposal: Array) -> int:
     for slot, category in enumerate(proposal):
         if category == -1 - slot:
             slots[slot] = open_category(lexicon.gaussians, lexicon.members)
+        elif category < 0:  # it shares the new category of an earlier slot
+            slots[slot] = slots[-1 - category]
         else:
-            slots[slot] = category if category > 0 else slots[-1 - category]
+            slots[slot] = category
         lexicon.members[slots[slot]] += 1  # holds a new category against the next slot
     for category in slots:
         lexicon.members[category] -= 1

@@ -107,7 +107,7 @@ def test_the_parameters_follow_their_posterior():
 
     sizes, restaurants = pitman_yor.empty_sizes(1, 100), np.zeros(1, RESTAURANT)
     for place, (size, tables) in enumerate(Counter(seated).items()):
-        sizes.tables[0, size], sizes.present[0, place], sizes.kinds[0] = tables, size, place + 1
+        sizes.tables[0, size], sizes.present[0, place], sizes.present_count[0] = tables, size, place + 1
     restaurants[0], stream, draws = (sum(seated), len(seated), 0.5, 1), np.ones(1, np.uint64), []
     for _ in range(100_000):
         pitman_yor.resample_parameters(restaurants[0], sizes, 0, stream)
