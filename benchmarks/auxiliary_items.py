@@ -19,31 +19,37 @@ AUXILIARY = 100
 
 
 def fit(learner: LexicalDistributional, sample: Sounds, rng: np.random.Generator) -> Array:
-    """The category of each sound."""
+    """Returns the category of each sound."""
     lexicon = learner.start(sample, rng)
-    words = word_work(lexicon)._replace(weights=np.zeros(len(sample) + AUXILIARY))
-    work = (
-        words,
-        slot_work(lexicon),
-        np.zeros((AUXILIARY, len(words.proposal)), np.int64),
-        np.zeros(len(lexicon.members)),
-    )
-    learner.anneal(lambda _, heat: (run_pass(lexicon, *work, heat),), len(sample), rng, "nothing")
-    return assignments(lexicon)[1]
+    for_words = word_work(lexicon)._replace(weights=np.zeros(len(sample) + AUXILIARY))
+    for_slots = slot_work(lexicon)
+    drawn = np.zeros((AUXILIARY, len(for_words.proposal)), np.int64)
+    prior = np.zeros(len(lexicon.members))
+
+    def step(_: Array, heat: float) -> tuple[float, ...]:
+        run_pass(lexicon, for_words, for_slots, drawn, prior, heat)
+        return (heat,)
+
+    learner.anneal(step, len(sample), rng, "heat")
+    _, categories = assignments(lexicon)
+    return categories
 
 
 @subroutine
-def run_pass(lexicon: Lexicon, words: WordWork, slots: SlotWork, drawn: Array, prior: Array, heat: float) -> float:
+def run_pass(
+    lexicon: Lexicon, for_words: WordWork, for_slots: SlotWork, drawn: Array, prior: Array, heat: float
+) -> None:
     prepare(lexicon, heat)
     for word in range(len(lexicon.item_of)):
-        resample_word(lexicon, words, drawn, prior, word, heat)
-    resample_slots(lexicon, slots, heat)
-    return 0.0
+        resample_word(lexicon, for_words, drawn, prior, word, heat)
+    resample_slots(lexicon, for_slots, heat)
 
 
 @inlined
 def resample_word(lexicon: Lexicon, work: WordWork, drawn: Array, prior: Array, word: int, heat: float) -> None:
-    frame, old, gaussians = lexicon.frames[lexicon.frame_of[word]], lexicon.item_of[word], lexicon.gaussians
+    gaussians = lexicon.gaussians
+    frame = lexicon.frames[lexicon.frame_of[word]]
+    old = lexicon.item_of[word]
     sounds = lexicon.values[lexicon.offsets[word] : lexicon.offsets[word + 1]]
     if old != UNSEATED:
         count_token(lexicon, frame, old, sounds, -1, heat)
@@ -53,7 +59,8 @@ def resample_word(lexicon: Lexicon, work: WordWork, drawn: Array, prior: Array, 
     for item in range(frame.used):
         work.weights[item] = tempered(float(lexicon.tokens[frame.first_item + item]), heat)
         for slot, category in enumerate(lexicon.slots[slots_of(frame, item)]):
-            work.weights[item] *= work.likelihoods[slot, category] if work.weights[item] else 0
+            if work.weights[item]:
+                work.weights[item] *= work.likelihoods[slot, category]
     for category in range(gaussians.used[0]):
         prior[category] = lexicon.prior.alpha_c if category == NEW else lexicon.members[category]
     fresh = tempered(lexicon.prior.alpha_l * frame_prior(lexicon, frame), heat) / AUXILIARY
@@ -62,7 +69,8 @@ def resample_word(lexicon: Lexicon, work: WordWork, drawn: Array, prior: Array, 
         for slot in range(frame.vowels):
             if item == 0 and was_alone:
                 category = lexicon.slots[slots_of(frame, old)][slot]
-                category = category if lexicon.members[category] else NEW
+                if not lexicon.members[category]:
+                    category = NEW
             else:
                 category = choose(prior[: gaussians.used[0]], lexicon.totals[0].vowels + prior[NEW], lexicon.stream)
             drawn[item, slot] = -1 - slot if category == NEW else category

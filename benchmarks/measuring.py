@@ -3,14 +3,16 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import psutil
 
 SWEEPS = [sys.executable, "-P", "-m", "sweeps"]
+Result = TypeVar("Result")
 
 
 class Usage(NamedTuple):
@@ -23,24 +25,37 @@ def run(*command: object, **options: object) -> Usage:
     started = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([str(part) for part in command], **quiet | options)
-    peak, watched = 0, psutil.Process(process.pid)
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        peak = max(peak, watched.memory_info().rss)
+    watched = psutil.Process(process.pid)
+    peak_bytes = 0
+    while True:
+        ended_pid, status, resources = os.wait4(process.pid, os.WNOHANG)
+        if ended_pid:
+            break
+        peak_bytes = max(peak_bytes, watched.memory_info().rss)
         time.sleep(0.01)
-    process.returncode = os.waitstatus_to_exitcode(ended[1])
+    process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command} ended with status {process.returncode}")
-    return Usage(time.perf_counter() - started, ended[2].ru_utime + ended[2].ru_stime, peak / 1e6)
+    return Usage(time.perf_counter() - started, resources.ru_utime + resources.ru_stime, peak_bytes / 1e6)
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The least of the repeats."""
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
+def run_for_numbers(*command: object) -> tuple[Usage, list[float]]:
+    """Runs a command, and also returns the numbers that it prints."""
+    with tempfile.TemporaryFile("w+") as out:
+        usage = run(*command, stdout=out)
+        out.seek(0)
+        return usage, [float(number) for number in out.read().split()]
+
+
+def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+    """Returns the CPU seconds of the work, and its result."""
+    started = time.process_time()
+    result = work()
+    return time.process_time() - started, result
+
+
+def least_cpu_seconds(work: Callable[[], object], repeats: int) -> float:
+    return min(timed(work)[0] for _ in range(repeats))
 
 
 def baseline_seconds() -> float:
@@ -48,4 +63,5 @@ def baseline_seconds() -> float:
 
 
 def report(what: str, measured: str, target: str = "") -> None:
-    print(f"{what:<58}{measured:<44}{target and 'target: ' + target}", flush=True)
+    note = f"target: {target}" if target else ""
+    print(f"{what:<58}{measured:<44}{note}", flush=True)

@@ -6,9 +6,10 @@ import sys
 import tempfile
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from measuring import cpu_seconds, report, run
+from measuring import least_cpu_seconds, report, run, run_for_numbers, timed
 
 from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
@@ -37,6 +38,12 @@ print(time.process_time() - started)
 """
 
 
+class ChainResult(NamedTuple):
+    seconds_a_pass: float
+    log_probability: float  # after the last pass
+    segmentation: Utterances
+
+
 def sampler_of(grammar: str, sample: Utterances, seed: int) -> Sampler:
     speech = sample.speech()
     strings, count = substrings(speech, LONGEST_UNIT)
@@ -44,19 +51,21 @@ def sampler_of(grammar: str, sample: Utterances, seed: int) -> Sampler:
     return Sampler(numbered(GRAMMARS[grammar], speech.is_vowel), text, count, len(sample), np.random.default_rng(seed))
 
 
-def seconds_a_pass(sampler: Sampler, passes: int) -> tuple[float, float]:
-    """And the last log probability."""
-    trace = []
-    return cpu_seconds(lambda: trace.extend(sampler.run_pass() for _ in range(passes))) / passes, trace[-1]
+def run_passes(sampler: Sampler, passes: int) -> tuple[float, float]:
+    """Returns the CPU seconds of a pass, and the last log probability."""
+    seconds, trace = timed(lambda: [sampler.run_pass() for _ in range(passes)])
+    return seconds / passes, trace[-1]
 
 
 def write_phones(sample: Utterances, path: Path) -> None:
-    phones, offsets, *_ = sample.speech()
-    path.write_text("".join(" ".join(f"p{p:02}" for p in phones[a:b]) + "\n" for a, b in pairwise(offsets)))
+    speech = sample.speech()
+    with path.open("w") as out:
+        for start, end in pairwise(speech.offsets):
+            print(*(f"p{phone:02}" for phone in speech.phones[start:end]), file=out)
 
 
 def py_cfg_rules(grammar: str, is_vowel: np.ndarray) -> str:
-    """A leading "1 1" is a pseudo-count of 1 on a symbol that is not adapted."""
+    """Writes a grammar for py-cfg. A leading "1 1" is a pseudo-count of 1 on a symbol that is not adapted."""
     lines = []
     for name, expansion in reversed(GRAMMARS[grammar].items()):
         if expansion is None:
@@ -69,8 +78,7 @@ def py_cfg_rules(grammar: str, is_vowel: np.ndarray) -> str:
     return "\n".join(lines) + "\n"
 
 
-def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: int) -> tuple[float, float, Utterances]:
-    """Seconds a pass, the last log probability and the last segmentation."""
+def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: int) -> ChainResult:
     with tempfile.TemporaryDirectory() as name:
         rules, phones, trace, parses = (Path(name, file) for file in ("rules", "phones", "trace", "parses"))
         rules.write_text(py_cfg_rules(grammar, sample.speech().is_vowel))
@@ -82,7 +90,7 @@ def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: in
         words = parses.read_text().split("(Word#")[1:]
         ends = np.zeros(sample.volume, bool)
         ends[np.cumsum([len(re.findall(r" p\d", word)) for word in words]) - 1] = True
-    return usage.cpu_seconds / passes, -float(last.split()[4]), sample.cut(ends)
+    return ChainResult(usage.cpu_seconds / passes, -float(last.split()[4]), sample.cut(ends))
 
 
 def compare_grammars(corpus: Utterances, options: argparse.Namespace) -> None:
@@ -94,38 +102,45 @@ def compare_grammars(corpus: Utterances, options: argparse.Namespace) -> None:
         ours, theirs = [], []
         for seed in range(options.seeds):
             sampler = sampler_of(grammar, sample, seed)
-            ours.append((*seconds_a_pass(sampler, options.passes), sample.cut(sampler.word_ends())))
+            seconds, log_probability = run_passes(sampler, options.passes)
+            ours.append(ChainResult(seconds, log_probability, sample.cut(sampler.word_ends())))
             theirs.append(py_cfg(options.py_cfg, grammar, sample, options.passes, seed))
-        own, peer = (np.mean([row[0] for row in rows]) for rows in (ours, theirs))
+        own = np.mean([chain.seconds_a_pass for chain in ours])
+        peer = np.mean([chain.seconds_a_pass for chain in theirs])
         report(f"{grammar}: ms a pass, ours and py-cfg", f"{own * 1e3:.1f}, {peer * 1e3:.0f}: {peer / own:.0f}×", "20×")
-        for who, rows in [("ours", ours), ("py-cfg", theirs)]:
-            scores = [word_scores(sample, row[2]) for row in rows]
-            token_f, affix_f = (np.mean([each[name] for each in scores]) for name in ("token_f", "affix_f"))
-            probabilities = " ".join(f"{row[1]:.0f}" for row in rows)
-            report(f"  {who}: log probabilities; token and affix F", f"{probabilities}; {token_f:.3f} {affix_f:.3f}")
+        report_quality("ours", ours, sample)
+        report_quality("py-cfg", theirs, sample)
+
+
+def report_quality(who: str, chains: list[ChainResult], gold: Utterances) -> None:
+    scores = [word_scores(gold, chain.segmentation) for chain in chains]
+    token_f = np.mean([each["token_f"] for each in scores])
+    affix_f = np.mean([each["affix_f"] for each in scores])
+    probabilities = " ".join(f"{chain.log_probability:.0f}" for chain in chains)
+    report(f"  {who}: log probabilities; token and affix F", f"{probabilities}; {token_f:.3f} {affix_f:.3f}")
 
 
 def compare_puddle(corpus: Utterances, wordseg: str) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        phones, answer = Path(name, "phones"), Path(name, "seconds")
+    with tempfile.TemporaryDirectory() as folder:
+        phones = Path(folder, "phones")
         write_phones(corpus, phones)
         for folds in (1, 5):
-            with answer.open("w") as out:
-                run(sys.executable, "-c", TIME_WORDSEG, wordseg, phones, folds, stdout=out)
-            own, peer = seconds_to_segment(corpus, "puddle", folds=folds), float(answer.read_text())
+            _, (peer,) = run_for_numbers(sys.executable, "-c", TIME_WORDSEG, wordseg, phones, folds)
+            own = seconds_to_segment(corpus, "puddle", folds=folds)
             report(f"PUDDLE, {folds} folds: s, ours and wordseg", f"{own:.3f}, {peer:.2f}: {peer / own:.0f}×", "20×")
 
 
 def seconds_to_segment(corpus: Utterances, name: str, repeats: int = 3, **parameters: object) -> float:
     learner = LEARNERS["adaptor" if name in GRAMMARS else name](**parameters)
-    return cpu_seconds(lambda: learner.segment(corpus.speech(), None, np.random.default_rng(0)), repeats)
+    return least_cpu_seconds(lambda: learner.segment(corpus.speech(), None, np.random.default_rng(0)), repeats)
 
 
 def enlarged(corpus: Utterances, times: int) -> Utterances:
-    """Copies with the words of the corpus shuffled, since mere repeats would add no new strings."""
+    """Adds copies of the corpus with its words shuffled, since mere repeats would add no new strings."""
     if times == 1:
         return corpus
-    rng, big = np.random.default_rng(0), corpus.take(np.tile(np.arange(len(corpus)), times))
+    rng = np.random.default_rng(0)
+    big = corpus.take(np.tile(np.arange(len(corpus)), times))
     tokens = len(corpus.words.lengths)
     order = np.concatenate([np.arange(tokens), *(rng.permutation(tokens) for _ in range(times - 1))])
     return Utterances(corpus.alphabet, corpus.words.take(order), big.offsets, np.arange(len(big)))
@@ -133,15 +148,17 @@ def enlarged(corpus: Utterances, times: int) -> Utterances:
 
 def fit_alone(corpus: Utterances, name: str, times: int) -> None:
     """Prints the seconds of a pass, of a JPSD iteration, or else of the fit."""
-    parameters, corpus = WHOLE_FITS[name], enlarged(corpus, times)
+    parameters = WHOLE_FITS[name]
+    corpus = enlarged(corpus, times)
     seconds_to_segment(corpus.take(np.arange(20)), name, 1, **parameters)
     if name in GRAMMARS:
         sampler = sampler_of(name, corpus, 0)
-        print([seconds_a_pass(sampler, 3)[0] for _ in range(2)][-1])
+        run_passes(sampler, 3)  # the first passes are not typical
+        seconds, _ = run_passes(sampler, 3)
+        print(seconds)
     elif name == "jpsd":
-        fits = []
-        seconds = cpu_seconds(lambda: fits.append(LEARNERS[name]().fit(corpus, np.random.default_rng(0))))
-        print(seconds / fits[0]["traces"]["iteration"][-1])
+        seconds, fit = timed(lambda: LEARNERS[name]().fit(corpus, np.random.default_rng(0)))
+        print(seconds / fit["traces"]["iteration"][-1])
     else:
         print(seconds_to_segment(corpus, name, **parameters))
 
@@ -149,14 +166,10 @@ def fit_alone(corpus: Utterances, name: str, times: int) -> None:
 def measure_growth(corpus: Utterances) -> None:
     for name, parameters in WHOLE_FITS.items():
         seconds_to_segment(corpus.take(np.arange(20)), name, 1, **parameters)  # fills the cache of compiled code
-        seconds, megabytes = [], []
-        for times in (1, 10):
-            with tempfile.TemporaryFile("w+") as out:
-                megabytes.append(run(sys.executable, __file__, "--alone", name, times, stdout=out).megabytes)
-                out.seek(0)
-                seconds.append(float(out.read()))
-        growth = f"time ×{seconds[1] / seconds[0]:.1f}, memory ×{megabytes[1] / megabytes[0]:.1f}"
-        measured = f"{seconds[0] * 1e3:.0f} ms, {megabytes[0]:.0f} MB; {growth}"
+        usage, (seconds,) = run_for_numbers(sys.executable, __file__, "--alone", name, 1)
+        large_usage, (large_seconds,) = run_for_numbers(sys.executable, __file__, "--alone", name, 10)
+        growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
+        measured = f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}"
         report(f"{name}: a pass on the whole corpus; at ten times", measured, "500 MB; ×10")
 
 
@@ -170,7 +183,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--peers-only", action="store_true")
     parser.add_argument("--alone", nargs=2, help=argparse.SUPPRESS)
-    options, corpus = parser.parse_args(), pearl_brent().utterances
+    options = parser.parse_args()
+    corpus = pearl_brent().utterances
     if options.alone:
         fit_alone(corpus, options.alone[0], int(options.alone[1]))
         return

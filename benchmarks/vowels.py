@@ -1,12 +1,13 @@
 """The vowel learners at their defaults on one core, with compilation left out. Needs the `benchmarks` extra."""
 
 import sys
-import tempfile
 import time
+from collections.abc import Callable
+from unittest.mock import patch
 
 import auxiliary_items
 import numpy as np
-from measuring import cpu_seconds, report, run
+from measuring import report, run_for_numbers, timed
 
 from learners.data.sounds import Sounds
 from learners.registry import LEARNERS
@@ -15,20 +16,26 @@ from storage.corpora.builtin.english_vowels import vowel_tokens, vowel_words
 
 SIMULATIONS = {"imm": (vowel_tokens, 20_000), "lexical": (vowel_words, 5_000)}
 CORPORA = 3
+Labeller = Callable[[Sounds], np.ndarray]
 
 
-def timed(fit, sample: Sounds) -> tuple[float, float]:
-    """CPU seconds, and the pairwise F of the labels that the fit returns."""
-    found = []
-    return cpu_seconds(lambda: found.append(fit(sample))), agreement(sample.labels, found[0])[0]
+def seconds_and_f(fit: Labeller, sample: Sounds) -> tuple[float, float]:
+    """Returns the CPU seconds of a fit, and the pairwise F of its labels."""
+    seconds, labels = timed(lambda: fit(sample))
+    pairwise_f, _, _ = agreement(sample.labels, labels)
+    return seconds, pairwise_f
 
 
-def ours(name: str, **parameters: int):
-    return lambda sample: LEARNERS[name](**parameters).fit(sample, np.random.default_rng(0))["assignments"]["category"]
+def ours(name: str, **parameters: int) -> Labeller:
+    def labels_of(sample: Sounds) -> np.ndarray:
+        fit = LEARNERS[name](**parameters).fit(sample, np.random.default_rng(0))
+        return fit["assignments"]["category"]
+
+    return labels_of
 
 
 def scikit_learn(sample: Sounds) -> np.ndarray:
-    """Run to convergence, with its labels sampled as ours are."""
+    """Runs scikit-learn's mixture to convergence, and samples its labels as ours are sampled."""
     from sklearn.mixture import BayesianGaussianMixture
     from threadpoolctl import threadpool_limits
 
@@ -37,19 +44,21 @@ def scikit_learn(sample: Sounds) -> np.ndarray:
             n_components=20, weight_concentration_prior=10, max_iter=10**5, random_state=0
         )
         chances = mixture.fit(sample.values).predict_proba(sample.values)
-    return (chances.cumsum(axis=1) < np.random.default_rng(0).random((len(chances), 1))).sum(axis=1)
+    draws = np.random.default_rng(0).random((len(chances), 1))
+    return np.count_nonzero(chances.cumsum(axis=1) < draws, axis=1)
 
 
-def auxiliary(**parameters: int):
+def auxiliary(**parameters: int) -> Labeller:
     return lambda sample: auxiliary_items.fit(LEARNERS["lexical"](**parameters), sample, np.random.default_rng(0))
 
 
-def compare(what: str, name: str, talkers: str, peer, warm_up, target: str) -> None:
+def compare(what: str, name: str, talkers: str, peer: Labeller, warm_up: Labeller, target: str) -> None:
     corpus, size = SIMULATIONS[name]
     samples = [corpus(talkers).draw(key, size) for key in range(CORPORA)]
     for fit in (ours(name, iterations=1), warm_up):
         fit(samples[0].take(np.arange(100)))
-    (own, own_f), (other, other_f) = (np.mean([timed(fit, s) for s in samples], axis=0) for fit in (ours(name), peer))
+    own, own_f = np.mean([seconds_and_f(ours(name), sample) for sample in samples], axis=0)
+    other, other_f = np.mean([seconds_and_f(peer, sample) for sample in samples], axis=0)
     report(what, f"{own:.1f} s, {other:.1f} s: {other / own:.1f}×; F {own_f:.3f}, {other_f:.3f}", target)
 
 
@@ -58,10 +67,17 @@ def fit_alone(name: str, times: int) -> None:
     corpus, size = SIMULATIONS[name]
     sample = corpus("all").draw(0, size * times)
     ours(name, iterations=1)(sample)
-    module, starts = sys.modules[LEARNERS[name].__module__], []
+    module = sys.modules[LEARNERS[name].__module__]
     run_pass = module.run_pass
-    module.run_pass = lambda *arguments: starts.append(time.process_time()) or run_pass(*arguments)
-    print(timed(ours(name), sample)[0], np.diff(starts[-500:]).mean())
+    pass_starts = []
+
+    def noting_its_start(*arguments: object) -> tuple[float, ...]:
+        pass_starts.append(time.process_time())
+        return run_pass(*arguments)
+
+    with patch.object(module, "run_pass", noting_its_start):
+        seconds, _ = timed(lambda: ours(name)(sample))
+    print(seconds, np.diff(pass_starts[-500:]).mean())
 
 
 def main() -> None:
@@ -76,16 +92,16 @@ def main() -> None:
         "7×, 5 s",
     )
     for name in SIMULATIONS:
-        seconds, megabytes = [], []
-        for times in (1, 10):
-            with tempfile.TemporaryFile("w+") as out:
-                megabytes.append(run(sys.executable, __file__, name, times, stdout=out).megabytes)
-                out.seek(0)
-                seconds.append(np.array(out.read().split(), float))
-        fit, a_pass = seconds[1] / seconds[0]
-        measured = f"{megabytes[0]:.0f} MB; fit ×{fit:.1f}, pass ×{a_pass:.1f}, {megabytes[1]:.0f} MB"
+        usage, seconds = run_for_numbers(sys.executable, __file__, name, 1)
+        large_usage, large_seconds = run_for_numbers(sys.executable, __file__, name, 10)
+        fit_growth, pass_growth = np.divide(large_seconds, seconds)
+        growth = f"fit ×{fit_growth:.1f}, pass ×{pass_growth:.1f}"
+        measured = f"{usage.megabytes:.0f} MB; {growth}, {large_usage.megabytes:.0f} MB"
         report(f"{name}: memory; at ten times the tokens", measured, "300 MB; about ×10")
 
 
 if __name__ == "__main__":
-    fit_alone(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else main()
+    if len(sys.argv) > 1:
+        fit_alone(sys.argv[1], int(sys.argv[2]))
+    else:
+        main()
