@@ -13,15 +13,20 @@ from cluster.events import ClusterError, Pool
 from cluster.private import ONE_THREAD, private_ray
 
 CONNECT_SECONDS = 10
+AUTO = "auto"
 
 
 @contextmanager
 def ray_pool(cpus: int | None, address: str | None, packages: Sequence[Path]) -> Iterator[Pool]:
-    """The packages are sent to the workers of an existing cluster."""
+    """A pool on the cluster at the address, whose workers are sent the packages, or else on a private Ray."""
+    connection: AbstractContextManager[None]
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        connection: AbstractContextManager[None] = nullcontext()  # the caller's own, and theirs to close
+        _check_joined(address)
+        connection = nullcontext()  # the caller's own, and theirs to close
+    elif address:
+        connection = _existing_ray(address, packages)
     else:
-        connection = _existing_ray(address, packages) if address else private_ray(cpus)
+        connection = private_ray(cpus)
     with connection:
         from cluster.pool import RayPool
 
@@ -39,7 +44,10 @@ def runtime_environment(packages: Sequence[Path]) -> dict[str, Any]:
 
 @contextmanager
 def _existing_ray(address: str, packages: Sequence[Path]) -> Iterator[None]:
-    _check_answers(address)
+    if address == AUTO:
+        address = os.environ.get("RAY_ADDRESS") or AUTO  # this is how Ray tells a job its cluster
+    if address != AUTO:
+        _check_answers(address)
     is_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ  # it has its packages already
     with ray_environment(token_variables()):
         try:
@@ -55,11 +63,24 @@ def _existing_ray(address: str, packages: Sequence[Path]) -> Iterator[None]:
             leave()
 
 
+def _check_joined(address: str | None) -> None:
+    """Refuses an address other than that of the cluster which this process has joined already."""
+    import ray
+
+    joined = ray.get_runtime_context().gcs_address
+    if address and address not in (AUTO, joined):
+        raise ClusterError(
+            f"This process has joined the Ray cluster at {joined}, not {address}. "
+            "Call ray.shutdown() first, or give no address."
+        )
+
+
 def _check_answers(address: str) -> None:
-    """Ray would try for minutes."""
+    """Fails at once where Ray would try for minutes, or would take "local" as an order to start an open cluster."""
     host, _, port = address.rpartition(":")
-    if port.isdigit():
-        try:
-            socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
-        except (OSError, OverflowError) as error:
-            raise ClusterError(f"Nothing answers at {address}: {error}. Check that the cluster is up.") from error
+    if not port.isdecimal() or "://" in host:
+        raise ClusterError(f'"{address}" is no address of a Ray cluster. Give its head\'s, as in head:6379.')
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise ClusterError(f"Nothing answers at {address}: {error}. Check that the cluster is up.") from error

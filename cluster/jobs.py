@@ -5,8 +5,10 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from cluster.connect import runtime_environment
 from cluster.driver import ray_environment, token_variables
@@ -41,7 +43,7 @@ class Jobs:
         )
 
     def latest(self) -> dict[str, Job]:
-        """By label."""
+        """The most recent job with each label."""
         submitted = [job for job in self._client.list_jobs() if job.submission_id and LABEL in (job.metadata or {})]
         return {
             job.metadata[LABEL]: Job(job.submission_id, job.status.value.lower(), job.driver_exit_code, job.metadata)
@@ -60,10 +62,20 @@ class Jobs:
             time.sleep(0.2)
 
 
+def _proxy_variables(address: str) -> dict[str, str]:
+    """Keeps a loopback address, such as a tunnel's, from a web proxy, to which it would mean the proxy's machine."""
+    host = urlsplit(address).hostname or ""
+    try:
+        is_loopback = ip_address(host).is_loopback
+    except ValueError:
+        is_loopback = host == "localhost"
+    return {"no_proxy": "*"} if is_loopback else {}
+
+
 @contextmanager
 def jobs_at(address: str) -> Iterator[Jobs]:
-    """The address is that of the dashboard, as in http://head:8265."""
-    with ray_environment(token_variables()):
+    """The jobs of the cluster whose dashboard is at this address, as in http://head:8265, and of no other."""
+    with ray_environment(token_variables() | _proxy_variables(address)):
         from ray.exceptions import AuthenticationError
 
         try:

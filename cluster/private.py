@@ -6,8 +6,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import psutil
@@ -27,11 +28,24 @@ _PRIVATE = {
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
     # Metrics would be served without a token.
     "RAY_enable_metrics_collection": "0",
+    # Each worker would leave the janitor's process group for one of its own.
+    "RAY_process_group_cleanup_enabled": "0",
 }
+# Meant for the user's own cluster, these would send a private Ray's state, objects or traffic elsewhere.
+_OF_OTHER_CLUSTERS = (
+    "RAY_REDIS_ADDRESS",
+    "RAY_gcs_storage",
+    "RAY_gcs_storage_path",
+    "RAY_object_spilling_config",
+    "RAY_grpc_enable_http_proxy",
+    "RAY_DASHBOARD_AGGREGATOR_AGENT_EVENTS_EXPORT_ADDR",
+    "RAY_JOB_CONFIG_JSON_ENV_VAR",
+    "RAY_RUNTIME_ENV_HOOK",
+)
 
 
 def usable_cpus() -> int:
-    """Ray's own count ignores CPU affinity, and so a scheduler's share of a node."""
+    """The CPUs that this process may use. Ray's own count ignores affinity, and so a scheduler's share of a node."""
     from ray._private.utils import get_num_cpus
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -49,27 +63,37 @@ def private_ray(cpus: int | None) -> Iterator[None]:
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # out of the way of Ctrl-C
+        process_group=0,  # a new one, out of the way of Ctrl-C
     )
-    with janitor, ray_environment(_PRIVATE | ONE_THREAD):
+    with janitor, ray_environment(_PRIVATE | ONE_THREAD, hidden=_OF_OTHER_CLUSTERS):
         try:
-            _start(cpus or usable_cpus(), folder)
-            assert janitor.stdin
-            janitor.stdin.write("".join(f"{pid}\n" for pid in _ray_processes()).encode())
-            janitor.stdin.flush()
+            with _spawning_into(janitor.pid):
+                _start(cpus or usable_cpus(), folder)
             yield
         finally:
             leave()
 
 
-def _ray_processes() -> Iterator[int]:
-    from ray._private.worker import global_worker
+@contextmanager
+def _spawning_into(process_group: int) -> Iterator[None]:
+    """Makes Ray start its processes in this group, to which all that they start then belongs too.
 
-    for infos in global_worker.node.all_processes.values():
-        for info in infos:
-            yield info.process.pid
-            with suppress(psutil.Error):
-                yield from (child.pid for child in psutil.Process(info.process.pid).children(recursive=True))
+    A new process joins the group before it closes its copy of the janitor's input. So there is no moment at which
+    the janitor could find its input closed and miss a process.
+    """
+    if sys.platform == "win32":  # it has no process groups
+        yield
+        return
+    from ray._private import services
+
+    popen = services.ConsolePopen
+
+    def spawn(command: list[str], stdin: int | None = None, **options: Any) -> subprocess.Popen[bytes]:
+        # Reading from the terminal would suspend the whole group, as it is in the background.
+        return popen(command, stdin=stdin or subprocess.DEVNULL, process_group=process_group, **options)
+
+    with patch.object(services, "ConsolePopen", spawn):
+        yield
 
 
 def _start(cpus: int, folder: str) -> None:
@@ -80,7 +104,10 @@ def _start(cpus: int, folder: str) -> None:
 
     # The API server queries cloud metadata addresses, even with statistics and the dashboard off.
     # The two monitors serve autoscaling and log forwarding, and would only slow the start.
-    without_extras = patch.multiple(Node, start_api_server=skip, start_monitor=skip, start_log_monitor=skip)
+    # The reaper, which macOS gets, would do the janitor's work by killing the driver's whole process group.
+    without_extras = patch.multiple(
+        Node, start_api_server=skip, start_monitor=skip, start_log_monitor=skip, start_reaper_process=skip
+    )
     # Where ray[default] is installed, the node's agent would otherwise load its web server and reporters.
     minimal = patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError())
     with without_extras, minimal:

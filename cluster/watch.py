@@ -22,7 +22,8 @@ class State(NamedTuple):
 def _poll() -> State:
     alive = [node for node in ray.nodes() if node["Alive"]]
     cpus = sum(node["Resources"].get("CPU", 0) for node in alive)
-    return State(frozenset(node["NodeID"] for node in alive), int(cpus), int(ray.available_resources().get("CPU", 0)))
+    idle_cpus = ray.available_resources().get("CPU", 0)
+    return State(frozenset(node["NodeID"] for node in alive), int(cpus), int(idle_cpus))
 
 
 class Watch:
@@ -30,7 +31,8 @@ class Watch:
         self.state = _poll()
         self.last_loss = -float("inf")  # when a node last left
         self._own_node = ray.get_runtime_context().get_node_id()
-        self._silent_polls, self._checked = 0, time.monotonic()
+        self._silent_polls = 0
+        self._last_check = time.monotonic()
         self._closed = threading.Event()
         threading.Thread(target=self._follow, daemon=True).start()
 
@@ -40,13 +42,18 @@ class Watch:
                 state = _poll()
                 if self.state.nodes - state.nodes:
                     self.last_loss = time.monotonic()
-                self.state, self._silent_polls = state, 0
+                self.state = state
+                self._silent_polls = 0
 
     def is_due(self) -> bool:
-        """True once a poll. Polls are counted, not timed, so that a laptop may sleep."""
-        if time.monotonic() - self._checked < POLL_SECONDS:
+        """Returns True once for each poll, and raises if the cluster is lost.
+
+        Silent polls are counted, not timed, so that a laptop may sleep.
+        """
+        if time.monotonic() - self._last_check < POLL_SECONDS:
             return False
-        self._silent_polls, self._checked = self._silent_polls + 1, time.monotonic()
+        self._silent_polls += 1
+        self._last_check = time.monotonic()
         if self._silent_polls > SILENT_POLLS:
             raise ClusterError("The head of the Ray cluster has stopped answering.")
         if self._own_node not in self.state.nodes:
