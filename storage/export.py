@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -28,6 +29,7 @@ SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384
 SHEET_CELL_CHARACTERS = 32_767  # in units of UTF-16
 SHEET_DIGITS = 15
+_NUMBERS = (int, float, Decimal)
 
 # DuckDB's types that arrive unchanged. Of the others, a UHUGEINT can turn negative and a TIMETZ loses its zone.
 _EXACT_IN_PYTHON = frozenset(
@@ -81,14 +83,13 @@ def write_csv(batches: pa.RecordBatchReader, out: TextIO) -> int:
                 fields.append("")
             elif isinstance(value, bool):
                 fields.append(str(value).upper())  # the one spelling that R, pandas and spreadsheets all read
-            elif isinstance(value, int | float | Decimal):
+            elif isinstance(value, _NUMBERS) or not _needs_quotes(str(value)):
                 fields.append(str(value))
             else:
-                text = str(value)
-                guarded = _guarded(text, row, position)
-                if guarded != text:
+                guarded = _guarded(str(value), row, position)
+                if guarded != str(value):
                     guarded_count += 1
-                fields.append(_csv_field(guarded))
+                fields.append('"' + guarded.replace('"', '""') + '"')
         line = ",".join(fields) or '""'  # readers skip an empty line
         out.write(f"{line}\n")
     return guarded_count
@@ -112,11 +113,13 @@ def _guarded(text: str, row: Sequence[Any], position: int) -> str:
     return _FORMULA_START.sub(guard, text)
 
 
-def _csv_field(text: str) -> str:
-    """Quotes tell an empty text from NULL, and keep an action out of a formula that starts earlier in the line."""
-    if not text or _SEPARATOR.search(text) or _QUOTE_MARK.search(text) or _ACTION.search(text):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+@lru_cache(maxsize=1_024)  # results repeat their labels
+def _needs_quotes(text: str) -> bool:
+    """Quotes tell an empty text from NULL, and keep an action out of a formula that starts earlier in the line.
+
+    Text that needs no quotes needs no guard either.
+    """
+    return not text or any(pattern.search(text) for pattern in (_SEPARATOR, _QUOTE_MARK, _ACTION))
 
 
 def write_json(batches: pa.RecordBatchReader, out: TextIO) -> None:
