@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from cluster.events import ClusterError
 from learners.errors import FileChanged
 from sweeps.models.own.code import UserCode
-from sweeps.models.own.inputs import ABSENT
+from sweeps.models.own.inputs import ABSENT, GUESS, NOT_SENT, is_firm
 from sweeps.models.own.packing import MAX_SENT_BYTES, Packed, pack
 from sweeps.plan.identity import Identities, names_for
 
@@ -16,9 +16,11 @@ from sweeps.plan.identity import Identities, names_for
 class Delivery:
     def __init__(self, codes: dict[str, UserCode], identities: Identities, shares_disk: bool) -> None:
         self._codes, self._identities, self._shares_disk = codes, identities, shares_disk
-        self._agreed = dict(identities.relied_on)  # the digest that each input has in this run
+        relied_on = identities.relied_on
+        # The digest that each input has in this run.
+        self._agreed = {label: digest for label, digest in relied_on.items() if is_firm(digest)}
         self._sent: set[str] = set()
-        self._wanted = set(self._agreed)
+        self._wanted = set(relied_on)
         self._accepted: set[str] = set()  # lists of inputs, as JSON
 
     @property
@@ -46,19 +48,34 @@ class Delivery:
         return True
 
     def _agrees(self, label: str, digest: str) -> bool:
-        if self._agreed.get(label) == digest:
+        if digest == GUESS + ABSENT and not self._shares_disk:
+            return self._is_absent_here_too(label)
+        if not is_firm(digest) or self._agreed.get(label) == digest:
             return True
-        now, what = self._identities.digest_now(label), label.replace(": ", "'s input ", 1)
+        now = self._identities.digest_now(label)
         # A file that only the workers have cannot be checked here, but they must agree on it.
-        if label not in self._agreed and now in (digest, ABSENT):
+        if label not in self._agreed and digest != NOT_SENT and now in (digest, ABSENT):
             self._agreed[label] = digest
             return True
         if self._agreed.get(label, now) != now:
-            raise FileChanged(f"{what} has changed during the run, and old and new results are not to be mixed.")
+            raise FileChanged(f"{_described(label)} has changed during the run. Old and new are never mixed.")
+        self._send(label)
+        return False
+
+    def _is_absent_here_too(self, label: str) -> bool:
+        if self._identities.digest_now(label) == ABSENT:
+            return True
+        self._send(label)
+        return False
+
+    def _send(self, label: str) -> None:
         if label in self._sent:
             raise ClusterError(
-                f"A worker lacks {what}, or has another. Put it on every node, or open it from the learner's folder "
-                f"and keep it under {MAX_SENT_BYTES // 10**6} MB."
+                f"A worker lacks {_described(label)}, or has another. Put it on every node, or open it from the "
+                f"learner's folder and keep it under {MAX_SENT_BYTES // 10**6} MB."
             )
         self._wanted.add(label)
-        return False
+
+
+def _described(label: str) -> str:
+    return label.replace(": ", "'s input ", 1)

@@ -20,6 +20,7 @@ from storage.store.reader import Store
 from storage.store.schemas import KEY
 from sweeps.models.model import Model
 from sweeps.models.own.code import UserCode
+from sweeps.models.own.inputs import ABSENT, GUESS, READ_BACK, WRITTEN
 from sweeps.plan.plan import Plan
 
 Digests = dict[str, str]
@@ -46,10 +47,11 @@ class Identities:
         self._plan = plan
         self.relied_on = inputs_of(plan.codes)  # by the loaded code, and by the stored trials that are used
         self.changed: set[str] = set()  # the labels for which stored trials are passed over
-        self._now = dict(self.relied_on)
+        self._now = {label: digest for label, digest in self.relied_on.items() if digest != WRITTEN}
         self._usable: dict[int, int] = {}  # origin: key
         self._inputs: dict[int, list[Digests]] = {}  # of each stored trial
         self._outdated: dict[int, list[int]] = {}  # origin: keys
+        self._written: set[str] = set()  # labels that were guessed to be inputs, and proved to be outputs
         self._unlisted: set[int] = set()  # stored with no list of inputs
         if plan.codes:
             self._read(store)
@@ -62,7 +64,14 @@ class Identities:
     def _differing(self, digests: Digests) -> list[str]:
         for label in digests.keys() - self._now.keys():
             self._now[label] = self.digest_now(label) or ""
-        return [label for label, digest in digests.items() if self._now[label] != digest]
+        return [label for label, digest in digests.items() if not self._matches(label, digest)]
+
+    def _matches(self, label: str, digest: str) -> bool:
+        if digest.startswith((GUESS, WRITTEN)) and label in self._written:
+            return True
+        now = self._now[label].lstrip(GUESS + READ_BACK)
+        is_made_again = digest.startswith(READ_BACK) and now == ABSENT
+        return is_made_again or now == digest.lstrip(GUESS + READ_BACK)
 
     def _read(self, store: Store) -> None:
         names = pa.array([learner.name for learner in self._plan.learners])
@@ -72,6 +81,7 @@ class Identities:
         recorded = outcomes.filter(pc.field("files").is_valid())
         self._unlisted = set(outcomes.filter(pc.field("files").is_null())["trial"].to_pylist())
         parsed = {text: json.loads(text) for text in pc.unique(recorded["files"]).to_pylist()}
+        self._written = {label for each in parsed.values() for label, digest in each.items() if digest == WRITTEN}
         is_outdated = {text: bool(self._differing(digests)) for text, digests in parsed.items()}
         origin_of, outdated = {}, self._doubtful(store, outcomes)
         for trial, origin, text in zip(*(recorded[name].to_pylist() for name in columns[:3]), strict=True):

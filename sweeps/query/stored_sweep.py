@@ -80,17 +80,21 @@ class StoredSweep:
         """The key of each label."""
         return dict(self.select("item, key", "stored.items", "ORDER BY position").fetchall())
 
-    def _set_to_none(self, condition: str = "true") -> set[str]:
+    def set_to_none(self, learner: str | None = None, condition: str = "true") -> set[str]:
         """The columns in which a NULL is a parameter's value of None, and not the lack of that parameter."""
         rest = f"AND NOT is_front_end AND contains(parameters, 'null') AND {condition}"
-        texts = self.select("DISTINCT parameters", "stored.uses", rest).fetchall()
-        names = {folded(name) for (text,) in texts for name, value in json.loads(text).items() if value is None}
+        names = {
+            folded(name)
+            for row in self.answer(self.query("DISTINCT learner, parameters", "stored.uses", rest))
+            for name, value in json.loads(row["parameters"]).items()
+            if value is None and learner in (None, row["learner"])
+        }
         return {column.name for column in self.parameters if folded(column.parameters[0].name) in names}
 
     @cached_property
     def varying(self) -> list[str]:
         """The setting columns that tell this sweep's settings apart."""
-        names, set_to_none = [*self.record.columns, *(column.name for column in self.parameters)], self._set_to_none()
+        names, set_to_none = [*self.record.columns, *(column.name for column in self.parameters)], self.set_to_none()
         tests = [
             f"count({column}) > 0" if name in set_to_none else f"min({column}) <> max({column})"
             for name, column in zip(names, map(identifier, names), strict=True)
@@ -103,7 +107,7 @@ class StoredSweep:
         ((fit_setting,),) = self.select(
             "_fit_setting", "stored.settings", f"AND _setting = {int(setting['setting'], 16)}"
         ).fetchall()
-        set_to_none = self._set_to_none(f"_fit_setting = {fit_setting}")
+        set_to_none = self.set_to_none(condition=f"_fit_setting = {fit_setting}")
         names = [*self.record.columns, *(column.name for column in self.parameters)]
         return assignments({name: setting[name] for name in names if setting[name] is not None or name in set_to_none})
 

@@ -8,6 +8,7 @@ LEARNER = """
 import ctypes, os, signal, time
 from pathlib import Path
 from sweeps import AffixScorer
+from endings import count_endings
 
 class Unlucky(AffixScorer):
     name = "unlucky"
@@ -32,8 +33,9 @@ class Unlucky(AffixScorer):
         return super().fit(sample, rng)
 
     def score(self, words, affix, is_suffix):
-        return sum(word[-1:] == affix for word in words) / (1 + self.number)
+        return count_endings(words, affix) / (float(Path(__file__).with_name('offset').read_text()) + self.number)
 """
+HELPER = "def count_endings(words, affix): return sum(word[-1:] == affix for word in words)"
 SPEC = """
 name = "unlucky"
 [data]
@@ -60,6 +62,8 @@ class Case:
         self.folder.mkdir()
         self.signals.mkdir()
         (self.folder / "unlucky.py").write_text(LEARNER.format(folder=str(self.signals)))
+        (self.folder / "endings.py").write_text(HELPER)
+        (self.folder / "offset").write_text("1")
         (self.folder / "corpus.txt").write_text("".join(f"a{'b' * (n % 9)}z o{'g' * (n % 7)}d\n" for n in range(80)))
         self.spec.write_text(SPEC)
         self.undisturbed = snapshot(run(self.spec, folder / "undisturbed"))

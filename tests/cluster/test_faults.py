@@ -10,9 +10,10 @@ import psutil
 import pytest
 
 import sweeps
+from storage.store.reader import Store
 from tests.cluster.conftest import TRIALS
 from tests.cluster.nodes import assert_gone, cluster, family, quiet_environment, signal_all
-from tests.examples import command, finish, snapshot, value, wait_until
+from tests.examples import command, finish, snapshot, start, value, wait_until, write_files
 
 
 @pytest.fixture(scope="module")
@@ -155,3 +156,25 @@ def test_nodes_that_share_no_network_stack_corpus_store_or_package(case, tmp_pat
     results = sweeps.open(case.store)
     assert snapshot(results) == case.undisturbed
     assert value(results, "SELECT list(DISTINCT node ORDER BY node) FROM trials") == ["node2", "node3", "node4"]
+
+
+def test_slow_trials_after_quick_ones_come_back_as_they_finish(tmp_path, store, nodes):
+    """The pace of the quick ones puts all the slow ones in a few batches, and the last of them never ends."""
+    learner = """import time
+from sweeps import AffixScorer
+class Uneven(AffixScorer):
+    name = "uneven"
+    number: int = 0
+    def fit(self, sample, rng):
+        time.sleep(0 if self.number < 300 else 1.6 if self.number < 303 else 1e6)
+        return super().fit(sample, rng)
+"""
+    data = '[data]\ncorpus = "nursery"\nsizes = [1]\nreplicates = 1\n'
+    table = '[[learners]]\nfile = "uneven.py"\nnumber = { from = 0, to = 303 }'
+    write_files(tmp_path, {"uneven.py": learner, "spec.toml": data + table})
+    process = start("run", tmp_path / "spec.toml", "--store", store, "--address", nodes.address, env=nodes.environment)
+    try:
+        wait_until((store / "manifest.json").exists)
+        wait_until(lambda: len(Store(store).read("outcomes", ["trial"])) == 303)
+    finally:
+        process.kill()

@@ -124,7 +124,7 @@ def test_submit_stop_and_resume(case, tmp_path):
         wait_until(lambda: "succeeded" in say("status", "unlucky").out)
         assert "60 done" in say("logs", "unlucky").out
         uploaded = {path.name for path in nodes.folder.glob("ray/session_2*/runtime_resources/working_dir_files/*/*")}
-    assert uploaded == {"order.pickle"}
+    assert uploaded == {"submission.pickle"}
     assert snapshot(results := sweeps.open(case.store)) == case.undisturbed
     assert token not in str(files_in(case.store)) + results.report(tmp_path / "report.html").read_text()
 

@@ -48,8 +48,14 @@ def print_result(sweep: StoredSweep) -> None:
     elif sweep.setting_count > 1:
         print()
         columns = _varying_and(sweep, "orders", "ordering, verdict, fits_findings")
-        orders = sweep.rows(columns, "orders", "AND in_shares ORDER BY ALL")
-        print_rows(without_empty_columns(orders))
+        orders = sweep.select(columns, "orders", "AND in_shares ORDER BY ALL").fetchall()
+        _print_with_settings(
+            sweep,
+            [
+                (values, {"ordering": ordering, "verdict": verdict, "fits_findings": fits})
+                for *values, ordering, verdict, fits in orders
+            ],
+        )
     for reference in sweep.references[:MAX_DETAILED]:
         _print_setting(sweep, reference)
     if len(sweep.references) > MAX_DETAILED:
@@ -63,8 +69,14 @@ def _varying_and(sweep: StoredSweep, view: str, columns: str) -> str:
 def _print_with_settings(sweep: StoredSweep, rows: list[tuple[Sequence[Any], Row]]) -> None:
     """Each row has the values of the varying columns, and its own, with which their names must not clash."""
     own = dict.fromkeys(name for _, row in rows for name in row)
-    names = free_names(sweep.varying, own)
-    print_rows(without_empty_columns([dict(zip(names, values, strict=True)) | own | row for values, row in rows]))
+    names, shown = free_names(sweep.varying, own), []
+    for values, row in rows:
+        setting = dict(zip(sweep.varying, values, strict=True))
+        # An empty cell means that the learner has no such parameter.
+        may_be_none = sweep.set_to_none(setting.get("learner"))
+        cells = ["none" if value is None and name in may_be_none else value for name, value in setting.items()]
+        shown.append(dict(zip(names, cells, strict=True)) | own | row)
+    print_rows(without_empty_columns(shown))
 
 
 def _print_scores(sweep: StoredSweep) -> None:

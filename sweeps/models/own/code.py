@@ -17,10 +17,11 @@ from learners.contract import Learner
 from learners.errors import InputError
 from learners.kernels.users_cache import numba_cache_named
 from sweeps.models.own.imports import Imports
-from sweeps.models.own.inputs import MODULE, Inputs, digest_at, digest_of, is_content
+from sweeps.models.own.inputs import MODULE, PATTERN, Inputs, digest_of, file_digest, is_firm, listing_digest
 from sweeps.models.own.mentions import Mentions, named_files
 from sweeps.models.own.ownership import is_under, is_users
 from sweeps.models.own.source import Site, Source
+from sweeps.models.own.watching import watching
 
 MAX_ERROR_CHARACTERS = 2_000
 _COLOUR = re.compile(r"\x1b\[\d*m")  # in Numba's messages
@@ -34,7 +35,9 @@ class UserCode:
         self.inputs = Inputs(source, self.site, self.is_own)
         self.imports = Imports(source, self.site, self.is_own, self.inputs)
         self._parameter_texts: set[str] = set()
-        self.inputs.digests |= {name: self.digest_now(name) for name in source.read_so_far}
+        for name, digest in source.read_so_far.items():
+            # What was truly read is looked at again, so that a node with another copy is noticed.
+            self.inputs.digests[name] = self.digest_now(name) if is_firm(digest) else digest
 
     def is_own(self, path: str) -> bool:
         if path not in self._ownership:
@@ -51,7 +54,7 @@ class UserCode:
             if self.site.copy or not self.source.shares_disk:
                 stack.enter_context(chdir(self.site.here(self.source.working_folder)))
             stack.enter_context(self.imports.in_force())
-            stack.enter_context(self.inputs.watching())
+            stack.enter_context(watching(self.inputs))
             yield
 
     @contextmanager
@@ -76,7 +79,7 @@ class UserCode:
                 found = self._run_file()
         if self.source.entry_point and os.path.isdir(self.path) and not is_users(self.source.path):
             for path in files_under(self.path):  # a package may have been imported, and read them, before we looked
-                self.inputs.note(path)
+                self.inputs.guess(path)
         self.note_texts(())
         return found
 
@@ -123,16 +126,15 @@ class UserCode:
         if "numba" not in mentions.libraries:
             return None
         modules = [self.imports.content(path) for path in mentions.own_modules.values()]
-        tables = [digest_at(path).encode() for path in sorted(self.named_files(mentions))]
+        tables = [file_digest(path).encode() for path in sorted(self.named_files(mentions))]
         return digest_of(b"\0".join([self.source.text.encode(), *modules, *tables]))
 
     def note_texts(self, texts: Iterable[str]) -> None:
         """Takes the values of text parameters. Where reading may go unseen, every file that is named counts as read."""
         self._parameter_texts.update(texts)
         if self.mentions.may_read_unseen:
-            sought = [os.path.join(os.path.dirname(self.path), name) for name in self.mentions.sought_files]
-            for path in [*self.named_files(self.mentions), *sought]:
-                self.inputs.note(path)
+            for path in self.named_files(self.mentions):
+                self.inputs.guess(path)
 
     @property
     def may_read_files(self) -> bool:
@@ -147,7 +149,8 @@ class UserCode:
         at_home = self.inputs.path_of(name)
         # A path that the code spells out in full is not in the copy.
         path = self.site.here(at_home) if os.path.exists(self.site.here(at_home)) else at_home
-        return digest_at(path, is_listing=name.endswith("/"))
+        pattern = name.partition(PATTERN)[2]
+        return listing_digest(path, pattern) if pattern else file_digest(path)
 
 
 def package_root(folder: Path) -> Path:
@@ -159,9 +162,13 @@ def files_under(path: str) -> list[str]:
     """The file itself, or the files in the folder and below it."""
     found = [path] if os.path.isfile(path) else []
     for folder, inner, names in os.walk(path):
-        inner[:] = filter(is_content, inner)
-        found += [os.path.join(folder, name) for name in names if is_content(name)]
+        inner[:] = filter(_is_content, inner)
+        found += [os.path.join(folder, name) for name in names if _is_content(name)]
     return sorted(found)
+
+
+def _is_content(name: str) -> bool:
+    return not name.startswith(".") and name != "__pycache__"
 
 
 def describe_error(error: BaseException, code: UserCode | None = None) -> str:

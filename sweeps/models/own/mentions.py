@@ -11,8 +11,6 @@ from sweeps.models.own.imports import ALIAS, Imports
 
 MAX_PATH_CHARACTERS = 255
 _READING = re.compile(r"open|read|load|fromfile|genfromtxt|connect|import_module|listdir|iterdir|glob$")
-_LOOKING = frozenset(["exists", "is_file", "isfile"])
-_FILE_NAME = re.compile(r"\w[\w./-]{0,100}\.[A-Za-z]\w{0,7}")
 _UNSEEN_READERS = frozenset(
     {"duckdb", "h5py", "netCDF4", "parselmouth", "polars", "pyarrow", "soundfile", "tables", "torch", "xarray"}
     | {"concurrent", "joblib", "multiprocessing", "subprocess"}
@@ -33,13 +31,8 @@ class Mentions:
 
     @property
     def may_read_unseen(self) -> bool:
-        """Whether it may open or look for a file in a way that raises no audit event."""
-        return bool(self.libraries & _UNSEEN_READERS or self._names & _LOOKING)
-
-    @property
-    def sought_files(self) -> set[str]:
-        """Names of files that it may ask about, and that count even while they are not there."""
-        return set(filter(_FILE_NAME.fullmatch, self.strings)) if self._names & _LOOKING else set()
+        """Whether it may open a file in a way that raises no audit event."""
+        return bool(self.libraries & _UNSEEN_READERS)
 
     def scan(self, text: str | bytes, package: str) -> None:
         """Takes in one module, and those of the user's that it imports, also inside functions."""

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sweeps.models.own.code import UserCode, files_under
-from sweeps.models.own.inputs import MODULE
+from sweeps.models.own.inputs import MODULE, PATTERN, matches
 from sweeps.models.own.ownership import is_under
-from sweeps.models.own.source import Source
+from sweeps.models.own.source import FOLDER_MARK, Source
 
 MAX_SENT_BYTES = 100_000_000  # of one file
 KEPT_ARRIVALS = 16
@@ -35,12 +35,17 @@ def pack(code: UserCode, shares_disk: bool, also: Iterable[str] = (), with_named
     names = [*code.inputs.digests, *also]
     modules = _modules(code, [name.removeprefix(MODULE) for name in names if name.startswith(MODULE)])
     contents = {code.site.at_home(path): code.imports.content(path) for path in modules.values()}
-    whole_folders: list[str] = []
+    listings: list[str] = []
     if not shares_disk:
-        whole_folders = _listed_folders(code, names)
-        paths = [code.inputs.path_of(name) for name in names if not name.startswith(MODULE) and not name.endswith("/")]
-        files = [*map(code.site.here, paths), *_own_files(code)]
-        files += [path for folder in whole_folders for path in files_under(code.site.here(folder))]
+        listings = [name for name in names if PATTERN in name and not _lists_the_project(code, name)]
+        files = _own_files(code)
+        for name in names:
+            if name in listings:
+                folder = code.site.here(code.inputs.path_of(name))
+                found = matches(folder, name.partition(PATTERN)[2])
+                files += [os.path.normpath(os.path.join(folder, each)) for each in found]
+            elif not name.startswith(MODULE) and PATTERN not in name:
+                files.append(code.site.here(code.inputs.path_of(name)))
         if with_named_files:
             files += code.named_files(code.mentions)
         contents = dict(code.source.contents) | _contents(code, files) | contents
@@ -53,8 +58,8 @@ def pack(code: UserCode, shares_disk: bool, also: Iterable[str] = (), with_named
             code.source,
             import_folders=tuple(dict.fromkeys(map(code.site.at_home, [*code.imports.folders, *found_in]))),
             contents=contents,
-            whole_folders=(*code.source.whole_folders, *whole_folders),
-            read_so_far=tuple(code.inputs.digests),
+            whole_listings=(*code.source.whole_listings, *listings),
+            read_so_far=dict(code.inputs.digests),
             shares_disk=shares_disk,
         )
     )
@@ -72,11 +77,11 @@ def _import_folder(module: str, path: str) -> str:
     return str(Path(path).parents[depth])
 
 
-def _listed_folders(code: UserCode, names: list[str]) -> list[str]:
-    """Those that the code lists, unless they hold the whole project, of which the rest stays private."""
+def _lists_the_project(code: UserCode, name: str) -> bool:
+    """Such a listing is not sent, so that the rest of the user's folder stays private."""
     project = (code.source.folder, code.source.working_folder)
-    listed = [code.inputs.path_of(name) for name in names if name.endswith("/")]
-    return [folder for folder in listed if not any(is_under(each, folder) for each in project)]
+    matches_all = not name.partition(PATTERN)[2].strip("*/")
+    return matches_all and any(is_under(folder, code.inputs.path_of(name)) for folder in project)
 
 
 def _own_files(code: UserCode) -> list[str]:
@@ -89,4 +94,6 @@ def _own_files(code: UserCode) -> list[str]:
 
 def _contents(code: UserCode, files: list[str]) -> dict[str, bytes]:
     sendable = [path for path in files if os.path.isfile(path) and os.path.getsize(path) <= MAX_SENT_BYTES]
-    return {code.site.at_home(path): Path(path).read_bytes() for path in sendable if os.access(path, os.R_OK)}
+    contents = {code.site.at_home(path): Path(path).read_bytes() for path in sendable if os.access(path, os.R_OK)}
+    folders = {os.path.join(code.site.at_home(path), FOLDER_MARK): b"" for path in files if os.path.isdir(path)}
+    return contents | folders

@@ -10,6 +10,8 @@ from pathlib import Path
 from learners.user_cache import cache_folder
 from sweeps.models.own.ownership import is_under
 
+FOLDER_MARK = ".folder"  # an empty file that stands for its folder
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -21,8 +23,8 @@ class Source:
     working_folder: str
     import_folders: tuple[str, ...]
     contents: Mapping[str, bytes] = field(default_factory=dict)  # of other files, by path
-    whole_folders: tuple[str, ...] = ()  # of which every file is among them
-    read_so_far: tuple[str, ...] = ()  # by the names that `Inputs` gives
+    whole_listings: tuple[str, ...] = ()  # inputs of which every match is among them
+    read_so_far: Mapping[str, str] = field(default_factory=dict)  # the digests of its `Inputs`
     shares_disk: bool = True  # with the process that it is going to
 
     @property
@@ -55,6 +57,8 @@ def _within(copy: str, path: str) -> str:
 
 
 def _has_content(path: str, content: bytes) -> bool:
+    if os.path.basename(path) == FOLDER_MARK:
+        return os.path.isdir(os.path.dirname(path))
     try:
         return os.path.getsize(path) == len(content) and Path(path).read_bytes() == content
     except OSError:

@@ -1,5 +1,6 @@
 """Each zip beside this file holds a store of one released format, and the rows that its views gave."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,17 +8,22 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweeps
+from storage.store.folder import Folder
+from storage.store.migrations import FORMAT_VERSION
+from storage.store.writer import Writer
+from storage.upkeep.repair import mend
 from tests.examples import command, run, small_spec
 
 RELEASED = [1]
 
 
 def assert_whole(store, views):
+    results = sweeps.open(store)
     for path in views:
         expected = pq.read_table(path)
         columns = ", ".join(f'"{name}"' for name in expected.column_names)
         query = f"SELECT {columns} FROM {path.stem} WHERE sweep != 'small' ORDER BY ALL"
-        found = sweeps.open(store).sql(query).to_arrow_table()
+        found = results.sql(query).to_arrow_table()
         assert expected.num_rows
         for name in expected.column_names:
             then = expected[name].to_pylist()
@@ -34,3 +40,59 @@ def test_a_released_format_opens_whole_and_takes_new_sweeps(tmp_path, version):
     run(small_spec(), store)
     assert_whole(store, views)
     assert command("check", "--store", store).status == 0
+
+
+@pytest.fixture
+def released(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    return tmp_path / "store", list(tmp_path.glob("views/*"))
+
+
+def test_reading_an_old_store_writes_nothing(released, tmp_path, monkeypatch):
+    store, views = released
+    for method in ("write", "delete", "exclusive"):
+        monkeypatch.setattr(Folder, method, lambda *_: pytest.fail("the store was written to"))
+    assert_whole(store, views)
+    for arguments in (["check"], ["status"], ["report", "suffixes", "--output", tmp_path / "report.html"]):
+        assert command(*arguments, "--store", store).status == 0
+
+
+def test_a_kill_at_any_write_of_a_migration_loses_nothing(released, tmp_path, monkeypatch):
+    old, views = released
+    write, orders = Folder.write, [path for path in views if path.stem in ("orders", "segmentations")]
+    for survived in range(100):
+        store, calls = shutil.copytree(old, tmp_path / str(survived)), iter(range(survived))
+
+        def write_until_killed(folder, name, content, calls=calls):
+            if next(calls, None) is None:
+                raise KeyboardInterrupt
+            write(folder, name, content)
+
+        with monkeypatch.context() as killing:
+            killing.setattr(Folder, "write", write_until_killed)
+            try:
+                with Writer(store).writing() as writer:
+                    mend(writer)
+                break
+            except KeyboardInterrupt:
+                pass
+        assert_whole(store, orders)
+        assert command("check", "--repair", "--store", store).status == 0
+        assert_whole(store, orders)
+    assert json.loads((store / "manifest.json").read_text())["format"] == FORMAT_VERSION
+    for manifest in store.glob("manifest*"):
+        manifest.unlink()
+    assert command("check", "--repair", "--store", store).status == 0
+    assert_whole(store, [path for path in views if path.stem != "sweeps"])
+
+
+def test_an_old_store_without_manifests_gives_back_its_trials(released, capsys):
+    store, views = released
+    specs = {name: record.spec for name, record in sweeps.open(store).store.manifest.sweeps.items()}
+    for manifest in store.glob("manifest*"):
+        manifest.unlink()
+    assert "Run each spec again" in command("check", "--repair", "--store", store).out
+    for name, spec in specs.items():
+        run(spec | {"name": name}, store)
+    assert "Computed" not in capsys.readouterr().err
+    assert_whole(store, [path for path in views if path.stem != "sweeps"])

@@ -46,6 +46,15 @@ def assert_refused(ended, message):
         ('"1/256"', '"1/99999"', 'Give fractions of at least "1/16384"'),
         ("[-28, -20]", "{ from = 0, to = 1, steps = 4000 }\nw_terminus = { from = 0, to = 1, steps = 4000 }", "limit"),
         ("replicates = 3", "replicates = ", "line 5"),
+        pytest.param("[-28, -20]", "[" * 3000 + "]" * 3000, "nested more than", id="nested far"),
+        pytest.param("[-28, -20]", "[" * 100 + "]" * 100, "nested more than", id="nested"),
+        pytest.param("[-28, -20]", "9" * 5000, "whole number", id="thousands of digits"),
+        pytest.param("[-28, -20]", "9" * 400, "whole number", id="hundreds of digits"),
+        ("replicates = 3", "replicates = 9223372036854775808", "replicates: a whole number"),
+        ("[data]", "seed = { from = 1, to = 1e30, steps = 2 }\n[data]", "below 9e15"),
+        ("[data]", "seed = { from = 1, to = 5000000 }\n[data]", "10,000,000 settings"),
+        ('name = "affix"', 'file = "~nobody-at-all/x.py"', "home folder of no user"),
+        ("[expect]", '[expect]\nfindings = "~nobody-at-all/x.csv"', "home folder of no user"),
     ],
 )
 def test_a_bad_spec_is_refused_before_ray_with_the_store_untouched(finished, tmp_path, old, new, message):
@@ -83,6 +92,24 @@ def test_a_folder_that_is_not_a_store_is_left_alone(tmp_path, arguments, content
 )
 def test_other_bad_input(arguments, message):
     assert_refused(command(*arguments), message)
+
+
+@pytest.mark.parametrize("path", ["~nobody-at-all/x.html", "x" * 5000 + ".html"], ids=["home", "long"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run"],
+        ["plan", "small.toml", "--store"],
+        ["check", "--repair", "--store"],
+        ["report", "--output"],
+        ["report", "--figures"],
+        ["init", "quickstart", "--output"],
+    ],
+)
+def test_a_path_that_cannot_be_is_refused(arguments, path):
+    ended = command(*arguments, path)
+    assert_refused(ended, path[:20])
+    assert len(ended.err) < 300
 
 
 def test_run_prints_results_to_standard_output_and_the_rest_to_standard_error():

@@ -3,7 +3,7 @@ import pytest
 from learners.errors import InputError
 from sweeps.plan.plan import make_plan
 from sweeps.plan.reference import reference_keys
-from sweeps.spec.axes import real_axis, whole_number_axis
+from sweeps.spec.axes import Range, real_axis, whole_number_axis
 from sweeps.spec.spec import load_spec
 from tests.examples import SMALL_TOML, small_spec
 
@@ -23,6 +23,17 @@ def test_a_refined_range_meets_the_old_points():
     fine = set(real_axis({"from": 1.3, "to": 1.8, "steps": 51}))
     assert set(real_axis({"from": 1.4, "to": 1.7, "steps": 7})) < fine
     assert {1.44, 1.55, 1.64} < fine
+
+
+def test_large_seeds_stay_apart():
+    assert whole_number_axis({"from": 20270102000001, "to": 20270102000002}, 0) == [20270102000001, 20270102000002]
+
+
+def test_a_grid_past_the_limit_is_refused_before_its_values_are_made(monkeypatch):
+    monkeypatch.setattr(Range, "values", lambda *_: pytest.fail("the values were made"))
+    huge = {"from": 0, "to": 1, "steps": 4_000_000}
+    with pytest.raises(InputError, match="the limit is 5,000,000"):
+        load_spec(small_spec(learner={"w_mono": huge, "w_terminus": huge}))
 
 
 def test_equal_values_are_one_setting():
