@@ -83,14 +83,19 @@ FROM (
     FROM stored.grid LEFT JOIN stored.analyses ON analysis = _analysis
 );
 
-CREATE VIEW trials AS
+-- The outcome of each trial's fit, and of each item that its sweep asks for. It is NULL where there is none yet.
+CREATE VIEW stored.steps AS
 WITH wanted AS (
     SELECT DISTINCT sweep, trial, 0::UBIGINT AS item, NULL AS label FROM stored.uses
     UNION
     SELECT sweep, trial, key, item FROM stored.uses JOIN stored.items USING (sweep) WHERE NOT is_front_end
 ), latest AS (
     SELECT DISTINCT ON (trial, item) * EXCLUDE (sweep) FROM stored.outcomes ORDER BY error IS NULL DESC, finished DESC
-), progress AS (
+)
+FROM wanted LEFT JOIN latest USING (trial, item);
+
+CREATE VIEW trials AS
+WITH progress AS (
     SELECT sweep, trial,
            CASE WHEN count(error) > 0 THEN 'failed'
                 WHEN count(finished) = count(*) THEN 'done'
@@ -102,7 +107,7 @@ WITH wanted AS (
            any_value(node) FILTER (item = 0) AS node,
            any_value(versions) FILTER (item = 0) AS versions,
            arg_max(files, len(files)) AS files
-    FROM wanted LEFT JOIN latest USING (trial, item) GROUP BY sweep, trial
+    FROM stored.steps GROUP BY sweep, trial
 )
 -- A trial that several schemes or seeds share is listed once, under the first.
 SELECT DISTINCT ON (sweep, trial)

@@ -127,13 +127,14 @@ class StoredSweep:
     def errors(self, most: int) -> list[Row]:
         """The commonest errors, each with where it was met."""
         columns = (
-            "count(*) AS trials, learner, error, list_sort(list_distinct(flatten(list(failed_items)))), "
+            "count(DISTINCT trial) AS trials, uses.learner, error, list_sort(list_distinct(list(label))), "
             "min(size), max(size), count(DISTINCT parameters), min(parameters)"
         )
-        rest = f"AND status = 'failed' GROUP BY learner, error ORDER BY trials DESC, error LIMIT {most}"
+        failures = "stored.steps JOIN stored.uses USING (sweep, trial)"
+        rest = f"AND error NOT NULL GROUP BY uses.learner, error ORDER BY trials DESC, error LIMIT {most}"
         return [
             {"trials": trials, "learner": learner, "error": error, "where": _place_of_error(*place)}
-            for trials, learner, error, *place in self.select(columns, "trials", rest).fetchall()
+            for trials, learner, error, *place in self.select(columns, failures, rest).fetchall()
         ]
 
     @cached_property

@@ -32,7 +32,7 @@ def print_status(sweep: StoredSweep) -> None:
                 error = f"{error[: MAX_ERROR_CHARACTERS - 60]} ... {error[-55:]}"
             print(cell(f"  {plural(row['trials'], 'trial')} of {row['learner']}: {error}"))
             print(cell(f"    This was {row['where']}."))
-        print("What rests on them is incomplete. The `trials` view has every error, and --retry-failed tries again.")
+        print("What rests on them is incomplete. The `trials` view lists them, and --retry-failed tries again.")
     if sweep.trial_counts["missing"]:
         print("The sweep is unfinished. Unless it is running now, run it again to resume.")
 

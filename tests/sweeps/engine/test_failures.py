@@ -82,6 +82,13 @@ def test_an_item_that_raises_fails_alone(tmp_path, store):
     assert (value(results, "SELECT DISTINCT status FROM trials"), fit_count(results)) == ("done", 4)
 
 
+def test_each_error_of_a_trial_is_shown_with_its_own_item(tmp_path, store):
+    run(scorer(tmp_path, "{'z': 1, 's': 1, 'ŋ': float('nan')}[affix[-1]]"), store)
+    printed = command("status", "--store", store).out
+    assert "KeyError: 'd' (mine.py, line 7)\n    This was measuring -d/-t, at sizes 32 to 64" in printed
+    assert "score is NaN\n    This was measuring -ing, at sizes 32 to 64" in printed
+
+
 @pytest.mark.parametrize(
     ("error", "change", "is_tried_again"),
     [
