@@ -9,7 +9,7 @@ def cache_path(*parts: str) -> Path:
 
 
 def cache_folder(*parts: str) -> Path | None:
-    """Made if need be, or None if it cannot be written."""
+    """Makes the folder if need be. Returns None if it cannot be written."""
     folder = cache_path(*parts)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ def _keeps_old_behaviour(field: dataclasses.Field, value: Any) -> bool:
 
 
 def combine(keys: Array | int, others: Array | int) -> Array:
-    """Keys for pairs of keys, a whole array at a time."""
+    """Makes a key of each pair of keys, a whole array at a time."""
     return _scramble(_scramble(np.array(keys, np.uint64, ndmin=1)) ^ np.asarray(others, np.uint64))
 
 

@@ -1,5 +1,6 @@
 """Parameter sweeps over models of infant language acquisition."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -87,8 +88,12 @@ def run(
     from sweeps.plan.plan import make_plan
     from sweeps.spec.spec import load_spec
 
-    run_plan(make_plan(load_spec(spec)), store, Options(cpus, address, inline, retry_failed))
-    return open(store)
+    loaded = load_spec(spec)
+    is_done = run_plan(make_plan(loaded), store, Options(cpus, address, inline, retry_failed))
+    results = open(store)
+    if not is_done:
+        print("Some trials failed:", *results.snapshot().sweep(loaded.name).failure_lines(), sep="\n", file=sys.stderr)
+    return results
 
 
 def open(store: "Location" = DEFAULT_STORE) -> "Results":

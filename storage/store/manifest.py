@@ -93,5 +93,5 @@ class Manifest(BaseModel):
             yield from (file for name, file in group.items() if table in (None, name))
 
     def kept_files(self) -> list[StoredFile]:
-        """Those, and the files of earlier sweeps."""
+        """The files that queries read, and those of earlier sweeps."""
         return [*self.files(), *(file for sweep in self.earlier for file in sweep.files.values())]

@@ -14,7 +14,7 @@ from storage.store.writer import Writer
 
 
 def harmed_sweeps(store: Store, damaged: Collection[str]) -> dict[str, str]:
-    """For each sweep whose rows would be wrong without the damaged files, the name of one that it uses."""
+    """Maps each sweep whose rows would be wrong without the damaged files to one of them that it uses."""
     sound, harmed = store.without(damaged), {}
     for name, sweep in store.manifest.sweeps.items():
         used = [file.name for file in sweep.files.values() if file.name in damaged] or [

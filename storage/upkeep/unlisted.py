@@ -106,7 +106,7 @@ class Unlisted:
                 yield segment
 
     def _format_1_results(self) -> dict[str, dict[StoredFile, Array]]:
-        """By table: the keys in each file of measurements or of fits."""
+        """The keys in each file of measurements or of fits, by table."""
         results: dict[str, dict[StoredFile, Array]] = defaultdict(dict)
         for table in {table_of(name) for name in self.names} - {"outcomes", "analyses", "record", *SWEEP_TABLES}:
             for file, siblings in self._of_table(table):

@@ -48,7 +48,8 @@ class Options(NamedTuple):
     retry_failed: bool = False
 
 
-def run_plan(plan: Plan, store: Location, options: Options) -> None:
+def run_plan(plan: Plan, store: Location, options: Options) -> bool:
+    """Returns whether every trial is done."""
     _check_options(options)
     references = reference_keys(plan)
     # The store closes first, so that results are saved even if Ray will not shut down.
@@ -61,7 +62,7 @@ def run_plan(plan: Plan, store: Location, options: Options) -> None:
             _say(f"{name} was damaged or missing. What it held will be computed again.")
         if mended.recovered_files:
             _say(f"Took in {plural(mended.recovered_files, 'file')} of results that the manifest did not list.")
-        _Run(plan, references, writer, options, resources).compute()
+        return _Run(plan, references, writer, options, resources).compute()
 
 
 def _check_options(options: Options) -> None:
@@ -106,7 +107,7 @@ class _Run:
         if remark := define(backlog.plan, self._asked_key, self._references, self._writer):
             _say(remark)
 
-    def compute(self) -> None:
+    def compute(self) -> bool:
         backlog, has_worked = self._backlog(), False
         self._define(backlog)
         if changed := sorted(self._identities.changed):
@@ -132,6 +133,7 @@ class _Run:
         if record.finished is None and backlog.is_done.all():
             record.finished = time.time()
             self._writer.publish()
+        return bool(backlog.is_done.all())
 
     def _shared(self) -> Shared:
         plan, packed = self._plan, self._delivery.packed()
@@ -187,7 +189,7 @@ class _Run:
             )
 
     def _record_failure(self, shared: Shared, unit: Unit, error: str, is_lasting: bool) -> None:
-        """For a trial that no worker reported on."""
+        """Stores the outcome of a trial that no worker reported on."""
         outcome = outcome_of(shared, unit, error, is_lasting)
         if codes := self._plan.trials[unit.key].model.codes:
             outcome |= {"origin": unit.origin, "files": json.dumps(inputs_of(codes), sort_keys=True)}

@@ -21,7 +21,7 @@ def versions() -> dict[str, str]:
 
 
 def versions_json(codes: Iterable[UserCode]) -> str:
-    """With the libraries that these learners import."""
+    """Returns the versions as JSON, with those of the libraries that these learners import."""
     loaded = {name for code in codes for name in code.mentions.libraries if name in sys.modules}
     return _with_libraries(frozenset(loaded - sys.stdlib_module_names - {"sweeps"}))
 

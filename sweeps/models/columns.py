@@ -66,7 +66,7 @@ def can_precede(front_end: type[Learner], learner: type[Learner]) -> bool:
 
 @lru_cache(maxsize=256)
 def parameters_of(learners: tuple[type[Learner], ...]) -> list[dict[str, Parameter]]:
-    """For each stage of a model, the column of each of its parameters.
+    """Names the column of each parameter of each stage of a model.
 
     A front end's have the name of the parameter that chose it as a prefix, as in `words_d`.
     """

@@ -13,7 +13,7 @@ from sweeps.models.own.code import UserCode
 
 
 def asking(code: UserCode | None) -> AbstractContextManager[None]:
-    """For a call to a learner before any trial."""
+    """The context for a call to a learner before any trial."""
     return code.asked() if code else nullcontext()
 
 
@@ -46,7 +46,7 @@ class Model:
 
     @property
     def learner(self) -> type[Learner]:
-        """The last stage's, which is the one that is measured."""
+        """The learner of the last stage, which is the one that is measured."""
         return self.stages[-1].learner
 
     @cached_property
@@ -75,7 +75,7 @@ class Model:
 
     @cached_property
     def values(self) -> dict[str, Any]:
-        """The same by name."""
+        """The value of each parameter that is no weight, by its name."""
         return {parameter.name: value for parameter, value in self.parameters.items()}
 
     @cached_property

@@ -75,7 +75,7 @@ def find_onsets(curves: Array, sizes: Sequence[int], threshold: float, crossing:
 
 
 def verdicts(onsets: Array) -> Array:
-    """Positions in VERDICTS, from onsets (items, settings) in the expected order."""
+    """Takes onsets (items, settings) in the expected order, and returns positions in VERDICTS."""
     pairs = list(combinations(onsets, 2))
     conditions = [
         np.isnan(onsets).any(axis=0),
@@ -122,7 +122,7 @@ def orderings(onsets: Array, labels: Sequence[str]) -> tuple[list[str | None], A
 
 
 def sizes_that_match(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
-    """For each age, youngest first: whether each (size, setting) agrees with all its findings."""
+    """Says for each age, youngest first, whether each (size, setting) agrees with all its findings."""
     return {
         months: np.all([above[item] == detected for _, item, detected in tested], axis=0)
         for months, tested in groupby(sorted(findings), key=lambda finding: finding[0])
@@ -130,7 +130,7 @@ def sizes_that_match(above: Array, findings: Sequence[Finding]) -> dict[float, A
 
 
 def earliest_sizes(matches: Sequence[Array]) -> list[Array]:
-    """For each age in turn, its first matching size after that of the age before; past the last if there is none."""
+    """Gives each age its first matching size after that of the age before, or one past the last if it has none."""
     taken = [np.array(-1)]
     for match in matches:
         position = np.arange(len(match))[:, None]

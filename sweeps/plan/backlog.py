@@ -89,7 +89,7 @@ class Backlog:
 
     @cached_property
     def pace(self) -> dict[str, float]:
-        """For each learner, the seconds that this store has seen for each second that it expected."""
+        """The seconds that each learner has taken in this store, for each second that it expected."""
         outcomes = self._outcomes
         fits = outcomes.filter(is_fit(outcomes))
         sums = fits.group_by("learner").aggregate([("seconds", "sum"), ("estimate", "sum")]).to_pylist()

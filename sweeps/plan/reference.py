@@ -24,7 +24,7 @@ def reference_keys(plan: Plan) -> list[int]:
 
 
 def _nearest(group: list[FitSetting], wanted: dict[str, Any]) -> int:
-    """Among the settings with the wanted values, the one nearest the learner's defaults."""
+    """The key of the setting that has the wanted values and is nearest the learner's defaults."""
     spans = _spans(group)
     # A front end without some parameter must not pass for having the wanted value of it.
     present = {name for fit_setting in group for name in fit_setting.columns}

@@ -21,5 +21,5 @@ def without_empty_columns(rows: list[Row]) -> list[Row]:
 
 
 def among(column: str, values: Iterable[str]) -> str:
-    """An SQL condition."""
+    """The SQL condition that the column has one of these values."""
     return f"{identifier(column)} IN ({', '.join(map(literal, values))})"

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +14,11 @@ from storage.views.names import folded, identifier, literal
 from storage.views.parameters import ParameterColumn, sort_of
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, rows_of
-from sweeps.wording import assignments, listed_few
+from sweeps.wording import assignments, listed_few, plural, printable
 
 MAX_NAMED_ITEMS = 5
+MAX_PRINTED_ERRORS = 10
+MAX_ERROR_CHARACTERS = 300
 
 
 class StoredSweep:
@@ -59,7 +62,7 @@ class StoredSweep:
 
     @cached_property
     def front_end_of(self) -> dict[str, str]:
-        """For each column of a front end's parameter, the column that names the front end."""
+        """Maps the column of a front end's parameter to the column that names the front end."""
         return {
             column.name: self.column_of(parameter.front_end, "str")
             for column in self.parameters
@@ -103,7 +106,7 @@ class StoredSweep:
         return [name for name, does_vary in zip(names, varies, strict=True) if does_vary]
 
     def describe(self, setting: Row) -> str:
-        """Takes a row of `settings`."""
+        """Spells out a row of `settings`, with every parameter that its learner has."""
         ((fit_setting,),) = self.select(
             "_fit_setting", "stored.settings", f"AND _setting = {int(setting['setting'], 16)}"
         ).fetchall()
@@ -136,6 +139,16 @@ class StoredSweep:
             {"trials": trials, "learner": learner, "error": error, "where": _place_of_error(*place)}
             for trials, learner, error, *place in self.select(columns, failures, rest).fetchall()
         ]
+
+    def failure_lines(self) -> Iterator[str]:
+        """The commonest errors, for a terminal."""
+        for row in self.errors(MAX_PRINTED_ERRORS):
+            error = row["error"]
+            if len(error) > MAX_ERROR_CHARACTERS:  # its end has the place
+                error = f"{error[: MAX_ERROR_CHARACTERS - 60]} ... {error[-55:]}"
+            yield printable(f"  {plural(row['trials'], 'trial')} of {row['learner']}: {error}")
+            yield printable(f"    This was {row['where']}.")
+        yield "What rests on them is incomplete. The `trials` view lists them, and --retry-failed tries again."
 
     @cached_property
     def software(self) -> dict[str, list[str]]:

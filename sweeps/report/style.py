@@ -73,7 +73,7 @@ def series(number: int) -> dict[str, Any]:
 
 
 def banded_line(axes: Axes, rows: list[Row], along: str, number: int) -> Any:
-    """From rows with a `mean` and an `se`."""
+    """Draws the rows' `mean` as a line, with a band of one `se`."""
     x, mean, error = (np.array([row[key] for row in rows], float) for key in (along, "mean", "se"))
     style = series(number)
     axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.2, linewidth=0)

@@ -26,7 +26,7 @@ class Design(Section):
         return self.sobol * (ranges + 2 if ranges > 1 else 2)
 
     def matrix(self, ranges: Sequence[Range]) -> Array:
-        """(rows, ranges): the blocks A and B, then for each range A with that column from B."""
+        """Returns (rows, ranges): the blocks A and B, then for each range A with that column from B."""
         from scipy.stats import qmc
 
         shares = qmc.Sobol(2 * len(ranges), bits=52, seed=self.seed).random(self.sobol)

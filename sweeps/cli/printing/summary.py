@@ -17,8 +17,6 @@ MAX_SCORED = 120
 MAX_ORDERINGS = 8
 MAX_AFFIXES = 12
 MAX_DETAILED = 4
-MAX_ERRORS = 10
-MAX_ERROR_CHARACTERS = 300
 MINOR_METRICS = ("_precision", "_recall", "_merged", "_rand")
 
 
@@ -26,13 +24,7 @@ def print_status(sweep: StoredSweep) -> None:
     corpora = ", ".join(dict.fromkeys(sweep.corpus_title(corpus["name"]) for corpus in sweep.record.corpora))
     print(cell(f"{sweep.name}: {plural(sweep.setting_count, 'setting')} on {corpora}. Trials: {sweep.progress()}."))
     if sweep.trial_counts["failed"]:
-        for row in sweep.errors(MAX_ERRORS):
-            error = row["error"]
-            if len(error) > MAX_ERROR_CHARACTERS:  # its end has the place
-                error = f"{error[: MAX_ERROR_CHARACTERS - 60]} ... {error[-55:]}"
-            print(cell(f"  {plural(row['trials'], 'trial')} of {row['learner']}: {error}"))
-            print(cell(f"    This was {row['where']}."))
-        print("What rests on them is incomplete. The `trials` view lists them, and --retry-failed tries again.")
+        print(*sweep.failure_lines(), sep="\n")
     if sweep.trial_counts["missing"]:
         print("The sweep is unfinished. Unless it is running now, run it again to resume.")
 

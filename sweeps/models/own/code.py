@@ -42,7 +42,9 @@ class UserCode:
     def is_own(self, path: str) -> bool:
         if path not in self._ownership:
             homes = [self.path, self.site.copy or self.path]
-            self._ownership[path] = bool(path) and (any(is_under(path, home) for home in homes) or is_users(path))
+            project = os.sep if self.source.entry_point else self.source.folder
+            is_at_home = any(is_under(path, home) for home in homes)
+            self._ownership[path] = is_at_home or (bool(path) and is_users(path, project))
         return self._ownership[path]
 
     @contextmanager
@@ -59,7 +61,7 @@ class UserCode:
 
     @contextmanager
     def asked(self) -> Iterator[None]:
-        """The same for a call before any trial, where whatever it raises is bad input."""
+        """Like `running`, for a call before any trial: whatever the code raises is bad input."""
         try:
             with self.running():
                 yield

@@ -15,7 +15,7 @@ MAX_FITTING_SETTINGS = 5_000
 
 
 def workable_sizes(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
-    """For each age, whether each (size, setting) is part of some mapping that fits every finding."""
+    """Says for each age whether each (size, setting) is part of some mapping that fits every finding."""
     matches, last = sizes_that_match(above, findings), above.shape[1] - 1
     earliest = earliest_sizes(list(matches.values()))
     latest = [last - taken for taken in earliest_sizes([each[::-1] for each in matches.values()][::-1])][::-1]
@@ -27,7 +27,7 @@ def workable_sizes(above: Array, findings: Sequence[Finding]) -> dict[float, Arr
 
 
 def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
-    """For settings that do not fit: which findings cannot all be true, with none to spare, as (findings, settings)."""
+    """Takes settings that do not fit, and marks (findings, settings) a set that conflicts, with none to spare."""
     agrees = np.array([above[item] == detected for _, item, detected in findings])
     ages = np.array([months for months, _, _ in findings])
     kept = np.ones((len(findings), above.shape[2]), bool)
@@ -39,7 +39,7 @@ def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
 
 
 def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
-    """Over the reference point's seeds: whether each (item, size, draw) is acquired, and whether the draw fits."""
+    """Says for the reference point's seeds whether each (item, size, draw) is acquired, and whether each fits."""
     draws = np.flatnonzero(landscape.alike(landscape.reference) & ~np.isnan(landscape.fits_findings))
     return is_above(landscape.curves(draws), landscape.criteria.threshold), landscape.fits_findings[draws] == 1
 

@@ -24,7 +24,7 @@ def examined(landscape: Landscape) -> list[int]:
 
 
 def resampled_curves(scores: Array, samples: Samples, is_nested: bool, rng: np.random.Generator) -> tuple[Array, Array]:
-    """From scores (items, samples): curves (items, sizes, resamples), and the same with Student's tails.
+    """Turns scores (items, samples) into curves (items, sizes, resamples), plain and with Student's tails.
 
     Drawing n − 1 of n replicates gives the mean its right variance. That variance is itself estimated, so for
     intervals each deviation is divided by a χ draw. Under `nested`, all sizes take the same draws: whole histories.

@@ -42,7 +42,7 @@ def scorer(folder, score, members="", **more):
 
 
 @pytest.mark.parametrize(("number", "word"), [("nan", "NaN"), ("inf", "infinite"), ("-inf", "infinite")])
-def test_a_metric_that_is_not_finite_makes_its_setting_incomplete(tmp_path, store, number, word):
+def test_a_metric_that_is_not_finite_makes_its_setting_incomplete(tmp_path, store, capsys, number, word):
     score = f"float({number!r}) if self.bad and sum(words.values()) % 2 and affix == ('z',) else 0.7"
     results = run(scorer(tmp_path, score, "bad: bool = False", bad=[False, True]), store)
     assert results.sql("SELECT bad, verdict FROM orders ORDER BY 1").fetchall() == [
@@ -50,7 +50,11 @@ def test_a_metric_that_is_not_finite_makes_its_setting_incomplete(tmp_path, stor
         (True, "incomplete"),
     ]
     assert value(results, "SELECT incomplete FROM verdict_shares") == 0.5
-    for printed in (command("order", "--store", store).out, " ".join(results.robustness().verdict)):
+    for printed in (
+        capsys.readouterr().err,
+        command("order", "--store", store).out,
+        " ".join(results.robustness().verdict),
+    ):
         assert f"the metric score is {word}" in printed
         assert "measuring -z/-s, at size" in printed
         assert "bad = true" in printed

@@ -14,6 +14,7 @@ import sweeps
 from learners.errors import FileChanged
 from storage.store.writer import Writer
 from sweeps.engine.run import Options, run_plan
+from sweeps.models.own import ownership
 from sweeps.plan.plan import make_plan
 from sweeps.spec.spec import load_spec
 from tests.examples import command, files_in, fit_count, run, value, write_files
@@ -196,6 +197,13 @@ def test_only_the_files_that_a_pattern_matches_count(tmp_path, store, listing):
     assert fit_count(run(spec, store)) == 2
     write_files(tmp_path, {"b.csv": ""})
     assert scores(run(spec, store)) == [2]
+
+
+def test_a_project_may_lie_where_the_system_keeps_files(tmp_path, store, monkeypatch):
+    others = (*ownership._not_the_users(), str(tmp_path))
+    monkeypatch.setattr(ownership, "_not_the_users", lambda: others)
+    spec = project(tmp_path / "project", "helper.N", top="import helper", **{"helper.py": "N = 3"})
+    assert scores(run(spec, store)) == [3]
 
 
 def test_an_edit_redraws_no_random_number(tmp_path, store):
