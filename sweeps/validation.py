@@ -1,5 +1,6 @@
 """Checks the tables of a spec, and words the errors for the person who wrote it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -9,7 +10,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from learners.errors import InputError, suggest
 
+MAX_SETTINGS = 5_000_000
 MAX_DEPTH = 30
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
@@ -51,13 +54,18 @@ def _as_known(text: str, known: list[str]) -> str | None:
 
 
 def check_plain(value: Any, depth: int = 0) -> None:
-    """Refuses nesting and whole numbers beyond any use, which Python's own functions would choke on later."""
+    """Refuses nesting, whole numbers and characters beyond any use, which Python or SQL would choke on later."""
     if depth > MAX_DEPTH:
         raise InputError(f"lists or tables are nested more than {MAX_DEPTH} deep. Flatten them.")
     if isinstance(value, int) and abs(value) >= 2**63:
         raise InputError("a whole number is too large. Keep it below 9e18, or write it as in 1e30.")
+    if isinstance(value, range) and value[MAX_SETTINGS:]:
+        raise InputError(f"the range has more values than the limit of {MAX_SETTINGS:,}. Use fewer.")
+    if isinstance(value, str) and _NO_TEXT.search(value):
+        raise InputError(f"{value!a:.60} has a character that is no text. Remove it.")
     if isinstance(value, Mapping):
         for key, inner in value.items():
+            check_plain(key, depth)
             with located(str(key)[:40]) if depth < 3 else nullcontext():
                 check_plain(inner, depth + 1)
     elif isinstance(value, list | tuple):

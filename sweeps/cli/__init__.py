@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from typing import NoReturn
+from io import TextIOWrapper
+from typing import NoReturn, cast
 
 import typer
 
@@ -37,7 +38,7 @@ def _exit(message: str, status: int) -> NoReturn:
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
+        cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     previous = signal.signal(signal.SIGTERM, _stop)
     try:
         app(prog_name="sweeps")

@@ -8,12 +8,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from learners.data.ragged import Array
 from learners.errors import InputError
-from sweeps.validation import Section, one_of, validated
+from sweeps.validation import MAX_SETTINGS, Section, one_of, validated
 
-MAX_SETTINGS = 5_000_000
 MAX_MAGNITUDE = 1e100
 SIGNIFICANT_DIGITS = 10
-_TOO_MANY = f"there are more values than the limit of {MAX_SETTINGS:,}. Use fewer."
 
 
 class Range(Section):
@@ -68,8 +66,6 @@ def rounded(values: Array) -> Array:
 def as_list(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if isinstance(value, range) and axis_length(value) > MAX_SETTINGS:
-        raise InputError(_TOO_MANY)
     values = list(value) if isinstance(value, list | tuple | range) else [value]
     if not values:
         raise InputError("the list is empty. Give at least one value.")
@@ -79,7 +75,7 @@ def as_list(value: Any) -> list[Any]:
 def axis_length(value: Any, whole_numbers: bool = False) -> int:
     """About how many values there are, without making them. A value that a list gives twice counts once."""
     if isinstance(value, range):
-        return max(0, -((value.start - value.stop) // value.step))
+        return len(value)
     length, plain = 0, set()
     for part in as_list(value):
         if not isinstance(part, Mapping):
@@ -97,7 +93,7 @@ def axis_values(value: Any, whole_numbers: bool = False) -> list[Any]:
     for part in as_list(value):
         values += validated(Range, part).values(whole_numbers) if isinstance(part, Mapping) else [part]
         if len(values) > MAX_SETTINGS:
-            raise InputError(_TOO_MANY)
+            raise InputError(f"there are more values than the limit of {MAX_SETTINGS:,}. Use fewer.")
     return values
 
 

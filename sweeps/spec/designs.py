@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from learners.data.ragged import Array
 from learners.errors import InputError
-from sweeps.spec.axes import MAX_SETTINGS, Range
-from sweeps.validation import Section
+from sweeps.spec.axes import Range
+from sweeps.validation import MAX_SETTINGS, Section
 
 
 class Design(Section):

@@ -11,10 +11,10 @@ from storage.views.names import PREFIX
 from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, may_be_none
 from sweeps.models.model import asking
 from sweeps.models.plugins import Finder, Found
-from sweeps.spec.axes import MAX_SETTINGS, Range, as_list, axis_length, axis_values, real_axis
+from sweeps.spec.axes import Range, as_list, axis_length, axis_values, real_axis
 from sweeps.spec.designs import Design
 from sweeps.spec.grid import Grid
-from sweeps.validation import known_keys, located, one_of, validated
+from sweeps.validation import MAX_SETTINGS, known_keys, located, one_of, validated
 
 CHOOSING_KEYS = ("name", "file")
 OWN_KEYS = ("design", "timeout")

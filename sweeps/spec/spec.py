@@ -123,6 +123,7 @@ def _read(written: dict[str, Any], source: str, default_name: str, folder: Path,
                 raise InputError(f"there is no {key} table. Add one, such as {example}.")
         with located("name"):
             name = normal_text(given.get("name", default_name))
+            check_plain(name)  # it may come from a file's name
         with located("[data]"):
             data = validated(Data, given["data"])
         with located("seed"):
