@@ -7,7 +7,7 @@ import numpy as np
 from measuring import SWEEPS, report, run
 
 from storage.corpora.builtin.childes import pearl_brent
-from storage.corpora.readers.pronouncing import cmu_entries
+from storage.corpora.readers.notations.dictionary_files import cmu_entries
 
 UTTERANCES = 1_000_000
 CHAT_FILES = 1_000
@@ -41,7 +41,8 @@ def main() -> None:
             tiers = "".join(f"*MOT:\t{line} .\n" for line in written[number::CHAT_FILES])
             Path(name, "chat", f"{number}.cha").write_text(f"{CHAT_HEADER}{tiers}@End\n", encoding="utf-8")
         for file in [*files, "chat"]:
-            usage = run(*SWEEPS, "corpus", Path(name, file), *["--notation", "spelling"] * (file == "spelling.txt"))
+            options = ["--notation", "spelling"] if file == "spelling.txt" else []
+            usage = run(*SWEEPS, "corpus", Path(name, file), *options)
             report(file, f"{usage.seconds:.1f} s, {usage.megabytes:,.0f} MB", "10 s, 1,000 MB")
 
 

@@ -15,6 +15,12 @@ Phones = tuple[int, ...]
 
 PHONE_TYPE = np.int16
 MAX_ALPHABET = 4_000
+SCRIPT_G = "\u0261"
+
+
+def with_plain_g(text: str) -> str:
+    """The IPA accepts two shapes of g for one sound. This gives both as the Latin letter."""
+    return text.replace(SCRIPT_G, "g")
 
 
 @dataclass(frozen=True)
@@ -24,23 +30,32 @@ class Alphabet:
 
     def read(self, text: str) -> Phones:
         """Splits text into phones, longest first. A space forces a split: "t ʃ" is two phones."""
-        phones = []
-        for rest in unicodedata.normalize("NFC", text).split():
+        phones, codes = [], self.codes()
+        for rest in with_plain_g(unicodedata.normalize("NFC", text)).split():
             while rest:
-                symbol = max((s for s in self.symbols if rest.startswith(s)), key=len, default=None)
+                symbol = max(filter(rest.startswith, codes), key=len, default=None)
                 if symbol is None:
                     raise InputError(
                         f'"{text}" has the symbol "{rest[0]}", which the corpus lacks. '
                         f"Spell it with the corpus's phones: {' '.join(self.symbols)}"
                     )
-                phones.append(self.symbols.index(symbol))
+                phones.append(codes[symbol])
                 rest = rest[len(symbol) :]
         return tuple(phones)
 
+    def codes(self) -> dict[str, int]:
+        """The position of each phone, by its spelling with a plain g."""
+        return {with_plain_g(symbol): code for code, symbol in enumerate(self.symbols)}
+
+    def lacking(self, other: "Alphabet") -> tuple[str, ...]:
+        """The other's phones that this alphabet does not have."""
+        codes = self.codes()
+        return tuple(symbol for symbol in other.symbols if with_plain_g(symbol) not in codes)
+
     def joined(self, other: "Alphabet") -> "Alphabet":
-        """With the other's new phones after our own."""
-        symbols = tuple(dict.fromkeys(self.symbols + other.symbols))
-        return Alphabet(symbols, self.vowels and tuple(dict.fromkeys(self.vowels + (other.vowels or ()))))
+        """This alphabet with the other's new phones after its own."""
+        vowels = tuple(dict.fromkeys(self.vowels + (other.vowels or ()))) if self.vowels else self.vowels
+        return Alphabet(self.symbols + self.lacking(other), vowels)
 
     def spell(self, phones: Phones | Array, separator: str = "") -> str:
         return separator.join(self.symbols[phone] for phone in phones)
@@ -104,8 +119,9 @@ class Utterances:
         return Speech(self.words.values, self.words.offsets[self.offsets], is_vowel, self.alphabet.symbols)
 
     def recoded(self, alphabet: Alphabet) -> "Utterances":
-        """In an alphabet that has all our phones."""
-        codes = np.array([alphabet.symbols.index(symbol) for symbol in self.alphabet.symbols], PHONE_TYPE)
+        """The same speech in another alphabet, which must have all its phones."""
+        code_of = alphabet.codes()
+        codes = np.array([code_of[with_plain_g(symbol)] for symbol in self.alphabet.symbols], PHONE_TYPE)
         marked = tuple(tuple(codes[list(suffix)].tolist()) for suffix in self.marked_suffixes)
         words = Ragged(codes[self.words.values], self.words.offsets)
         return replace(self, alphabet=alphabet, words=words, marked_suffixes=marked)

@@ -2,15 +2,20 @@
 
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from learners.data.ragged import Array
 from learners.data.sounds import Sounds
 from learners.data.utterances import Utterances
 from storage.corpora.generators import Generator
+from storage.corpora.reading import Scope
 from storage.keys import key_of
+
+LISTED_NAMES = 10
 
 
 class Credit(NamedTuple):
@@ -22,12 +27,14 @@ class Credit(NamedTuple):
 
 @dataclass
 class Account:
-    """Lines are numbered from 1, straight through all the files of a corpus."""
+    """How a corpus was read. Lines are numbered from 1, straight through all its files."""
 
     files: list[tuple[int, str]] = field(default_factory=list)  # each one's first line and name, if several
     skipped: dict[int, tuple[str, str]] = field(default_factory=dict)  # line: reason and text
     unknown_words: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    changes: Counter[str] = field(default_factory=Counter)  # how often, by what was done: "Stress marks dropped"
+    scopes: set[Scope] = field(default_factory=set)  # of the options that the reader honours for this corpus
 
     def place(self, line: int) -> str:
         if not self.files:
@@ -37,7 +44,17 @@ class Account:
 
     def summary(self) -> list[str]:
         reasons = Counter(reason for reason, _ in self.skipped.values())
-        return [*self.notes, *(f"Skipped {count:,} for {reason}." for reason, count in reasons.most_common())]
+        return [
+            *self.notes,
+            *(f"{change}: {count:,}." for change, count in sorted(self.changes.items()) if count),
+            *(f"Skipped {count:,} for {reason}." for reason, count in reasons.most_common()),
+        ]
+
+
+def first_few(names: Collection[str], between: str = ", ") -> str:
+    """The start of a list that may be long, for a note."""
+    shown = between.join(islice(names, LISTED_NAMES))
+    return shown if len(names) <= LISTED_NAMES else f"{shown} and {len(names) - LISTED_NAMES:,} more"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +69,7 @@ class Corpus:
 
     @cached_property
     def key(self) -> int:
-        """Of the data as parsed, so that every reading option counts and the file's name does not."""
+        """The key of the data as parsed, so that every reading option counts and the file's name does not."""
         return key_of(self.data)
 
     @cached_property
@@ -62,7 +79,11 @@ class Corpus:
 
     @property
     def title(self) -> str:
-        remarks = [f"talkers: {self.talkers}"] * bool(self.talkers) + ["synthetic"] * self.credit.synthetic
+        remarks = []
+        if self.talkers:
+            remarks.append(f"talkers: {self.talkers}")
+        if self.credit.synthetic:
+            remarks.append("synthetic")
         return f"{self.name} ({', '.join(remarks)})" if remarks else self.name
 
     def place(self, utterance: int) -> str:

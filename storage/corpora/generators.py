@@ -3,6 +3,7 @@
 A draw from one key is the start of every larger draw from that key.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -24,6 +25,18 @@ class Inventory(NamedTuple):
     covariances: Array  # (vowels, d, d)
     prior_mean: Array
     prior_scatter: Array
+
+    def along(self, axes: Sequence[int]) -> "Inventory":
+        """The same vowels in some of their dimensions. The margin of a Gaussian is exactly a Gaussian."""
+        kept = list(axes)
+        return Inventory(
+            self.vowels,
+            tuple(self.dimensions[axis] for axis in kept),
+            self.means[:, kept],
+            self.covariances[:, kept][:, :, kept],
+            self.prior_mean[kept],
+            self.prior_scatter[kept],
+        )
 
 
 class Vocabulary(NamedTuple):
@@ -126,11 +139,14 @@ class InventedLexicon(Generator):
     def _seat(self, uniforms: Array) -> Array:
         """The Chinese restaurant: a token copies an earlier one, or starts a word."""
         tokens: list[int] = []
-        count = 0
+        word_count = 0
         for earlier, uniform in enumerate(uniforms.tolist()):
             copied = int(uniform * (earlier + self.CONCENTRATION))
-            tokens.append(tokens[copied] if copied < earlier else count)
-            count += copied >= earlier
+            if copied < earlier:
+                tokens.append(tokens[copied])
+            else:
+                tokens.append(word_count)
+                word_count += 1
         return np.array(tokens)
 
 

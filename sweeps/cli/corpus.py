@@ -3,8 +3,7 @@
 import inspect
 import json
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,105 +12,131 @@ import typer
 from typer import Argument, Option
 
 from learners.errors import InputError
+from storage.corpora.reading import OPTIONS, Kind
+from storage.paths import user_path
+from sweeps.wording import printable
 
 if TYPE_CHECKING:
     from storage.corpora.corpus import Corpus
+    from sweeps.spec.data import Data
 
 app = typer.Typer()
 CorpusName = Annotated[str, Argument(metavar="CORPUS", help="A name from `sweeps list`, or a file, folder or zip.")]
 
-_READING_OPTIONS: dict[str, tuple[Any, str]] = {
-    "format": (str, "text, tagged, prepared, table or chat. Default: what the file shows."),
-    "notation": (str, "ipa (or any one-character alphabet), arpabet, klattese, spelling or letters."),
-    "phones": (str, 'Phones of several characters, as in "tʃ aɪ".'),
-    "vowels": (str, 'As in "a e i o u".'),
-    "suffix_mark": (str, "The character before a suffix."),
-    "ignore": (str, 'Marks to drop, as in ". +".'),
-    "word_separator": (str, "What stands between words, if not white space."),
-    "segmented": (bool, "Whether the text has word boundaries."),
-    "dictionary": (list[str], "Pronunciations: a file, or cmu. May be repeated."),
-    "column": (str, "The column of a table that has the utterances."),
-    "speakers": (str, 'CHAT codes or roles, as in "MOT Father"; or adults, children, all.'),
-    "min_months": (float, "The child's least age, in CHAT files."),
-    "max_months": (float, "The child's greatest age."),
-    "dimensions": (list[str], "A column of measurements. May be repeated."),
-    "talkers": (str, "all or men, for the built-in English vowels."),
-}
+_REPEATABLE = (Kind.SYMBOLS, Kind.NAMES, Kind.PATHS)
+_TYPES: dict[Kind, Any] = {Kind.FLAG: bool, Kind.MONTHS: float} | dict.fromkeys(_REPEATABLE, list[str])
+
+
+def _parameter(key: str, value_type: Any, help: str) -> inspect.Parameter:
+    annotation = Annotated[value_type | None, Option(help=help)]
+    return inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _reading_parameters() -> list[inspect.Parameter]:
+    parameters = []
+    for key, option in OPTIONS.items():
+        help = f"One of {', '.join(option.choices)}. {option.help}" if option.choices else option.help
+        if option.kind in _REPEATABLE:
+            help += " May be repeated."
+        parameters.append(_parameter(key, _TYPES.get(option.kind, str), help))
+    return [*parameters, _parameter("talkers", str, "all or men, for the built-in English vowels.")]
 
 
 def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the keys of [data] as options, gathered in its argument `reading`."""
+    """Gives a command the keys of [data] as options, gathered in its argument `keys`."""
+    added = _reading_parameters()
 
     @wraps(command)
     def gathering(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _READING_OPTIONS}
-        command(reading={name: value for name, value in given.items() if value not in (None, [])}, **arguments)
+        keys = {}
+        for parameter in added:
+            key, value = parameter.name, arguments.pop(parameter.name)
+            if value not in (None, []):
+                keys[key] = " ".join(value) if key in OPTIONS and OPTIONS[key].kind is Kind.SYMBOLS else value
+        command(keys=keys, **arguments)
 
-    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
-    for name, (kind, text) in _READING_OPTIONS.items():
-        annotation = Annotated[kind | None, Option(help=text)]  # type: ignore[valid-type]
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "keys"] + added
     gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathering
 
 
-def _load(name: str, reading: dict[str, Any]) -> "Corpus":
+def _data(names: list[str], keys: dict[str, Any]) -> "Data":
     from sweeps.spec.data import Data
     from sweeps.validation import validated
 
-    return validated(Data, {"corpus": name} | reading).load(Path())[0]
+    return validated(Data, {"corpus": names} | keys)
 
 
 @app.command()
 @_with_reading_options
 def corpus(
     name: CorpusName,
-    reading: dict[str, Any],
+    keys: dict[str, Any],
     everything: Annotated[bool, Option("--all", help="List every utterance, skipped line and unknown word.")] = False,
 ) -> None:
     """Show how a corpus is read."""
     from sweeps.cli.printing.corpus_facts import print_corpus
 
-    print_corpus(_load(name, reading), everything)
+    print_corpus(_data([name], keys).load(Path())[0], everything)
 
 
 @app.command()
 @_with_reading_options
 def segment(
     name: CorpusName,
-    reading: dict[str, Any],
+    keys: dict[str, Any],
     learner: Annotated[str, Option(help="A segmenter's name, or your own Python file.")],
     settings: Annotated[list[str] | None, Option("--set", help="A parameter, as in d=1.64. May be repeated.")] = None,
     train: Annotated[str | None, Option(help="Learn from this corpus instead, and only segment CORPUS.")] = None,
     seed: Annotated[int, Option(min=0, help="For a stochastic segmenter.")] = 1,
-    output: Annotated[Path | None, Option(help="Default: standard output.")] = None,
+    output: Annotated[str | None, Option(metavar="PATH", help="Default: standard output.")] = None,
 ) -> None:
     """Segment a corpus once, a line out for each line in."""
+    from storage.corpora.catalogue import load_with_training
     from storage.export import replacing
     from sweeps.engine.segmenting import segmented_lines, segmenter_of
 
-    table: dict[str, Any] = {"file" if learner.endswith(".py") else "name": learner}
-    for setting in settings or []:
-        key, equals, table[key] = setting.partition("=")
-        if not equals:
-            raise InputError(f'--set: "{setting}" has no value. Write it as in d=1.64.')
-        with suppress(ValueError):
-            table[key] = json.loads(table[key].lower())
-    segmenter = segmenter_of(table)
-    if output and any(output.resolve() == Path(each).resolve() for each in (name, train or name)):
-        raise InputError(f"{output} is the corpus itself. Give --output another name.")
-    training = _load(train, reading) if train else None
-    if training and training.example.alphabet.symbols and "phones" not in reading:
-        reading = reading | {"phones": training.example.alphabet.symbols}
-    corpus = _load(name, reading)
+    segmenter = segmenter_of(_learner_table(learner, settings or []))
+    names = [name, train] if train else [name]
+    data = _data(names, keys)
+    target = user_path(output) if output else None
+    if target and any(target.resolve() == user_path(each).resolve() for each in [*names, *data.reading().dictionary]):
+        raise InputError(f"{output} is the corpus itself, or its dictionary. Give --output another name.")
+    if train:
+        corpus, training = load_with_training(name, train, Path(), data.reading())
+    else:
+        corpus, training = data.load(Path())[0], None
     lines, scores = segmented_lines(segmenter, corpus, training, seed)
     text = "".join(f"{line}\n" for line in lines)
-    if output:
-        with replacing(output) as partial:
+    if target:
+        with replacing(target) as partial:
             partial.write_text(text, encoding="utf-8")
     else:
         sys.stdout.write(text)
+    _print_remarks(corpus, training, scores)
+
+
+def _learner_table(learner: str, settings: list[str]) -> dict[str, Any]:
+    """The learner as a table of [[learners]] would give it."""
+    table: dict[str, Any] = {"file" if learner.endswith(".py") else "name": learner}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f'--set: "{setting}" has no value. Write it as in d=1.64.')
+        try:
+            table[key] = json.loads(value.lower())
+        except (ValueError, RecursionError):
+            table[key] = value
+    return table
+
+
+def _print_remarks(corpus: "Corpus", training: "Corpus | None", scores: Mapping[str, float | None]) -> None:
+    remarks = corpus.account.summary()
+    if training:
+        remarks += [f"{training.name}: {remark}" for remark in training.account.summary()]
     shown = [f"{metric} {value:.4f}" for metric, value in scores.items() if metric.endswith("_f") and value is not None]
-    for remark in [*corpus.account.summary(), *[f"Against the corpus's own words: {', '.join(shown)}"] * bool(shown)]:
-        print(remark, file=sys.stderr)
+    if shown:
+        remarks.append(f"Against the corpus's own words: {', '.join(shown)}")
+    for remark in remarks:
+        print(printable(remark), file=sys.stderr)

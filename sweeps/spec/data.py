@@ -1,23 +1,23 @@
 """The [data] table of a spec: which corpora, how to read them and how to sample them."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from learners.errors import InputError
-from storage.corpora.catalogue import has_talkers, load_corpus
+from storage.corpora.catalogue import has_talkers, load_corpora
 from storage.corpora.corpus import Corpus
-from storage.corpora.reading import FORMATS, NOTATIONS, TALKERS, Reading
+from storage.corpora.reading import OPTIONS, TALKERS, Kind, Option, Reading
 from storage.corpora.sampling import SCHEMES
 from sweeps.spec.axes import as_list, axis_values, whole_number_axis
 from sweeps.validation import Section, Text, normal_text, one_of
 
 MAX_SIZES = 1_000
+MAX_INTEGER = 2**53
 
 
 def texts(value: Any) -> tuple[str, ...]:
@@ -26,7 +26,7 @@ def texts(value: Any) -> tuple[str, ...]:
 
 def _paths(value: Any) -> tuple[str, ...]:
     names = [os.fspath(name) if isinstance(name, os.PathLike) else name for name in as_list(value)]
-    texts(names)
+    texts(names)  # only to check them
     return tuple(dict.fromkeys(names))  # as written: a file's name may be in either normal form
 
 
@@ -34,32 +34,80 @@ def _some_of(choices: Iterable[str]) -> BeforeValidator:
     return BeforeValidator(lambda value: texts([one_of(each, choices) for each in as_list(value)]))
 
 
+def _fraction(written: Any) -> Fraction:
+    refusal = InputError(f'give fractions above 0 and up to 1, such as "1/64" or 0.25, not {written!r:.80}.')
+    try:
+        if isinstance(written, str) and "/" in written:
+            fraction = Fraction(written.replace(" ", ""))
+        else:
+            # The bound turns a rounded 0.3333333333 back into a third.
+            fraction = Fraction(float(written)).limit_denominator(10**7)
+    except (ValueError, TypeError, ZeroDivisionError, OverflowError) as error:
+        raise refusal from error
+    if not 0 < fraction <= 1:
+        raise refusal
+    return fraction
+
+
 def _fractions(value: Any) -> list[Fraction]:
     fractions = set()
     for written in axis_values(value):
-        try:
-            # The bound turns a rounded 0.3333333333 back into a third.
-            exact = isinstance(written, str) and "/" in written
-            fraction = Fraction(written.replace(" ", "")) if exact else Fraction(float(written))
-            fraction = fraction if exact else fraction.limit_denominator(10**7)
-        except (ValueError, TypeError, ZeroDivisionError, OverflowError):
-            fraction = Fraction(0)
-        if not 0 < fraction <= 1:
-            raise InputError(f'give fractions above 0 and up to 1, such as "1/64" or 0.25, not {written!r}.')
-        fractions.add(fraction)
+        fractions.add(_fraction(written))
         if len(fractions) > MAX_SIZES:
             raise InputError(f"give at most {MAX_SIZES:,} fractions.")
     return sorted(fractions)
 
 
+def _symbols(value: Any) -> tuple[str, ...]:
+    symbols = texts(value.split() if isinstance(value, str) else value)
+    if spaced := [symbol for symbol in symbols if len(symbol.split()) > 1]:
+        raise InputError(f'"{spaced[0]}" has a space in it. Give one text with spaces, or a list without.')
+    return symbols
+
+
 Texts = Annotated[tuple[str, ...], BeforeValidator(texts)]
-Symbols = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: texts(value.split() if isinstance(value, str) else value))
-]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_paths)]
 
+_ANNOTATIONS: dict[Kind, Any] = {
+    Kind.TEXT: Text,
+    Kind.SEPARATOR: Annotated[str, Field(min_length=1)],
+    Kind.SYMBOLS: Annotated[tuple[str, ...], BeforeValidator(_symbols)],
+    Kind.NAMES: Texts,
+    Kind.PATHS: Paths,
+    Kind.FLAG: bool,
+    Kind.MONTHS: Annotated[float, Field(ge=0)],
+}
 
-class Data(Section):
+
+def _field(option: Option) -> tuple[Any, Any]:
+    """The annotation that checks a reading option, and its default."""
+    if option.kind is Kind.CHOICE:
+        annotation: Any = Annotated[str, BeforeValidator(lambda value: one_of(value, option.choices))]
+    else:
+        annotation = _ANNOTATIONS[option.kind]
+    return (annotation | None if option.default is None else annotation), option.default
+
+
+def _has_huge_integer(value: Any) -> bool:
+    """Python cannot even print the largest, so they are caught before any message quotes them."""
+    pending, seen = [value], set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, int) and abs(each) > MAX_INTEGER:
+            return True
+        if isinstance(each, Mapping | list | tuple) and id(each) not in seen:
+            seen.add(id(each))
+            pending += each.values() if isinstance(each, Mapping) else each
+    return False
+
+
+_READING_FIELDS: dict[str, Any] = {key: _field(option) for key, option in OPTIONS.items()}
+_ReadingKeys: Any = create_model("_ReadingKeys", __base__=Section, **_READING_FIELDS)
+
+
+class Data(_ReadingKeys):
+    """These keys, and one for each reading option."""
+
     corpus: Paths
     talkers: Annotated[tuple[str, ...], _some_of(TALKERS)] = ()
     scheme: Annotated[tuple[str, ...], _some_of(SCHEMES)] = SCHEMES[:1]
@@ -67,20 +115,12 @@ class Data(Section):
     sizes: Annotated[Any, BeforeValidator(lambda value: sorted(whole_number_axis(value, 1)))] = None
     replicates: int = Field(32, ge=1)
 
-    format: Annotated[str | None, BeforeValidator(lambda value: one_of(value, FORMATS))] = None
-    notation: Annotated[str | None, BeforeValidator(lambda value: one_of(value, NOTATIONS))] = None
-    phones: Symbols = ()
-    vowels: Symbols | None = None
-    suffix_mark: Text | None = None
-    ignore: Symbols = ()
-    word_separator: str | None = Field(None, min_length=1)
-    segmented: bool | None = None
-    dictionary: Paths = ()
-    column: Text | None = None
-    speakers: Symbols = ()
-    min_months: float | None = Field(None, ge=0)
-    max_months: float | None = Field(None, ge=0)
-    dimensions: Texts = ()
+    @model_validator(mode="before")
+    @classmethod
+    def _check_integers(cls, table: Any) -> Any:
+        if isinstance(table, Mapping) and (keys := [key for key in table if _has_huge_integer(table[key])]):
+            raise InputError(f"{keys[0]}: the number is too large. Give at most {MAX_INTEGER:,}.")
+        return table
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -90,7 +130,11 @@ class Data(Section):
             raise InputError(f"give at most {MAX_SIZES:,} sizes.")
         if self.talkers and not any(map(has_talkers, self.corpus)):
             raise InputError("talkers: only the built-in English vowel corpora have them. Leave it out.")
+        self.reading()  # it refuses options that contradict each other
         return self
+
+    def reading(self) -> Reading:
+        return Reading(**{key: getattr(self, key) for key in OPTIONS})
 
     @property
     def variants(self) -> list[tuple[str, str]]:
@@ -99,6 +143,5 @@ class Data(Section):
         return [(name, talkers) for name in self.corpus for talkers in (groups if has_talkers(name) else groups[:1])]
 
     def load(self, folder: Path) -> list[Corpus]:
-        reading = Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
-        corpora = (load_corpus(name, folder, reading, talkers) for name, talkers in self.variants)
+        corpora = load_corpora(self.variants, folder, self.reading())
         return list({(corpus.name, corpus.talkers): corpus for corpus in corpora}.values())

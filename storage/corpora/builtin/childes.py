@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from storage.corpora.downloads import PublishedFile
-from storage.corpora.readers.notations import KLATTESE_VOWELS
+from storage.corpora.readers.notations.phonemic import KLATTESE_VOWELS
 from storage.corpora.readers.transcripts import Transcript, Word, transcribe
 from storage.text import read_text
 
@@ -35,19 +35,20 @@ GERMAN = PublishedFile(
 )
 
 
-def _key(pairs: str) -> dict[str, str]:
+def _to_ipa(pairs: str) -> dict[str, str]:
+    """Reads pairs that are each a character and then its IPA."""
     return {pair[0]: pair[1:] for pair in pairs.split()}
 
 
 # One stray j stays a phone of its own, because the paper counts both spellings of "pajamas".
-_KLATTESE = _key("@æ ^ʌ xə aɑ cɔ Eɛ Iɪ Uʊ Waʊ Yaɪ Oɔɪ Rɚ Ctʃ Jdʒ Dð Tθ Sʃ Zʒ Gŋ yj jɟ")
-_BRENT = _key("&æ Aʌ 6ə aɑ Oɔ Eɛ Iɪ Uʊ Qaʊ 9aɪ 7ɔɪ 3ɝ Rɚ #ɑr %ɔr (ɪr )ʊr *ɛr Ll̩ Mm̩ ~n̩ ctʃ Gdʒ Dð Tθ Sʃ Zʒ Nŋ Wʍ yj")
+_KLATTESE = _to_ipa("@æ ^ʌ xə aɑ cɔ Eɛ Iɪ Uʊ Waʊ Yaɪ Oɔɪ Rɚ Ctʃ Jdʒ Dð Tθ Sʃ Zʒ Gŋ yj jɟ")
+_BRENT = _to_ipa("&æ Aʌ 6ə aɑ Oɔ Eɛ Iɪ Uʊ Qaʊ 9aɪ 7ɔɪ 3ɝ Rɚ #ɑr %ɔr (ɪr )ʊr *ɛr Ll̩ Mm̩ ~n̩ ctʃ Gdʒ Dð Tθ Sʃ Zʒ Nŋ Wʍ yj")
 _BRENT_VOWELS = "iIeE&aOoUuA63RQ97#%()*LM~"
 _GERMAN_VOWELS = "iIyY@uUeEqQoOaA123NRLM"
 
 
-def _phones(text: str, key: Mapping[str, str]) -> list[str]:
-    return [key.get(letter, letter) for letter in text]
+def _phones(text: str, ipa: Mapping[str, str]) -> list[str]:
+    return [ipa.get(letter, letter) for letter in text]
 
 
 def pearl_brent() -> Transcript:
@@ -63,10 +64,10 @@ def pearl_brent() -> Transcript:
     return transcribe(lines, read_word, _phones(KLATTESE_VOWELS, _KLATTESE), "pearl-brent")
 
 
-def _letter_per_phone(file: PublishedFile, key: Mapping[str, str], vowels: str | None) -> Transcript:
+def _letter_per_phone(file: PublishedFile, ipa: Mapping[str, str], vowels: str | None) -> Transcript:
     lines = map(str.split, read_text(file.fetch()).splitlines())
-    declared = None if vowels is None else _phones(vowels, key)
-    return transcribe(lines, lambda text: Word(_phones(text, key)), declared, file.name)
+    declared = None if vowels is None else _phones(vowels, ipa)
+    return transcribe(lines, lambda text: Word(_phones(text, ipa)), declared, file.name)
 
 
 def bernstein_ratner() -> Transcript:

@@ -19,7 +19,8 @@ from storage.corpora.generators import (
     single_vowels,
 )
 from storage.corpora.readers.acoustics import numbered
-from storage.corpora.readers.pronouncing import ARPABET, cmu_entries
+from storage.corpora.readers.notations.arpabet import ARPABET
+from storage.corpora.readers.notations.dictionary_files import cmu_entries
 from storage.text import read_text
 
 MEASUREMENTS = PublishedFile(
@@ -33,7 +34,8 @@ WORD_COUNTS = PublishedFile(
 VOWELS = tuple("æɑɔɛeɝɪioʊʌu")
 _CODES = ("ae", "ah", "aw", "eh", "ei", "er", "ih", "iy", "oa", "oo", "uh", "uw")
 _SPLIT = {"AY": ("ɑ", "ɪ"), "AW": ("ɑ", "ʊ"), "OY": ("ɔ", "ɪ"), "ER": ("ɝ",)}
-_DIMENSIONS, _PRIOR = ("f1", "f2"), (np.array([500.0, 1500.0]), np.ones(2))
+_DIMENSIONS = ("f1", "f2")
+_PRIOR_MEAN, _PRIOR_SCATTER = np.array([500.0, 1500.0]), np.ones(2)
 
 # Table 1 of Feldman et al. (2013).
 IN_TOKENS = np.array([80, 125, 38, 67, 39, 35, 177, 77, 61, 41, 176, 83])
@@ -74,7 +76,7 @@ _SUMMARIES = {
 
 def inventory(talkers: str) -> Inventory:
     summary = np.array(_SUMMARIES[talkers])
-    return Inventory(VOWELS, _DIMENSIONS, summary[:, :2], summary[:, [[2, 3], [3, 4]]], *_PRIOR)
+    return Inventory(VOWELS, _DIMENSIONS, summary[:, :2], summary[:, [[2, 3], [3, 4]]], _PRIOR_MEAN, _PRIOR_SCATTER)
 
 
 def vowel_tokens(talkers: str) -> Generator:
@@ -112,6 +114,18 @@ def hillenbrand(talkers: str, account: Account) -> Sounds:
                 rows.append((number, _CODES.index(name[3:]), int(first), int(second)))
             else:
                 account.skipped[number] = "a missing measurement", name
-    table, zeros = np.array(rows), np.zeros(len(rows), int)
-    words = np.arange(len(rows) + 1), ((VOWEL_SLOT,),), zeros, (), zeros
-    return Sounds(_DIMENSIONS, table[:, 2:].astype(float), table[:, 0], *words, Alphabet(VOWELS), table[:, 1], *_PRIOR)
+    table = np.array(rows)
+    return Sounds(
+        dimensions=_DIMENSIONS,
+        values=table[:, 2:].astype(float),
+        positions=table[:, 0],
+        offsets=np.arange(len(rows) + 1),
+        frames=((VOWEL_SLOT,),),
+        frame_of=np.zeros(len(rows), int),
+        spellings=(),
+        spelling_of=np.zeros(len(rows), int),
+        alphabet=Alphabet(VOWELS),
+        labels=table[:, 1],
+        prior_mean=_PRIOR_MEAN,
+        prior_scatter=_PRIOR_SCATTER,
+    )

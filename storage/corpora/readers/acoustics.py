@@ -1,5 +1,6 @@
 """A user's acoustic measurements: a table with a row for each sound."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
@@ -9,34 +10,45 @@ import numpy as np
 from learners.data.ragged import Array, offsets_of
 from learners.data.sounds import MAX_DIMENSIONS, MAX_WORD_SOUNDS, VOWEL_SLOT, Frame, Sounds
 from learners.data.utterances import MAX_ALPHABET, Alphabet
-from learners.errors import InputError
+from learners.errors import InputError, suggest
 from storage.corpora.corpus import Account
+from storage.corpora.readers.columns import CONSONANT, GOLD, TOKEN, WORD, measure_columns
+from storage.corpora.readers.transcripts import IPA_VOWELS
+from storage.corpora.reading import Scope
+from storage.text import quoted
 from storage.user_tables import MISSING, Table
 
-WORD, TOKEN, CONSONANT = ("word",), ("token",), ("consonant",)
-GOLD = ("vowel", "label", "gold", "category")
-SOUND_COLUMNS = (*WORD, *TOKEN, *CONSONANT, *GOLD)
-_IDENTIFIERS = ("id", "index", "row", "talker", "speaker", "subject", "participant", "trial", "item")
 SCATTER_PER_VARIANCE = 1e-5  # about what the paper's S₀ = I is to formants in hertz
+MAX_MEASUREMENT = 1e100
+_LOWEST_HERTZ = 40
+_FREQUENCY = re.compile(r"f[0-5](?!\d)")
+# No word token runs on where one of these changes.
+_RECORDING = re.compile(
+    r"(?:talker|speaker|subject|subj|participant|file|filename|session|repetition|rep|take)"
+    r"[ ._-]?(?:id|code|name|no|nr|num|number)?"
+)
+_ADD_TOKEN = "Add a column named token that numbers the word tokens."
 
 
 def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> Sounds:
+    account.scopes.add(Scope.MEASUREMENTS)
     names = _dimensions(table, dimensions, account)
-    values = np.stack([table.numbers(name) for name in names], axis=1)
-    consonants, gold = (_symbols(table, kind) for kind in (CONSONANT, GOLD))
+    values = np.stack([_measurements(table, name) for name in names], axis=1)
+    consonants, gold = _symbols(table, [CONSONANT]), _symbols(table, GOLD)
     is_missing = np.isnan(values)
-    for row in np.flatnonzero(np.array(consonants, bool) & ~is_missing.all(axis=1))[:1]:
-        raise table.error(row, "it has a consonant and measurements. Give each consonant a row of its own.")
+    if len(mixed := np.flatnonzero(np.array(consonants, bool) & ~is_missing.all(axis=1))):
+        raise table.error(mixed[0], "it has a consonant and measurements. Give each consonant a row of its own.")
 
     words = []
-    for rows in _word_rows(table):
-        if not (gaps := [row for row in rows if not consonants[row] and is_missing[row].any()]):
+    for rows in _word_rows(table, list(zip(consonants, gold, strict=True))):
+        if gaps := [row for row in rows if not consonants[row] and is_missing[row].any()]:
+            for row in rows:
+                account.skipped[table.lines[row]] = "a missing measurement in the same word", ""
+            for row in gaps:
+                lacking = ", ".join(np.array(names)[is_missing[row]])
+                account.skipped[table.lines[row]] = "a missing measurement", f"no {lacking}"
+        else:
             words.append(rows)
-            continue
-        for row in rows:
-            lacking = ", ".join(np.array(names)[is_missing[row]])
-            reason = "a missing measurement" if row in gaps else "a missing measurement in the same word"
-            account.skipped[table.lines[row]] = reason, f"no {lacking}" if row in gaps else ""
     sounds = [row for rows in words for row in rows if not consonants[row]]
     if not sounds:
         raise InputError(f"{table.path} has no sound with all of {', '.join(names)}. Choose fewer dimensions.")
@@ -45,25 +57,25 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
             raise table.error(sounds[0], f"column {name} is {column[0]:g} here and in every row. Leave it out.")
 
     frames, frame_of = numbered([tuple(consonants[row] or VOWEL_SLOT for row in rows) for rows in words])
-    written = table.find([*WORD, *TOKEN])
+    written = table.find([WORD, TOKEN])
     spellings, spelling_of = numbered([table.columns[written][rows[0]] if written else "" for rows in words])
     vowels = tuple(sorted({gold[row] for row in sounds} - {""}))
     if len(vowels) > MAX_ALPHABET:
         raise InputError(f"{table.path} has more than {MAX_ALPHABET:,} gold labels. Rename the column that has them.")
     label_of = {vowel: label for label, vowel in enumerate(vowels)}
     return Sounds(
-        tuple(names),
-        values[sounds],
-        np.array(sounds) + 1,  # not the line, so that empty rows change no key and so no draw
-        offsets_of([sum(not consonants[row] for row in rows) for rows in words]),
-        frames,
-        frame_of,
-        spellings if written else (),
-        spelling_of,
-        Alphabet(vowels),
-        np.array([label_of.get(gold[row], -1) for row in sounds]),
-        values[sounds].mean(axis=0),
-        values[sounds].var(axis=0) * SCATTER_PER_VARIANCE,
+        dimensions=tuple(names),
+        values=values[sounds],
+        positions=np.array(sounds) + 1,  # not the line, so that empty rows change no key and so no draw
+        offsets=offsets_of([sum(not consonants[row] for row in rows) for rows in words]),
+        frames=frames,
+        frame_of=frame_of,
+        spellings=spellings if written else (),
+        spelling_of=spelling_of,
+        alphabet=Alphabet(vowels),
+        labels=np.array([label_of.get(gold[row], -1) for row in sounds]),
+        prior_mean=values[sounds].mean(axis=0),
+        prior_scatter=values[sounds].var(axis=0) * SCATTER_PER_VARIANCE,
     )
 
 
@@ -75,49 +87,85 @@ def numbered(values: Sequence[Frame] | Sequence[str]) -> tuple[tuple, Array]:
 
 
 def _dimensions(table: Table, chosen: Sequence[str], account: Account) -> list[str]:
-    others = [name for name in table.columns if name not in SOUND_COLUMNS]
-    names = list(dict.fromkeys(map(str.lower, chosen))) or [
-        name for name in others if name not in _IDENTIFIERS and not name.endswith("_id") and table.is_numeric(name)
-    ]
-    if not names:
-        raise InputError(
-            f"{table.path} has neither an utterance column nor a numeric one. "
-            f"Name the column of utterances with the option column. It has: {', '.join(table.columns)}."
-        )
+    names = list(dict.fromkeys(map(str.lower, chosen))) or measure_columns(table)
     if len(names) > MAX_DIMENSIONS:
         raise InputError(f"{table.path} has {len(names)} dimensions and the limit is {MAX_DIMENSIONS}. Choose fewer.")
-    unused = ", ".join(name for name in others if name not in names)
-    account.notes.append(f"Dimensions: {', '.join(names)}." + f" Not used: {unused}." * bool(unused))
+    used = {*names, WORD, TOKEN, CONSONANT, table.find(GOLD)}
+    note = f"Dimensions: {', '.join(names)}."
+    if unused := [name for name in table.columns if name not in used]:
+        note += f" Not used: {', '.join(unused)}."
+    account.notes.append(note)
     return names
 
 
-def _symbols(table: Table, kind: Sequence[str]) -> list[str]:
-    cells = table.columns[name] if (name := table.find(kind)) else [""] * len(table.lines)
-    # "?" is a glottal stop in some alphabets.
-    return ["" if cell.lower() in MISSING - {"?"} else unicodedata.normalize("NFC", cell) for cell in cells]
+def _measurements(table: Table, name: str) -> Array:
+    """NaN where a value is missing. Trackers write 0 for a frequency in hertz that they could not measure."""
+    if name not in table.columns:
+        raise InputError(f"dimensions: {table.path} has no column {quoted(name)}. {suggest(name, table.columns)}")
+    values = table.numbers(name)
+    if len(huge := np.flatnonzero(np.abs(values) > MAX_MEASUREMENT)):
+        raise table.error(huge[0], f"column {name} is beyond ±{MAX_MEASUREMENT:g}. Correct it.")
+    is_zero = values == 0
+    if _FREQUENCY.match(name) and not (values[~is_zero] < _LOWEST_HERTZ).any():
+        values[is_zero] = np.nan
+    return values
 
 
-def _word_rows(table: Table) -> list[list[int]]:
-    """A word token is a run of rows with one value of `token` and of `word`, in any letter case."""
-    columns = [
-        [unicodedata.normalize("NFC", cell).lower() for cell in table.columns[name]]
-        for name in (*TOKEN, *WORD)
-        if name in table.columns
-    ]
-    if not columns:
+def _symbols(table: Table, names: Sequence[str]) -> list[str]:
+    """The cells of the first of these columns that the table has, with missing values empty."""
+    cells = table.columns[name] if (name := table.find(names)) else [""] * len(table.lines)
+    missing = MISSING - {"?"}  # a glottal stop in some alphabets
+    return ["" if cell.lower() in missing else cell for cell in cells]
+
+
+def _word_rows(table: Table, labels: list[tuple[str, str]]) -> list[list[int]]:
+    """The rows of each word token. `labels` has each row's consonant and gold vowel.
+
+    A token is a run of rows with one value of `token` and of `word`, in any letter case, from one recording.
+    """
+    names = [name for name in (TOKEN, WORD) if name in table.columns]
+    if not names:
         return [[row] for row in range(len(table.lines))]
-    keys, words, lengths = list(zip(*columns, strict=True)), [], dict[tuple[str, ...], int]()
-    for key, run in groupby(range(len(keys)), keys.__getitem__):
-        words.append(rows := list(run))
-        if not key[0]:
-            raise table.error(rows[0], "it belongs to no word. Fill in the word on every row.")
-        # Without token numbers, a word said twice in a row looks like one long word.
-        is_uneven = not table.find(TOKEN) and lengths.setdefault(key, len(rows)) != len(rows)
-        if is_uneven or len(rows) > MAX_WORD_SOUNDS:
-            elsewhere = f"{lengths[key]} elsewhere" if is_uneven else f"the limit is {MAX_WORD_SOUNDS}"
+    recordings = [name for name in table.columns if _RECORDING.fullmatch(name)]
+    keys = list(zip(*(map(str.lower, table.columns[name]) for name in names + recordings), strict=True))
+    runs = [list(rows) for _, rows in groupby(range(len(keys)), keys.__getitem__)]
+    if unnamed := [rows for rows in runs if not keys[rows[0]][0]]:
+        raise table.error(unnamed[0][0], "it belongs to no word. Fill in the word on every row.")
+    tokens = runs if TOKEN in names else _split_repeats(table, runs, labels)
+    if long := [rows for rows in tokens if len(rows) > MAX_WORD_SOUNDS]:
+        word = quoted(table.columns[names[-1]][long[0][0]])
+        raise table.error(
+            long[0][0], f"{word} runs for {len(long[0])} rows here, and the limit is {MAX_WORD_SOUNDS}. {_ADD_TOKEN}"
+        )
+    return tokens
+
+
+def _split_repeats(table: Table, runs: list[list[int]], labels: list[tuple[str, str]]) -> list[list[int]]:
+    """Without token numbers, a word said twice in a row looks like one long word. Its shortest run shows its length."""
+    words = [table.columns[WORD][rows[0]].lower() for rows in runs]
+    lengths: dict[str, int] = {}
+    for word, rows in zip(words, runs, strict=True):
+        lengths[word] = min(len(rows), lengths.get(word, len(rows)))
+    tokens = []
+    for word, rows in zip(words, runs, strict=True):
+        length, run_labels = lengths[word], [labels[row] for row in rows]
+        if run_labels != run_labels[:length] * (len(rows) // length):
             raise table.error(
-                rows[0],
-                f'"{key[-1]}" runs for {len(rows)} rows here, and {elsewhere}. '
-                "Add a column named token that numbers the word tokens.",
+                rows[0], f"{quoted(word)} runs for {len(rows)} rows here, and {length} elsewhere. {_ADD_TOKEN}"
             )
-    return words
+        if _may_be_repeats(word, run_labels[:length]):
+            raise table.error(rows[0], f"these {length} rows may be one {quoted(word)} or several. {_ADD_TOKEN}")
+        tokens += [rows[start : start + length] for start in range(0, len(rows), length)]
+    return tokens
+
+
+def _may_be_repeats(word: str, labels: list[tuple[str, str]]) -> bool:
+    """Whether rows that are all alike outnumber the vowels of the word's spelling, as three do for "bee"."""
+    if len(labels) == 1 or len(set(labels)) > 1:
+        return False
+    letters = "".join(each for each in unicodedata.normalize("NFD", word) if not unicodedata.combining(each))
+    syllable_count = len(re.findall(f"[{IPA_VOWELS}]+", letters))
+    _, gold = labels[0]
+    # Without gold labels, two rows may be the halves of a diphthong.
+    most = syllable_count if gold else 2 * syllable_count
+    return 0 < most < len(labels)

@@ -1,89 +1,142 @@
-"""A user's corpus by its path: a file, a folder or a zip."""
+"""A user's corpus by its path: which format it is in, and so which reader takes it."""
 
-import io
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+import re
+from itertools import islice
+from pathlib import Path
 
 from learners.errors import InputError
 from storage.corpora.corpus import Account, Corpus, Credit
-from storage.corpora.readers.acoustics import SOUND_COLUMNS, read_sounds
-from storage.corpora.readers.chat import read_chat
-from storage.corpora.readers.notations import read_lines
-from storage.corpora.reading import Reading
-from storage.text import MAX_FILE_BYTES, decoded, read_text
-from storage.user_tables import TABLE_SUFFIXES, read_table
+from storage.corpora.readers.acoustics import read_sounds
+from storage.corpora.readers.chat import is_chat, read_chat
+from storage.corpora.readers.columns import UTTERANCES, header_names, names_of_no_speech, utterance_column
+from storage.corpora.readers.files import folder_texts, zip_texts
+from storage.corpora.readers.notations.layout import Layout, are_phones
+from storage.corpora.readers.notations.lines import read_lines
+from storage.corpora.readers.notations.marks import has_ipa_letters
+from storage.corpora.readers.utterance_tables import utterance_lines
+from storage.corpora.reading import Reading, Scope
+from storage.paths import user_path
+from storage.text import read_text
+from storage.user_tables import TABLE_SUFFIXES, WORKBOOK_SUFFIX, Table, cells_of_text, has_header, read_table, table_of
 
-UTTERANCE_COLUMNS = ("utterance", "utterances")
+_CREDIT = Credit("Your own corpus")
+_GLIMPSE_CHARACTERS = 20_000
+_FOREIGN_FORMAT = re.compile(r'\s*(?:File type = "ooTextFile|<\?xml|<!DOCTYPE|<html|\{\\rtf|WEBVTT|\[?\s*\{\s*")')
+_SPEAKER_LABEL = re.compile(r"\*?[A-Z][A-Za-z0-9_]{1,15}:\s")
+_NUMBER = re.compile(r"\d[\d.,:]*")
+_PROSE = re.compile(r"\b[A-Z][a-z]+ [a-z]+")
 
 
 def read_own_corpus(name: str, folder: Path, reading: Reading) -> Corpus:
-    path, account, credit = folder / Path(name).expanduser(), Account(), Credit("Your own corpus")
-    notation, line_count = reading.notation, None
-    if reading.format == "table" or (not reading.format and path.suffix.lower() in TABLE_SUFFIXES):
-        table = read_table(path, [reading.column.lower()] if reading.column else [*UTTERANCE_COLUMNS, *SOUND_COLUMNS])
-        if not (column := reading.column or table.find(UTTERANCE_COLUMNS)) or reading.dimensions:
-            return Corpus(name, credit, read_sounds(table, reading.dimensions, account), account=account)
-        lines = [""] * max(table.lines, default=0)
-        for line, cell in zip(table.lines, table.column(column), strict=True):
-            lines[line - 1] = cell
-            if not cell:
-                account.skipped[line] = "an empty cell", ""
-        del table  # its other columns may be large
-    else:
-        files = list(_texts(path, account))
-        if reading.format == "chat" or (not reading.format and all(_is_chat(*file) for file in files)):
-            try:
-                lines, languages = read_chat(files, reading, account)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error
-            notation = notation or ("spelling" if reading.dictionary or languages <= {"eng", "en"} else "letters")
-            if notation == "letters" and not reading.notation:
-                account.notes.append(
-                    "It is not all English, so letters stand for phones. A dictionary would do better."
-                )
-        else:
-            lines = []
-            for file, text in files:
-                account.files += [(len(lines) + 1, file)] * (len(files) > 1)
-                lines += text.removesuffix("\n").split("\n")
-            line_count = len(lines)
-    transcript = read_lines(lines, notation, reading, path, folder, account)
-    return Corpus(name, credit, transcript.utterances, transcript.lines, line_count, account)
+    path, account = user_path(name, folder), Account(scopes={Scope.OWN_FILES})
+    if _is_table_file(path, reading):
+        if path.suffix.lower() == WORKBOOK_SUFFIX:
+            account.scopes.add(Scope.WORKBOOKS)
+        return _from_table(name, read_table(path, header_names(reading), reading.sheet), folder, reading, account)
+
+    texts = _texts(path, folder, reading, account)
+    chats = [file for file, text in texts.items() if is_chat(file, text)]
+    if reading.format == "chat" or (not reading.format and chats):
+        if not reading.format and len(chats) < len(texts):
+            raise InputError(f"{path} has CHAT, as in {chats[0]}, beside plain text. Keep one kind, or give format.")
+        return _from_chat(name, texts, folder, reading, account)
+
+    is_one_file = not path.is_dir() and path.suffix.lower() != ".zip"
+    may_be_table = is_one_file and (not reading.format or reading.column)
+    if may_be_table and has_header(texts[path.name], names_of_no_speech(reading)):
+        known = header_names(reading)
+        table = table_of(path, cells_of_text(path, texts.pop(path.name), known), known)
+        return _from_table(name, table, folder, reading, account)
+    if not reading.format:
+        _check_plain_texts(path, texts, reading)
+    return _from_plain_texts(name, texts, folder, reading, account)
 
 
-def _is_chat(name: str, text: str) -> bool:
-    return name.lower().endswith(".cha") or text.lstrip().startswith(("@UTF8", "@Begin"))
+def _is_table_file(path: Path, reading: Reading) -> bool:
+    """With `column`, the formats text, tagged and prepared say how the cells of a table are written."""
+    has_table_suffix = path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+    if reading.format in (None, "table"):
+        return has_table_suffix or reading.format == "table"
+    return has_table_suffix and reading.format != "chat" and bool(reading.column)
 
 
-def _texts(path: Path, account: Account) -> Iterator[tuple[str, str]]:
+def _texts(path: Path, folder: Path, reading: Reading, account: Account) -> dict[str, str]:
+    suffixes = [".cha", ".txt"] if reading.format in (None, "chat") else [".txt", ".cha"]
     if path.is_dir():
-        sizes = {file.relative_to(path).as_posix(): file.stat().st_size for file in path.rglob("*") if file.is_file()}
-        yield from ((name, read_text(path / name)) for name in _transcripts(path, sizes, account))
-    elif path.suffix.lower() == ".zip":
-        try:
-            with zipfile.ZipFile(path) as archive:
-                sizes = {entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()}
-                for name in _transcripts(path, sizes, account):
-                    yield name, decoded(io.BytesIO(archive.read(name)), f"{name} in {path}")
-        except (OSError, RuntimeError, zipfile.BadZipFile) as error:
-            raise InputError(f"Cannot read {path}: {error}. Unpack it and give the folder.") from error
-    else:
-        yield path.name, read_text(path)
+        dictionaries = {user_path(name, folder).resolve() for name in reading.dictionary}
+        return folder_texts(path, suffixes, dictionaries, account)
+    if path.suffix.lower() == ".zip":
+        return zip_texts(path, suffixes, account)
+    return {path.name: read_text(path)}
 
 
-def _transcripts(path: Path, sizes: dict[str, int], account: Account) -> list[str]:
-    """The CHAT files, or if there are none the text files, in order of name."""
-    visible = sorted(name for name in sizes if not any(part.startswith(".") for part in PurePosixPath(name).parts))
-    for suffix in (".cha", ".txt"):
-        if names := [name for name in visible if name.lower().endswith(suffix)]:
-            break
-    else:
-        raise InputError(f"{path} has no .cha or .txt file. Give the folder that holds the transcripts.")
-    if sum(sizes[name] for name in names) > MAX_FILE_BYTES:
-        raise InputError(f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of it.")
-    if others := sorted(set(visible) - set(names)):
-        account.notes.append(
-            f"Not read, being no {suffix} files: {', '.join(others[:10])}{', ...' * (len(others) > 10)}."
-        )
-    return names
+def _from_table(name: str, table: Table, folder: Path, reading: Reading, account: Account) -> Corpus:
+    column = utterance_column(table, reading)
+    if column is None:
+        return Corpus(name, _CREDIT, read_sounds(table, reading.dimensions, account), account=account)
+    if not reading.column and column not in UTTERANCES:
+        account.notes.append(f'The utterances are those of the column "{column}".')
+    lines = utterance_lines(table, column, reading, account)
+    table.columns.clear()  # the other columns may be large
+    transcript = read_lines(lines, reading, table.path, folder, account)
+    return Corpus(name, _CREDIT, transcript.utterances, transcript.lines, account=account)
+
+
+def _from_chat(name: str, texts: dict[str, str], folder: Path, reading: Reading, account: Account) -> Corpus:
+    path = user_path(name, folder)
+    try:
+        lines, reading = read_chat(texts.items(), reading, account)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    texts.clear()  # they may be large
+    transcript = read_lines(lines, reading, path, folder, account, Layout())
+    return Corpus(name, _CREDIT, transcript.utterances, transcript.lines, account=account)
+
+
+def _from_plain_texts(name: str, texts: dict[str, str], folder: Path, reading: Reading, account: Account) -> Corpus:
+    lines: list[str] = []
+    for file, text in texts.items():
+        if len(texts) > 1:
+            account.files.append((len(lines) + 1, file))
+        lines += text.removesuffix("\n").split("\n")
+    texts.clear()  # they may be large
+    transcript = read_lines(lines, reading, user_path(name, folder), folder, account)
+    return Corpus(name, _CREDIT, transcript.utterances, transcript.lines, len(lines), account)
+
+
+def _check_plain_texts(path: Path, texts: dict[str, str], reading: Reading) -> None:
+    """Refuses a file that has more than speech in it."""
+    starts = {file: text[:_GLIMPSE_CHARACTERS] for file, text in texts.items()}
+    is_ipa = any(map(has_ipa_letters, starts.values()))
+    for file, start in starts.items():
+        doubt: str | None
+        if is_ipa and not has_ipa_letters(start) and _PROSE.search(start):
+            doubt = "is ordinary writing beside files in the IPA. Move it away"
+        elif has_header(start, names_of_no_speech(reading)):
+            doubt = "is a table. Give it as a corpus of its own"
+        else:
+            doubt = _doubt(start, reading)
+        if doubt:
+            place = path if file == path.name else f"{file} in {path}"
+            raise InputError(f'{place} {doubt}, or give format = "text" if all of it is speech.')
+
+
+def _doubt(text: str, reading: Reading) -> str | None:
+    """What makes a text look like more than an utterance a line, and what to do about it."""
+    if _FOREIGN_FORMAT.match(text.lstrip()):
+        return "is in a format that is not read. Export it as a table or as plain text"
+    lines = list(islice(filter(None, map(str.strip, text.split("\n"))), 100))
+    if len(lines) < 2:
+        return None
+    if sum(bool(_SPEAKER_LABEL.match(line)) for line in lines) >= 0.8 * len(lines):
+        return "names a speaker on each line. Make it a table with the columns speaker and utterance"
+    add_header = 'seems to have columns. Give them a header and name one with column, with format = "table"'
+    firsts = [line.split(None, 1)[0] for line in lines[1:]]
+    if all(map(_NUMBER.fullmatch, firsts)) and len(set(firsts)) == len(firsts) > 1:
+        return add_header
+    rows = [line.split("\t") for line in lines]
+    has_columns = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1 and reading.word_separator != "\t"
+    has_phrases = any(" " in cell.strip() for row in rows for cell in row)
+    if has_columns and has_phrases and not are_phones(text.split()):
+        return add_header
+    return None

@@ -20,12 +20,12 @@ def print_corpus(corpus: Corpus, everything: bool) -> None:
         "description": corpus.credit.description,
         "cite": corpus.credit.citation,
         "licence": corpus.credit.licence,
-        "shown here": "one draw; every sample is a fresh one" * isinstance(corpus.data, Generator),
-        "files": f"{len(account.files):,}" * (len(account.files) > 1),
+        "shown here": "one draw; every sample is a fresh one" if isinstance(corpus.data, Generator) else "",
+        "files": f"{len(account.files):,}" if len(account.files) > 1 else "",
         **(_speech_facts(data) if isinstance(data, Utterances) else _sound_facts(data)),
         "hash": f"{corpus.key:016x}",
     }
-    print_table(["corpus", corpus.title], [fact for fact in facts.items() if fact[1]])
+    print_table(["corpus", corpus.title], [(label, fact) for label, fact in facts.items() if fact])
     if remarks := account.summary():
         print("", *map(cell, remarks), sep="\n")
     print()
@@ -49,18 +49,21 @@ def print_corpus(corpus: Corpus, everything: bool) -> None:
 
 def _speech_facts(data: Utterances) -> dict[str, str]:
     alphabet = data.alphabet
-    phones, edges = data.words.values.tobytes(), (data.words.offsets * data.words.values.itemsize).tolist()
+    commonest_first = np.argsort(-np.bincount(data.words.values), kind="stable")
     return {
         "utterances": f"{len(data):,}",
-        "word tokens": f"{len(edges) - 1:,}" * data.has_words,
-        "word types": f"{len({phones[start:end] for start, end in pairwise(edges)}):,}" * data.has_words,
+        "word tokens": f"{data.offsets[-1]:,}" if data.has_words else "",
+        "word types": f"{_type_count(data):,}" if data.has_words else "",
         "phone tokens": f"{data.volume:,}",
-        f"{len(alphabet.symbols)} phones": alphabet.spell(
-            np.argsort(-np.bincount(data.words.values), kind="stable"), " "
-        ),
+        f"{len(alphabet.symbols)} phones": alphabet.spell(commonest_first, " "),
         "vowels": "not declared" if alphabet.vowels is None else " ".join(alphabet.vowels),
         "marked suffixes": " ".join(f"-{alphabet.spell(suffix)}" for suffix in data.marked_suffixes) or "none",
     }
+
+
+def _type_count(data: Utterances) -> int:
+    phones, edges = data.words.values.tobytes(), (data.words.offsets * data.words.values.itemsize).tolist()
+    return len({phones[start:end] for start, end in pairwise(edges)})
 
 
 def _sound_facts(data: Sounds) -> dict[str, str]:
@@ -73,8 +76,8 @@ def _sound_facts(data: Sounds) -> dict[str, str]:
     ]
     return {
         "vowel tokens": f"{data.volume:,}",
-        "word tokens": f"{len(data):,}" * bool(data.spellings),
-        "consonant tokens": f"{consonants:,}" * bool(consonants),
+        "word tokens": f"{len(data):,}" if data.spellings else "",
+        "consonant tokens": f"{consonants:,}" if consonants else "",
         "gold vowels": ", ".join(gold),
         **{
             f"dimension {name}": f"{values.min():.5g} to {values.max():.5g}, mean {values.mean():.5g}"

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from storage.corpora.catalogue import load_corpus
-from storage.corpora.readers.transcripts import Notation
+from storage.corpora.reading import Reading
 from storage.corpora.sampling import SCHEMES, samples_of, sizes_of
 
 
 @pytest.fixture(scope="module")
 def corpus():
-    return load_corpus("nursery", Path(), Notation())
+    return load_corpus("nursery", Path(), Reading())
 
 
 def draws(corpus, scheme, sizes, replicates=4, seed=1):

@@ -69,7 +69,7 @@ def test_missing_measurements_are_counted(tmp_path):
         ("f1,f2\n1,2\n3,high\n5,7\n", 'row 3: "high" in column f2'),
         ("f1,f2\n1,2\n3,2\n", "row 2: column f2 is 2 here and in every row"),
         ("1,2\n3,4\n", "Put a row of names"),
-        ("word,f1\na,1\nb,2\na,3\na,4\n", "Add a column named token"),
+        ("word,f1\nab,1\nab,2\nb,2\nab,3\nab,4\nab,5\n", "Add a column named token"),
     ],
 )
 def test_bad_measurements_are_named_with_their_row(tmp_path, content, message):

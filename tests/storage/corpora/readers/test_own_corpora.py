@@ -70,7 +70,7 @@ def test_parquet_is_read_like_csv(tmp_path):
 @pytest.mark.parametrize("content", ["DH AH0 | D AO1 G Z\n", "DH-AH0 D-AO1-G-Z\n", "dh ah0 ;eword d ao1 g z ;eword\n"])
 def test_arpabet_loses_its_stress_and_knows_its_vowels(tmp_path, content):
     corpus = load(tmp_path, "a.txt", content)
-    assert (shown(corpus), corpus.data.alphabet.vowels) == (["DH AH | D AO G Z"], ("AH", "AO"))
+    assert (shown(corpus), corpus.data.alphabet.vowels) == (["DH AX | D AO G Z"], ("AO", "AX"))
 
 
 def test_klattese_keeps_letter_case_and_knows_its_vowels(tmp_path):

@@ -1,0 +1,113 @@
+"""What the columns of a user's table are for, as their names and cells show."""
+
+import re
+from itertools import islice
+
+from learners.errors import InputError
+from storage.corpora.corpus import first_few
+from storage.corpora.reading import Reading
+from storage.user_tables import Table
+
+UTTERANCES = ("utterance", "utterances")
+WORD, TOKEN, CONSONANT = "word", "token", "consonant"
+GOLD = ("vowel", "label", "gold", "category")
+SOUND_COLUMNS = (WORD, TOKEN, CONSONANT, *GOLD)
+ROLES = ("speaker_role", "role")
+SPEAKERS = ("speaker_code", "speaker", "talker", "participant")
+AGES = ("target_child_age", "months", "age_months", "age_in_months", "child_age_months")
+
+# Names that speech goes by. They may be spelling or phones, so they show that a table has text, and no more.
+_TEXTS = ("gloss", "text", "transcript", "transcription", "sentence", "speech", "ipa", "phones", "phonemes")
+_ACOUSTIC = re.compile(r"(?<![a-z])(?:f[0-5](?!\d)|formant|dur|vot|voice|rise|pitch|intensity|hz|bark|mel|erb|mfcc)")
+_BOOKKEEPING = re.compile(
+    r"(?:id|index|idx|row|line|obs|unnamed|n|no|nr|num|number|count|order|"
+    r"talker|speaker|subject|subj|participant|child|sex|gender|group|age|months?|years?|date|"
+    r"trial|item|stimulus|repetition|rep|take|block|session|condition|list|file|filename|interval|frame|"
+    r"t|tmin|tmax|xmin|xmax|time|timestamp|start|begin|beg|end|stop|onset|offset){1,3}"
+)
+_GLIMPSE_ROWS = 1_000
+_EVIDENCE_ROWS = 4
+
+
+def header_names(reading: Reading) -> list[str]:
+    """The names that mark a row as a header."""
+    declared = [name.lower() for name in filter(None, [reading.column, *reading.dimensions])]
+    return declared or [*UTTERANCES, *SOUND_COLUMNS, *_TEXTS, "f1", "f2"]
+
+
+def names_of_no_speech(reading: Reading) -> list[str]:
+    """Those names in a header that no line of speech would have, and that so mark a text file as a table."""
+    declared = [name.lower() for name in filter(None, [reading.column, *reading.dimensions])]
+    return [*declared, *UTTERANCES, *SPEAKERS, *ROLES, "gloss", "transcript", "transcription", "vowel", "f1", "f2"]
+
+
+def utterance_column(table: Table, reading: Reading) -> str | None:
+    """The column of utterances, or None for a table of measurements. Where that would be a guess, it is refused."""
+    if reading.column or reading.dimensions:
+        return reading.column
+    has_formants = "f1" in table.columns and "f2" in table.columns
+    if named := table.find(UTTERANCES):
+        if not has_formants:
+            return named
+    else:
+        texts = [name for name in table.columns if name not in SOUND_COLUMNS + ROLES and _is_text(table, name)]
+        if measures := measure_columns(table):
+            is_acoustic = table.find(SOUND_COLUMNS) or any(map(_ACOUSTIC.search, measures))
+            if is_acoustic or not any(name in _TEXTS or _has_sentences(table, name) for name in texts):
+                return None
+        elif only := _only_text(table, texts):
+            return only
+    raise InputError(
+        f"It is not clear what to read from {table.path}. Name the utterances with the key column, "
+        f"or the measurements with dimensions. Its columns are: {first_few(table.columns)}."
+    )
+
+
+def measure_columns(table: Table) -> list[str]:
+    """The numeric columns, other than those that number or time the rows."""
+    return [
+        name
+        for name in table.columns
+        if name not in SOUND_COLUMNS
+        and not _is_bookkeeping(name)
+        and table.is_numeric(name)
+        and not _numbers_the_rows(table, name)
+    ]
+
+
+def _only_text(table: Table, texts: list[str]) -> str | None:
+    if len(table.columns) == 1:
+        # Without row names or a known name, the first row may as well be the first utterance.
+        (name,) = table.columns
+        is_only = (table.has_row_names or name in _TEXTS) and not table.is_numeric(name)
+        return name if is_only else None
+    # A gloss is spelling, which needs a notation too.
+    if len(texts) == 1 and texts[0] != "gloss" and not table.find(SOUND_COLUMNS):
+        return texts[0]
+    return None
+
+
+def _is_text(table: Table, name: str) -> bool:
+    return name in _TEXTS or (not _is_bookkeeping(name) and any(table.columns[name]) and not table.is_numeric(name))
+
+
+def _has_sentences(table: Table, name: str) -> bool:
+    cells = list(islice(filter(None, table.columns[name]), _GLIMPSE_ROWS))
+    return 2 * sum(" " in cell for cell in cells) > len(cells)
+
+
+def _is_bookkeeping(name: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", name)
+    return not _ACOUSTIC.search(name) and (not words or any(map(_BOOKKEEPING.fullmatch, words)))
+
+
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    cells = table.columns[name]
+    if _ACOUSTIC.search(name) or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    # R calls row numbers X, then X.1, and they stay with their rows through sorting and subsetting.
+    if re.fullmatch(r"x(?:\.?\d+)?", name) and table.find(["y", "x2"]) is None and len(set(cells)) == len(cells):
+        return any(other != name and table.is_numeric(other) for other in table.columns)
+    first = int(cells[0]) if cells else 0
+    counts_up = all(int(cell) == number for number, cell in enumerate(cells, first))
+    return first <= 1 and len(cells) >= _EVIDENCE_ROWS and counts_up

@@ -1,0 +1,1 @@
+"""How words and phones are written, whichever format holds them."""

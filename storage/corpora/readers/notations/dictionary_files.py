@@ -1,0 +1,232 @@
+"""Files of pronunciations: the CMU dictionary, and a user's own in the common layouts."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from learners.errors import InputError
+from storage.corpora.corpus import Account, first_few
+from storage.corpora.downloads import PublishedFile
+from storage.corpora.readers.notations.arpabet import ARPABET, ARPABET_VOWELS, SILENCES, SPOKEN_NOISE, arpabet_phone
+from storage.corpora.readers.notations.layout import are_phones, is_one_phone
+from storage.corpora.readers.notations.phonemic import phonemic_reader
+from storage.corpora.readers.transcripts import Meaning, Notation, Word
+from storage.corpora.reading import Reading, Scope
+from storage.text import quoted, read_text
+from storage.user_tables import HEADER_WITHIN, TABLE_SUFFIXES, Table, cells_of_text, read_cells, read_table, table_of
+
+CMU = PublishedFile(
+    "cmusphinx/cmudict/a037efb8e3257326ade3642c80de8d9787ba6f97/cmudict.0.6d",
+    "cc306454ecac55d47d83753c4ff2eac84367d6352574e67c62a38f23ca4ce702",
+)
+WORD_COLUMNS = ("word", "words", "orthography", "spelling")
+PHONE_COLUMNS = ("phones", "phonemes", "pronunciation", "transcription", "ipa")
+
+_COMMENT_STARTS = ("#", ";;;")
+_VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
+_NUMBER = re.compile(r"\d+(?:[.,]\d*)?(?:[eE]-?\d+)?")
+_DECIMAL = re.compile(r"\d+\.\d+(?:[eE]-?\d+)?")
+_ENCLOSED = re.compile(r"/([^/]+)/(?:[,;\s].*)?|\[([^\]]+)\](?:[,;\s].*)?")
+_cached_arpabet_phone = cache(arpabet_phone)
+
+
+class Source(NamedTuple):
+    """One dictionary. A pronunciation is read only when the corpus has its word."""
+
+    entries: Mapping[str, str]
+    read: Callable[[str], Meaning]
+    is_arpabet: bool
+
+
+class _Entry(NamedTuple):
+    word: str
+    phones: str
+    probability: float = 1.0
+    is_enclosed: bool = False  # in slashes or brackets
+
+
+def cmu_entries() -> dict[str, Sequence[str]]:
+    """Each word's first pronunciation. Three entries have a typing error in a phone, and are left out."""
+    entries: dict[str, Sequence[str]] = {}
+    for row in map(str.split, read_text(CMU.fetch()).splitlines()):
+        if len(row) > 1 and not row[0].startswith(_COMMENT_STARTS):
+            entries.setdefault(row[0].lower(), row[1:])
+    invalid = {phone for phone in set().union(*entries.values()) if not arpabet_phone(phone)}
+    return {word: phones for word, phones in entries.items() if invalid.isdisjoint(phones)}
+
+
+def cmu_source() -> Source:
+    entries = {word: " ".join(phones) for word, phones in cmu_entries().items()}
+    return Source(entries, lambda text: Meaning([Word(_in_ipa(text))]), is_arpabet=True)
+
+
+def own_source(path: Path, lowered: Callable[[str], str], reading: Reading, account: Account) -> Source:
+    """Each word's likeliest pronunciation, or else its first. ARPAbet becomes IPA."""
+    listed = [_entry(path, line, fields) for line, fields in _rows(path)]
+    # In ASCII other than ARPAbet, # may be a phone.
+    has_comments = "#" not in (*reading.declared_phones, reading.suffix_mark)
+    is_ascii = all(entry.phones.isascii() for entry in listed)
+    listed = [_without_comment(entry, is_ascii, reading) if has_comments else entry for entry in listed]
+    spoken = [entry for entry in listed if entry.phones and not _is_no_speech(entry)]
+    is_arpabet = 2 * sum(_has_arpabet_vowel(entry.phones, reading) for entry in spoken) > len(spoken)
+    is_spaced = is_arpabet or _are_spaced(spoken)
+
+    best: dict[str, _Entry] = {}
+    left_out: dict[str, list[str]] = {}
+    for entry in listed:
+        if fault := _fault(entry, is_arpabet, is_spaced, reading):
+            left_out.setdefault(fault, []).append(quoted(entry.word))
+            continue
+        word = lowered(_VARIANT_NUMBER.sub("", entry.word))
+        if word not in best or entry.probability > best[word].probability:
+            best[word] = entry
+    for fault, words in left_out.items():
+        account.notes.append(f"Left out {len(words):,} of the entries of {path.name} for {fault}: {first_few(words)}.")
+    if not best:
+        raise InputError(f"{path} has no pronunciations. Write a word and then its phones on each line.")
+
+    entries = {word: entry.phones for word, entry in best.items()}
+    account.scopes.add(Scope.SUFFIXES)
+    read_arpabet = Notation(suffix_mark=reading.suffix_mark).word_reader(_in_ipa)
+    if is_arpabet:
+        return Source(entries, lambda text: Meaning([read_arpabet(text)]), is_arpabet=True)
+    account.scopes.add(Scope.OWN_PHONES)
+    return Source(entries, _phones_reader(list(entries.values()), is_spaced, reading), is_arpabet=False)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Sequence[str]]]:
+    """Each entry's line and fields. The first field is the word."""
+    known = WORD_COLUMNS + PHONE_COLUMNS
+    if path.suffix.lower() == ".parquet":
+        yield from _table_rows(read_table(path, known))
+    elif path.suffix.lower() in TABLE_SUFFIXES:
+        cells = read_cells(path, known)
+        if any(map(_is_header, cells.rows[:HEADER_WITHIN])):
+            yield from _table_rows(table_of(path, cells, PHONE_COLUMNS))
+        else:
+            rows = ([cell for cell in row if cell] for row in cells.rows)
+            yield from (
+                (line, _fields(row[0]) if len(row) == 1 else row) for line, row in zip(cells.lines, rows, strict=True)
+            )
+    else:
+        text = read_text(path)
+        lines = text.split("\n")
+        if any(_is_header(re.split(r'[\t;,"]', line)) for line in lines[:HEADER_WITHIN]):
+            yield from _table_rows(table_of(path, cells_of_text(path, text, known), PHONE_COLUMNS))
+            return
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if line and not line.startswith(_COMMENT_STARTS) and not _is_header(fields := _fields(line)):
+                yield number, fields
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    names = {cell.strip().lower() for cell in cells}
+    return not names.isdisjoint(WORD_COLUMNS) and not names.isdisjoint(PHONE_COLUMNS)
+
+
+def _table_rows(table: Table) -> Iterator[tuple[int, Sequence[str]]]:
+    words, phones = (table.column(table.find(names) or names[0]) for names in (WORD_COLUMNS, PHONE_COLUMNS))
+    for line, word, cell in zip(table.lines, words, phones, strict=True):
+        is_missing = cell == "NA" and line not in table.literal_na_lines
+        yield line, [word] if is_missing else [word, cell]
+
+
+def _fields(line: str) -> list[str]:
+    """Where a line has a tab, the word runs up to it, and so may be a phrase."""
+    if "\t" in line:
+        return [field.strip() for field in line.split("\t") if field.strip()]
+    word, *rest = line.split()
+    number_count = next((place for place, token in enumerate(rest) if not _DECIMAL.fullmatch(token)), len(rest))
+    return [word, *rest[:number_count], " ".join(rest[number_count:])]
+
+
+def _entry(path: Path, line: int, fields: Sequence[str]) -> _Entry:
+    """Numbers may stand before the phones, as for the Montreal Forced Aligner. The first is a probability."""
+    word, *rest = fields
+    if len(rest) > 1 and rest[-1].startswith("# "):
+        rest.pop()
+    probability = 1.0
+    if len(rest) > 1 and all(map(_NUMBER.fullmatch, rest[:-1])) and (first := float(rest[0].replace(",", "."))) <= 1:
+        probability, rest = first, rest[-1:]
+    if len(rest) > 1 and not all(map(_is_phone_field, rest)):
+        raise InputError(
+            f"{path}, line {line}: it is not clear which column has the phones. "
+            'Put a header above the entries, with the columns "word" and "phones".'
+        )
+    phones = " ".join(" ".join(rest).split())
+    if enclosed := _ENCLOSED.fullmatch(phones):
+        return _Entry(word, (enclosed[1] or enclosed[2]).strip(), probability, is_enclosed=True)
+    return _Entry(word, phones, probability)
+
+
+def _is_phone_field(field: str) -> bool:
+    return bool(_cached_arpabet_phone(field)) or (is_one_phone(field) and not _NUMBER.fullmatch(field))
+
+
+def _without_comment(entry: _Entry, is_ascii: bool, reading: Reading) -> _Entry:
+    phones, mark, _ = entry.phones.partition(" #")
+    if mark and (not is_ascii or _has_arpabet_vowel(phones, reading)):
+        return entry._replace(phones=phones)
+    return entry
+
+
+def _is_no_speech(entry: _Entry) -> bool:
+    is_mark = entry.phones.upper() in (*SILENCES, SPOKEN_NOISE, "NSN")
+    return is_mark and entry.phones.lower() != entry.word.lower()
+
+
+def _arpabet_phones(text: str, reading: Reading) -> list[str | None]:
+    unmarked = text.replace(reading.suffix_mark, " ") if reading.suffix_mark else text
+    return [_cached_arpabet_phone(symbol) for symbol in _symbols(unmarked)]
+
+
+def _symbols(text: str) -> list[str]:
+    """The symbols of a word in ARPAbet, without its syllable breaks."""
+    return [symbol for symbol in text.split() if symbol not in (".", "-")]
+
+
+def _has_arpabet_vowel(text: str, reading: Reading) -> bool:
+    """Whether it is all ARPAbet with a vowel. Consonants alone could be of any alphabet."""
+    phones = _arpabet_phones(text, reading)
+    return all(phones) and any(phone in ARPABET_VOWELS for phone in phones)
+
+
+def _in_ipa(text: str) -> list[str]:
+    return [ARPABET[_cached_arpabet_phone(symbol) or ""] for symbol in _symbols(text)]
+
+
+def _are_spaced(entries: Sequence[_Entry]) -> bool:
+    """Whether spaces part the phones. Entries that could be a single phone say nothing about that."""
+    telling = [entry.phones for entry in entries if " " in entry.phones or not is_one_phone(entry.phones)]
+    spaced = [phones for phones in telling if " " in phones]
+    return 2 * len(spaced) > len(telling) or are_phones(" ".join(spaced[:1_000]).split())
+
+
+def _fault(entry: _Entry, is_arpabet: bool, is_spaced: bool, reading: Reading) -> str | None:
+    if not entry.phones or not entry.word:
+        return "lacking the word or its phones"
+    if _is_no_speech(entry):
+        return "marking noise or silence"
+    if is_arpabet and not all(_arpabet_phones(entry.phones, reading) or [None]):
+        return "a phone that is no ARPAbet"
+    if not is_arpabet and re.search("[A-Z]{2}[012]", entry.phones) and _has_arpabet_vowel(entry.phones, reading):
+        return "being ARPAbet among other phones"
+    if not is_spaced and " " in entry.phones and not entry.is_enclosed:
+        return "a space among phones that have none between them"
+    return None
+
+
+def _phones_reader(pronunciations: list[str], is_spaced: bool, reading: Reading) -> Callable[[str], Meaning]:
+    read_joined = phonemic_reader(pronunciations, reading, None)
+    if not is_spaced:
+        return read_joined
+    read_spaced = phonemic_reader(pronunciations, reading, " ")
+    phones = {phone for text in pronunciations if " " in text for phone in text.split()}
+
+    def read(text: str) -> Meaning:
+        is_joined = " " not in text and text not in phones and not is_one_phone(text)
+        return read_joined(text) if is_joined else read_spaced(text)
+
+    return read

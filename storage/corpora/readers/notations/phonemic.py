@@ -1,0 +1,27 @@
+"""Words written in phones: the IPA, Klattese, or any other alphabet of single characters."""
+
+from collections.abc import Callable, Iterable
+
+from storage.corpora.readers.notations.marks import Marks
+from storage.corpora.readers.transcripts import Meaning, Notation
+from storage.corpora.reading import Reading
+
+# With the schwas X and |, and the syllabic consonants L, M and N (Vitevitch & Luce 2004).
+KLATTESE_VOWELS = "iIeE@acoUu^xRWYOX|LMN"
+
+
+def phonemic_reader(chunks: Iterable[str], reading: Reading, phone_separator: str | None) -> Callable[[str], Meaning]:
+    """Reads any of these chunks. It needs them all first, to tell marks from phones."""
+
+    def spaced(chunk: str) -> str:
+        return chunk.replace(phone_separator, " ") if phone_separator else chunk
+
+    marks = Marks(map(spaced, chunks), reading, is_spaced=bool(phone_separator))
+    notation = Notation(reading.phones, reading.vowels, reading.suffix_mark, marks.modifiers)
+    read_word = notation.word_reader(str.split if phone_separator else None)
+
+    def read(chunk: str) -> Meaning:
+        text, changes = marks.dropped_from(spaced(chunk))
+        return Meaning([read_word(text)] if text.strip() else [], changes)
+
+    return read

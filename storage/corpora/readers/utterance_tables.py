@@ -1,0 +1,78 @@
+"""A table with a row for each utterance, and perhaps its speaker and the child's age."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from learners.errors import InputError
+from storage.corpora.corpus import Account
+from storage.corpora.readers.columns import AGES, ROLES, SPEAKERS
+from storage.corpora.readers.speakers import Choice, Speaker, is_of_age, limits_age, no_utterance_chosen
+from storage.corpora.reading import Reading, Scope
+from storage.user_tables import Table
+
+# As R, pandas, Praat and Excel write them. In lower case, na and nan are words.
+_MISSING_VALUES = frozenset(
+    ["NA", "N/A", "<NA>", "NaN", "NULL", "--undefined--", "#N/A", "#NAME?", "#VALUE!", "#REF!", "#NULL!"]
+)
+
+
+def utterance_lines(table: Table, column: str, reading: Reading, account: Account) -> list[str]:
+    """The utterance on each line of the file, with none on a line that is not chosen."""
+    account.scopes.add(Scope.UTTERANCE_TABLES)
+    cells = table.column(column)
+    rows = _rows_of_speakers(table, _rows_of_age(table, reading, account), column, reading, account)
+    lines = [""] * max(table.lines, default=0)
+    for row in rows:
+        line, cell = table.lines[row], cells[row]
+        if not cell:
+            account.skipped[line] = "an empty cell", ""
+        elif cell in _MISSING_VALUES and line not in table.literal_na_lines:
+            account.skipped[line] = "a missing value", cell
+        else:
+            lines[line - 1] = cell
+    return lines
+
+
+def _rows_of_age(table: Table, reading: Reading, account: Account) -> list[int]:
+    column = table.find(AGES)
+    if not column or not limits_age(reading):
+        return list(range(len(table.lines)))
+    account.scopes.add(Scope.AGES)
+    ages = table.numbers(column).tolist()
+    rows = [row for row, age in enumerate(ages) if not math.isnan(age) and is_of_age(math.floor(age), reading)]
+    if len(rows) < len(ages):
+        account.notes.append(f"Left out for the child's age, or for giving none: {len(ages) - len(rows):,}.")
+    if not rows:
+        raise InputError(f"{table.path}: {no_utterance_chosen(account)}")
+    return rows
+
+
+def _rows_of_speakers(table: Table, rows: list[int], column: str, reading: Reading, account: Account) -> list[int]:
+    filled = [name for name in SPEAKERS + ROLES if name != column.lower() and any(table.columns.get(name, ()))]
+    if not filled:
+        return rows
+    account.scopes.add(Scope.SPEAKERS)
+    codes, roles = (_cells(table, [name for name in filled if name in names]) for names in (SPEAKERS, ROLES))
+    choice, chosen = Choice(reading), set()
+    for (code, role), count in Counter((codes[row], roles[row]) for row in rows).items():
+        speaker = Speaker(_name(code), _name(role))
+        if not speaker.label and "all" not in map(str.lower, reading.speakers):
+            first = next(row for row in rows if (codes[row], roles[row]) == (code, role))
+            raise table.error(first, 'it has no speaker. Fill it in, or give speakers = "all".')
+        if choice.takes(speaker, count):
+            chosen.add((code, role))
+    try:
+        choice.report(account)
+    except InputError as error:
+        raise InputError(f"{table.path}: {error}") from error
+    return [row for row in rows if (codes[row], roles[row]) in chosen]
+
+
+def _cells(table: Table, names: list[str]) -> Sequence[str]:
+    return table.columns[names[0]] if names else [""] * len(table.lines)
+
+
+def _name(cell: str) -> str:
+    """A speaker's code or role, which may have come from CHAT as *MOT: is written there."""
+    return "" if cell in _MISSING_VALUES else cell.strip("*:")

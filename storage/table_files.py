@@ -1,0 +1,106 @@
+"""The cells of a CSV, TSV, Excel or Parquet file, as text."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Container
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from learners.errors import InputError, suggest
+from storage.text import check_size, check_unpacked_size, composed
+
+MAX_CELLS = 50_000_000
+
+Row = tuple[str, ...]
+
+
+class Cells(NamedTuple):
+    rows: list[Row]  # without the empty ones
+    lines: list[int]  # of each row
+    delimiter: str = ""
+    quoted_lines: Container[int] = ()  # those that begin with a quotation mark
+    literal_na_lines: Container[int] = ()  # those where "NA" has quotes, so that R meant the text
+
+
+def delimited_cells(path: Path, text: str, delimiter: str) -> Cells:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, lines = [], []
+    try:
+        for written in reader:
+            if any(cells := tuple(map(str.strip, written))):
+                rows.append(cells)
+                lines.append(reader.line_num)
+    except csv.Error as error:
+        raise InputError(f"{path}, row {reader.line_num}: {error}. Check its quotation marks.") from error
+    if '"' not in text:
+        return Cells(rows, lines, delimiter)
+    written_lines = text.split("\n")
+    quoted_lines = {number for number, line in enumerate(written_lines, 1) if line.startswith('"')}
+    literal_na_lines = {number for number, line in enumerate(written_lines, 1) if '"NA"' in line}
+    return Cells(rows, lines, delimiter, quoted_lines, literal_na_lines)
+
+
+def workbook_cells(path: Path, sheet: str | None) -> Cells:
+    """The cells of the named sheet, or else of the only sheet that has any."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(path, archive.infolist())
+        with CalamineWorkbook.from_path(path) as workbook:
+            chosen = _chosen_sheet(path, workbook, sheet)
+    except (OSError, NotImplementedError, zipfile.BadZipFile, CalamineError) as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}. Save it again, or as CSV.") from error
+    check_cell_count(path, chosen.height * chosen.width)
+    first_line = chosen.start[0] + 1 if chosen.start else 1
+    rows, lines = [], []
+    for line, values in enumerate(chosen.to_python(), first_line):
+        if any(cells := tuple(map(_cell_text, values))):
+            rows.append(cells)
+            lines.append(line)
+    return Cells(rows, lines)
+
+
+def _chosen_sheet(path: Path, workbook: CalamineWorkbook, sheet: str | None) -> CalamineSheet:
+    names = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if sheet is not None:
+        matching = [name for name in names if composed(name).strip().lower() == sheet.lower()]
+        if not matching:
+            raise InputError(f'sheet: {path} has no sheet "{sheet}". {suggest(sheet, names)}')
+        return workbook.get_sheet_by_name(matching[0], load_merged_cells=False)
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    filled = (each for each in sheets if each.height)
+    if (first := next(filled, None)) is None:
+        raise InputError(f"{path} has no cells. Give a row of column names, then the data.")
+    if next(filled, None) is not None:
+        raise InputError(
+            f"{path} has several sheets: {', '.join(names)}. "
+            "Save one as a file of its own or, for a corpus, name it with the key sheet."
+        )
+    return first
+
+
+def _cell_text(value: object) -> str:
+    # A workbook holds every number as a float.
+    return repr(value).removesuffix(".0") if isinstance(value, float) else composed(str(value).strip())
+
+
+def parquet_columns(path: Path) -> tuple[list[str], list[list[str]]]:
+    """The names and the cells of the columns that hold single values."""
+    try:
+        file = pq.ParquetFile(path)
+        check_size(path, sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)))
+        check_cell_count(path, file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read([field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)])
+        texts = (column.cast(pa.string()).fill_null("").to_pylist() for column in table)
+        return list(map(composed, table.column_names)), [[composed(cell.strip()) for cell in each] for each in texts]
+    except (OSError, UnicodeDecodeError, pa.ArrowException) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {error}. Save it again, or as CSV.") from error
+
+
+def check_cell_count(path: Path, count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{path} spans {count:,} cells and the limit is {MAX_CELLS:,}. Use a part of it.")
