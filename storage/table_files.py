@@ -3,7 +3,7 @@
 import csv
 import io
 import zipfile
-from collections.abc import Container
+from collections.abc import Collection, Container
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from learners.errors import InputError, suggest
 from storage.text import check_size, check_unpacked_size, composed
 
 MAX_CELLS = 50_000_000
+HEADER_WITHIN = 30  # rows
 
 Row = tuple[str, ...]
 
@@ -25,6 +26,7 @@ class Cells(NamedTuple):
     delimiter: str = ""
     quoted_lines: Container[int] = ()  # those that begin with a quotation mark
     literal_na_lines: Container[int] = ()  # those where "NA" has quotes, so that R meant the text
+    unread_sheets: tuple[str, ...] = ()
 
 
 def delimited_cells(path: Path, text: str, delimiter: str) -> Cells:
@@ -45,42 +47,62 @@ def delimited_cells(path: Path, text: str, delimiter: str) -> Cells:
     return Cells(rows, lines, delimiter, quoted_lines, literal_na_lines)
 
 
-def workbook_cells(path: Path, sheet: str | None) -> Cells:
-    """The cells of the named sheet, or else of the only sheet that has any."""
+def workbook_cells(path: Path, sheet: str | None, known: Collection[str]) -> Cells:
+    """The cells of the named sheet, or else of the only one that can hold the table. `known` names its columns."""
     try:
         with zipfile.ZipFile(path) as archive:
             check_unpacked_size(path, archive.infolist())
         with CalamineWorkbook.from_path(path) as workbook:
-            chosen = _chosen_sheet(path, workbook, sheet)
+            sheets = _filled_sheets(path, workbook, sheet)
     except (OSError, NotImplementedError, zipfile.BadZipFile, CalamineError) as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}. Save it again, or as CSV.") from error
-    check_cell_count(path, chosen.height * chosen.width)
-    first_line = chosen.start[0] + 1 if chosen.start else 1
+    if len(sheets) == 1:
+        return next(iter(sheets.values()))
+    if not sheets:
+        raise InputError(f"{path} has no cells to read. Give a row of column names, then the data.")
+    named = [name for name, cells in sheets.items() if _has_any(cells.rows[:HEADER_WITHIN], known)]
+    others = {name: cells for name, cells in sheets.items() if name not in named}
+    if len(named) == 1 and not any(_may_be_data(cells, sheets[named[0]]) for cells in others.values()):
+        return sheets[named[0]]._replace(unread_sheets=tuple(others))
+    raise InputError(
+        f"{path} has several sheets: {', '.join(sheets)}. "
+        "Save one as a file of its own or, for a corpus, name it with the key sheet."
+    )
+
+
+def _filled_sheets(path: Path, workbook: CalamineWorkbook, wanted: str | None) -> dict[str, Cells]:
+    names = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    chosen = [name for name in names if wanted is None or composed(name).strip().lower() == wanted.lower()]
+    if wanted is not None and not chosen:
+        raise InputError(f'sheet: {path} has no sheet "{wanted}". {suggest(wanted, names)}')
+    sheets, cell_count = {}, 0
+    for name in chosen:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        cell_count += sheet.height * sheet.width
+        check_cell_count(path, cell_count)
+        if (cells := _sheet_cells(sheet)).rows:
+            sheets[name] = cells
+    return sheets
+
+
+def _sheet_cells(sheet: CalamineSheet) -> Cells:
     rows, lines = [], []
-    for line, values in enumerate(chosen.to_python(), first_line):
-        if any(cells := tuple(map(_cell_text, values))):
+    for line, values in enumerate(sheet.to_python(), sheet.start[0] + 1 if sheet.start else 1):
+        if values.count("") < len(values) and any(cells := tuple(map(_cell_text, values))):
             rows.append(cells)
             lines.append(line)
     return Cells(rows, lines)
 
 
-def _chosen_sheet(path: Path, workbook: CalamineWorkbook, sheet: str | None) -> CalamineSheet:
-    names = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    if sheet is not None:
-        matching = [name for name in names if composed(name).strip().lower() == sheet.lower()]
-        if not matching:
-            raise InputError(f'sheet: {path} has no sheet "{sheet}". {suggest(sheet, names)}')
-        return workbook.get_sheet_by_name(matching[0], load_merged_cells=False)
-    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    filled = (each for each in sheets if each.height)
-    if (first := next(filled, None)) is None:
-        raise InputError(f"{path} has no cells. Give a row of column names, then the data.")
-    if next(filled, None) is not None:
-        raise InputError(
-            f"{path} has several sheets: {', '.join(names)}. "
-            "Save one as a file of its own or, for a corpus, name it with the key sheet."
-        )
-    return first
+def _has_any(rows: list[Row], names: Collection[str]) -> bool:
+    return any(cell.lower() in names for row in rows for cell in row)
+
+
+def _may_be_data(sheet: Cells, table: Cells) -> bool:
+    """Whether a sheet without a known name is still too like the table to pass for notes on it."""
+    is_as_wide = len(sheet.rows[0]) >= max(len(table.rows[0]), 2)
+    is_longer = len(sheet.rows) > max(len(table.rows), HEADER_WITHIN)
+    return is_as_wide or is_longer
 
 
 def _cell_text(value: object) -> str:

@@ -11,13 +11,20 @@ import numpy as np
 
 from learners.data.ragged import Array
 from learners.errors import InputError, suggest
-from storage.table_files import Cells, Row, check_cell_count, delimited_cells, parquet_columns, workbook_cells
+from storage.table_files import (
+    HEADER_WITHIN,
+    Cells,
+    Row,
+    check_cell_count,
+    delimited_cells,
+    parquet_columns,
+    workbook_cells,
+)
 from storage.text import composed, quoted, read_text
 
 WORKBOOK_SUFFIX = ".xlsx"
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", WORKBOOK_SUFFIX)
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "?", "--undefined--"])
-HEADER_WITHIN = 30
 DELIMITERS = "\t;,"
 _GLIMPSE_CHARACTERS = 100_000
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d., \u00a0\u202f']*(?:[eE][-+]?\d+)?")
@@ -33,10 +40,12 @@ class Table:
     has_semicolons: bool = False
     has_row_names: bool = False  # in a first column without a name, as R and pandas write them
     literal_na_lines: Container[int] = ()  # those where NA is text, and no missing value
+    unread_sheets: tuple[str, ...] = ()
 
     def find(self, names: Iterable[str]) -> str | None:
-        """The first of these names that is a column's."""
-        return next((name for name in names if name in self.columns), None)
+        """The column with the first of these names that any has. A space or a dot may stand for an underscore."""
+        spellings = (name.replace("_", mark) for name in names for mark in "_ .")
+        return next((name for name in spellings if name in self.columns), None)
 
     def column(self, name: str) -> Sequence[str]:
         if name.lower() not in self.columns:
@@ -112,7 +121,7 @@ def read_table(path: Path, known: Collection[str], sheet: str | None = None) -> 
 def read_cells(path: Path, known: Collection[str], sheet: str | None = None) -> Cells:
     """The rows of a workbook or of delimited text, with or without a header."""
     if path.suffix.lower() == WORKBOOK_SUFFIX:
-        return workbook_cells(path, sheet)
+        return workbook_cells(path, sheet, known)
     return cells_of_text(path, read_text(path), known)
 
 
@@ -138,9 +147,14 @@ def table_of(path: Path, cells: Cells, known: Collection[str]) -> Table:
         if row == header:
             raise InputError(f"{path}, row {line}: it repeats the header. Remove the row.")
     columns = [[row[index] if index < len(row) else "" for row in body] for index in range(width)]
-    has_row_names = not header[0] and all(columns[0])
     return Table(
-        path, _named(path, header, columns), lines, cells.delimiter == ";", has_row_names, cells.literal_na_lines
+        path,
+        _named(path, header, columns),
+        lines,
+        has_semicolons=cells.delimiter == ";",
+        has_row_names=not header[0] and all(columns[0]),
+        literal_na_lines=cells.literal_na_lines,
+        unread_sheets=cells.unread_sheets,
     )
 
 

@@ -27,11 +27,13 @@ _RECORDING = re.compile(
     r"(?:talker|speaker|subject|subj|participant|file|filename|session|repetition|rep|take)"
     r"[ ._-]?(?:id|code|name|no|nr|num|number)?"
 )
+_SUMMARY = re.compile(r"(?i)(?:grand |sub)?totals?:?|(?:sum|mean|average|median|sd):?")
 _ADD_TOKEN = "Add a column named token that numbers the word tokens."
 
 
 def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> Sounds:
     account.scopes.add(Scope.MEASUREMENTS)
+    _check_no_summary_row(table)
     names = _dimensions(table, dimensions, account)
     values = np.stack([_measurements(table, name) for name in names], axis=1)
     consonants, gold = _symbols(table, [CONSONANT]), _symbols(table, GOLD)
@@ -84,6 +86,16 @@ def numbered(values: Sequence[Frame] | Sequence[str]) -> tuple[tuple, Array]:
     numbers: dict[object, int] = {}
     positions = np.array([numbers.setdefault(value, len(numbers)) for value in values])
     return tuple(numbers), positions
+
+
+def _check_no_summary_row(table: Table) -> None:
+    """A spreadsheet often ends in a row of totals or means, which is no sound."""
+    last = {name: cells[-1] for name, cells in table.columns.items() if cells}
+    gold = table.find(GOLD)
+    if not gold or last.get(gold):
+        last.pop(WORD, None)  # it may be the word "mean"
+    if titles := list(filter(_SUMMARY.fullmatch, last.values())):
+        raise table.error(len(table.lines) - 1, f'"{titles[0]}" makes it look like a summary of the rows. Remove it.')
 
 
 def _dimensions(table: Table, chosen: Sequence[str], account: Account) -> list[str]:

@@ -5,7 +5,8 @@ from collections import Counter
 
 import regex
 
-from storage.corpora.readers.notations.spelling import FORM_MARKERS, UNINTELLIGIBLE
+from storage.corpora.readers.notations.marks import UNINTELLIGIBLE, UNTRANSCRIBED
+from storage.corpora.readers.notations.spelling import FORM_MARKERS
 from storage.corpora.readers.transcripts import NO_WORDS
 
 MALFORMED = "a malformed line"
@@ -16,7 +17,7 @@ MAX_REPEATED_WORDS = 1_000
 _PLAIN = re.compile(r"([a-zA-ZÀ-ÖØ-öø-ÿ'\s]+)[.?!]\s*(?:\x15\d+_\d+\x15\s*)?")
 _TIME_MARK = re.compile(r"\x15[^\x15]*\x15|[•·]\d+_\d+[•·]")
 _TOKEN = re.compile(r"\[[^\[\]]*\]|\+<|[<>\[\]]|[^\s<>\[\],]+")
-_UNTRANSCRIBED = frozenset(["xxx", "xx", "yyy", "yy", "www"])
+_UNTRANSCRIBED = UNTRANSCRIBED | {"xx", "yy"}  # as older transcripts have them
 _RETRACINGS = frozenset(["/", "//", "///", "/-", "/?"])
 _REPETITION = re.compile(r"x\s*(\d{1,9})")
 _PAUSE = re.compile(r"\([\d.:]+\)")

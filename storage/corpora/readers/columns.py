@@ -1,7 +1,6 @@
 """What the columns of a user's table are for, as their names and cells show."""
 
 import re
-from itertools import islice
 
 from learners.errors import InputError
 from storage.corpora.corpus import first_few
@@ -13,11 +12,25 @@ WORD, TOKEN, CONSONANT = "word", "token", "consonant"
 GOLD = ("vowel", "label", "gold", "category")
 SOUND_COLUMNS = (WORD, TOKEN, CONSONANT, *GOLD)
 ROLES = ("speaker_role", "role")
-SPEAKERS = ("speaker_code", "speaker", "talker", "participant")
+SPEAKERS = ("speaker_code", "speaker", "talker", "participant", "who")
 AGES = ("target_child_age", "months", "age_months", "age_in_months", "child_age_months")
 
 # Names that speech goes by. They may be spelling or phones, so they show that a table has text, and no more.
 _TEXTS = ("gloss", "text", "transcript", "transcription", "sentence", "speech", "ipa", "phones", "phonemes")
+_NAMES_OF_NO_SPEECH = (
+    "speaker",
+    "speaker_code",
+    "speaker_role",
+    "talker",
+    "participant",
+    "gloss",
+    "transcript",
+    "transcription",
+    "vowel",
+    "f1",
+    "f2",
+)
+_FORMANT = re.compile(r"(?<![a-z])(?:f[1-5](?!\d)|formant)")
 _ACOUSTIC = re.compile(r"(?<![a-z])(?:f[0-5](?!\d)|formant|dur|vot|voice|rise|pitch|intensity|hz|bark|mel|erb|mfcc)")
 _BOOKKEEPING = re.compile(
     r"(?:id|index|idx|row|line|obs|unnamed|n|no|nr|num|number|count|order|"
@@ -38,25 +51,22 @@ def header_names(reading: Reading) -> list[str]:
 def names_of_no_speech(reading: Reading) -> list[str]:
     """Those names in a header that no line of speech would have, and that so mark a text file as a table."""
     declared = [name.lower() for name in filter(None, [reading.column, *reading.dimensions])]
-    return [*declared, *UTTERANCES, *SPEAKERS, *ROLES, "gloss", "transcript", "transcription", "vowel", "f1", "f2"]
+    return [*declared, *UTTERANCES, *_NAMES_OF_NO_SPEECH]
 
 
 def utterance_column(table: Table, reading: Reading) -> str | None:
     """The column of utterances, or None for a table of measurements. Where that would be a guess, it is refused."""
     if reading.column or reading.dimensions:
         return reading.column
-    has_formants = "f1" in table.columns and "f2" in table.columns
+    has_formants = any(_FORMANT.search(name) and table.is_numeric(name) for name in table.columns)
     if named := table.find(UTTERANCES):
         if not has_formants:
             return named
-    else:
-        texts = [name for name in table.columns if name not in SOUND_COLUMNS + ROLES and _is_text(table, name)]
-        if measures := measure_columns(table):
-            is_acoustic = table.find(SOUND_COLUMNS) or any(map(_ACOUSTIC.search, measures))
-            if is_acoustic or not any(name in _TEXTS or _has_sentences(table, name) for name in texts):
-                return None
-        elif only := _only_text(table, texts):
-            return only
+    elif measure_columns(table):
+        if has_formants or not _may_have_speech(table):
+            return None
+    elif only := _only_text(table):
+        return only
     raise InputError(
         f"It is not clear what to read from {table.path}. Name the utterances with the key column, "
         f"or the measurements with dimensions. Its columns are: {first_few(table.columns)}."
@@ -75,12 +85,21 @@ def measure_columns(table: Table) -> list[str]:
     ]
 
 
-def _only_text(table: Table, texts: list[str]) -> str | None:
+def _may_have_speech(table: Table) -> bool:
+    """Whether a column looks like utterances, in a table that has no labels of single sounds."""
+    if any(not _has_sentences(table, name) for name in GOLD if name in table.columns):
+        return False
+    return any(name in _TEXTS or (_has_sentences(table, name) and not table.is_numeric(name)) for name in table.columns)
+
+
+def _only_text(table: Table) -> str | None:
+    """The column of utterances, in a table that has no other text and no measurement."""
     if len(table.columns) == 1:
         # Without row names or a known name, the first row may as well be the first utterance.
         (name,) = table.columns
         is_only = (table.has_row_names or name in _TEXTS) and not table.is_numeric(name)
         return name if is_only else None
+    texts = [name for name in table.columns if name not in SPEAKERS + ROLES and _is_text(table, name)]
     # A gloss is spelling, which needs a notation too.
     if len(texts) == 1 and texts[0] != "gloss" and not table.find(SOUND_COLUMNS):
         return texts[0]
@@ -88,11 +107,13 @@ def _only_text(table: Table, texts: list[str]) -> str | None:
 
 
 def _is_text(table: Table, name: str) -> bool:
-    return name in _TEXTS or (not _is_bookkeeping(name) and any(table.columns[name]) and not table.is_numeric(name))
+    if not any(table.columns[name]) or table.is_numeric(name):
+        return False
+    return name in _TEXTS or _has_sentences(table, name) or not _is_bookkeeping(name)
 
 
 def _has_sentences(table: Table, name: str) -> bool:
-    cells = list(islice(filter(None, table.columns[name]), _GLIMPSE_ROWS))
+    cells = table.columns[name][:_GLIMPSE_ROWS]
     return 2 * sum(" " in cell for cell in cells) > len(cells)
 
 

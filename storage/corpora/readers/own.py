@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from learners.errors import InputError
-from storage.corpora.corpus import Account, Corpus, Credit
+from storage.corpora.corpus import Account, Corpus, Credit, first_few
 from storage.corpora.readers.acoustics import read_sounds
 from storage.corpora.readers.chat import is_chat, read_chat
 from storage.corpora.readers.columns import UTTERANCES, header_names, names_of_no_speech, utterance_column
@@ -71,6 +71,8 @@ def _texts(path: Path, folder: Path, reading: Reading, account: Account) -> dict
 
 
 def _from_table(name: str, table: Table, folder: Path, reading: Reading, account: Account) -> Corpus:
+    if table.unread_sheets:
+        account.notes.append(f"Sheets not read: {first_few(table.unread_sheets)}.")
     column = utterance_column(table, reading)
     if column is None:
         return Corpus(name, _CREDIT, read_sounds(table, reading.dimensions, account), account=account)

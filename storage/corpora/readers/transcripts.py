@@ -21,8 +21,10 @@ from storage.text import composed, quoted
 NO_WORDS = "having no words"
 TIE_BAR = "\u0361"
 _TIE_BARS = f"\u035c{TIE_BAR}"
-# Unicode calls the vowel signs of Devanagari or Thai alphabetic, and they are phones of their own.
-_DIACRITICS = r"[[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ffːˑ[\p{M}--\p{Alphabetic}]]" f"--[{_TIE_BARS}]]"
+_ACCENTS = r"\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
+_CONSONANT_POINTS = r"\u05bc\u05c1\u05c2\u0651"  # of Hebrew and Arabic
+# Other marks that Unicode calls alphabetic, such as the vowel signs of Devanagari or Thai, are phones of their own.
+_DIACRITICS = rf"[[{_ACCENTS}{_CONSONANT_POINTS}ːˑ[\p{{M}}--\p{{Alphabetic}}]]--[{_TIE_BARS}]]"
 # Superscript letters and digits, the ejective's apostrophe, the rhotic hook, and tone letters.
 MODIFIERS = r"[ʰ-ʸʼˀˁ˔˕˞ˠ-˩ˬ˭ⁿⁱ¹²³⁰⁴-⁹\u1d2c-\u1d61\u1d78\u1d9b-\u1dbf\ua700-\ua71f]"
 IPA_VOWELS = "aeiouyæɑɒɐəɚɛɜɝɞɘɤɨɪɔɵøœɶʉʊʌɯʏᵻᵿ"

@@ -49,11 +49,10 @@ def _rows_of_age(table: Table, reading: Reading, account: Account) -> list[int]:
 
 
 def _rows_of_speakers(table: Table, rows: list[int], column: str, reading: Reading, account: Account) -> list[int]:
-    filled = [name for name in SPEAKERS + ROLES if name != column.lower() and any(table.columns.get(name, ()))]
-    if not filled:
+    codes, roles = _filled_cells(table, SPEAKERS, column), _filled_cells(table, ROLES, column)
+    if not any(codes) and not any(roles):
         return rows
     account.scopes.add(Scope.SPEAKERS)
-    codes, roles = (_cells(table, [name for name in filled if name in names]) for names in (SPEAKERS, ROLES))
     choice, chosen = Choice(reading), set()
     for (code, role), count in Counter((codes[row], roles[row]) for row in rows).items():
         speaker = Speaker(_name(code), _name(role))
@@ -69,8 +68,12 @@ def _rows_of_speakers(table: Table, rows: list[int], column: str, reading: Readi
     return [row for row in rows if (codes[row], roles[row]) in chosen]
 
 
-def _cells(table: Table, names: list[str]) -> Sequence[str]:
-    return table.columns[names[0]] if names else [""] * len(table.lines)
+def _filled_cells(table: Table, names: Sequence[str], utterance_column: str) -> Sequence[str]:
+    """The cells of the first of these columns that has any, or else empty ones."""
+    for name in names:
+        if (column := table.find([name])) and column != utterance_column.lower() and any(table.columns[column]):
+            return table.columns[column]
+    return [""] * len(table.lines)
 
 
 def _name(cell: str) -> str:

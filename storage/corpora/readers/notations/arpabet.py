@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from learners.errors import InputError
-from storage.corpora.readers.notations.marks import PUNCTUATION_DROPPED, STRESS_DROPPED, without_ignored
+from storage.corpora.readers.notations.marks import PUNCTUATION_DROPPED, STRESS_DROPPED, UNINTELLIGIBLE, without_ignored
 from storage.corpora.readers.transcripts import Meaning, Notation
 from storage.corpora.reading import Reading
 from storage.text import quoted
@@ -34,6 +35,7 @@ _SYMBOL_OR_WORD = re.compile(r'(?i:ax-h\b|h#)|[^\s|#/+._,;:!?"-]+')
 EVIDENCE_SYMBOLS = 50  # fewer say little about how a file is written
 
 
+@lru_cache(maxsize=1_000)
 def arpabet_phone(text: str) -> str | None:
     """The phone in capitals and without its stress, or None if it is no ARPAbet. An unstressed AH is a schwa."""
     written = text.upper()
@@ -65,16 +67,16 @@ def _is_no_phone(symbol: str) -> bool:
 
 
 def arpabet_reader(reading: Reading) -> Callable[[str], Meaning]:
-    read_word = Notation(suffix_mark=reading.suffix_mark).word_reader(lambda part: _phones(_symbols(part)))
+    read_word = Notation(suffix_mark=reading.suffix_mark).word_reader(lambda part: _phones(arpabet_symbols(part)))
 
     def read(chunk: str) -> Meaning:
         text, changes = without_ignored(chunk, reading)
         if not (reading.suffix_mark and _PUNCTUATION.search(reading.suffix_mark)):
             text, mark_count = _PUNCTUATION.subn(" ", text)
             changes += [PUNCTUATION_DROPPED] * mark_count
-        symbols = _symbols(text)
+        symbols = arpabet_symbols(text)
         if SPOKEN_NOISE in symbols:
-            return Meaning(skip_reason="unintelligible speech")
+            return Meaning(skip_reason=UNINTELLIGIBLE)
         changes += ["Silences dropped" for symbol in symbols if symbol in SILENCES]
         changes += ["Closures read as stops" for symbol in symbols if symbol in _RELEASES]
         changes += [STRESS_DROPPED for symbol in symbols if symbol[-1] in "012"]
@@ -83,7 +85,8 @@ def arpabet_reader(reading: Reading) -> Callable[[str], Meaning]:
     return read
 
 
-def _symbols(text: str) -> list[str]:
+def arpabet_symbols(text: str) -> list[str]:
+    """The symbols of a word in capitals, whether spaces, hyphens, dots or underscores part them."""
     return _SYMBOL.findall(text.upper())
 
 

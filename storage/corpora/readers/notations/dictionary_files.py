@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from learners.errors import InputError
 from storage.corpora.corpus import Account, first_few
 from storage.corpora.downloads import PublishedFile
-from storage.corpora.readers.notations.arpabet import ARPABET, ARPABET_VOWELS, SILENCES, SPOKEN_NOISE, arpabet_phone
+from storage.corpora.readers.notations.arpabet import (
+    ARPABET,
+    ARPABET_VOWELS,
+    SILENCES,
+    SPOKEN_NOISE,
+    arpabet_phone,
+    arpabet_symbols,
+)
 from storage.corpora.readers.notations.layout import are_phones, is_one_phone
 from storage.corpora.readers.notations.phonemic import phonemic_reader
 from storage.corpora.readers.transcripts import Meaning, Notation, Word
 from storage.corpora.reading import Reading, Scope
+from storage.table_files import HEADER_WITHIN, Cells
 from storage.text import quoted, read_text
-from storage.user_tables import HEADER_WITHIN, TABLE_SUFFIXES, Table, cells_of_text, read_cells, read_table, table_of
+from storage.user_tables import TABLE_SUFFIXES, Table, cells_of_text, read_cells, read_table, table_of
 
 CMU = PublishedFile(
     "cmusphinx/cmudict/a037efb8e3257326ade3642c80de8d9787ba6f97/cmudict.0.6d",
@@ -25,11 +32,12 @@ WORD_COLUMNS = ("word", "words", "orthography", "spelling")
 PHONE_COLUMNS = ("phones", "phonemes", "pronunciation", "transcription", "ipa")
 
 _COMMENT_STARTS = ("#", ";;;")
+_AFTER_PHONES = (" #", ",", ";")
+_DELIMITED = re.compile(r'"[^"]+"[\t;,]"|[^\s;,"]+[;,][^\t]+$')
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _NUMBER = re.compile(r"\d+(?:[.,]\d*)?(?:[eE]-?\d+)?")
 _DECIMAL = re.compile(r"\d+\.\d+(?:[eE]-?\d+)?")
 _ENCLOSED = re.compile(r"/([^/]+)/(?:[,;\s].*)?|\[([^\]]+)\](?:[,;\s].*)?")
-_cached_arpabet_phone = cache(arpabet_phone)
 
 
 class Source(NamedTuple):
@@ -65,10 +73,8 @@ def cmu_source() -> Source:
 def own_source(path: Path, lowered: Callable[[str], str], reading: Reading, account: Account) -> Source:
     """Each word's likeliest pronunciation, or else its first. ARPAbet becomes IPA."""
     listed = [_entry(path, line, fields) for line, fields in _rows(path)]
-    # In ASCII other than ARPAbet, # may be a phone.
-    has_comments = "#" not in (*reading.declared_phones, reading.suffix_mark)
     is_ascii = all(entry.phones.isascii() for entry in listed)
-    listed = [_without_comment(entry, is_ascii, reading) if has_comments else entry for entry in listed]
+    listed = [_first_pronunciation(entry, is_ascii, reading) for entry in listed]
     spoken = [entry for entry in listed if entry.phones and not _is_no_speech(entry)]
     is_arpabet = 2 * sum(_has_arpabet_vowel(entry.phones, reading) for entry in spoken) > len(spoken)
     is_spaced = is_arpabet or _are_spaced(spoken)
@@ -100,25 +106,27 @@ def _rows(path: Path) -> Iterator[tuple[int, Sequence[str]]]:
     """Each entry's line and fields. The first field is the word."""
     known = WORD_COLUMNS + PHONE_COLUMNS
     if path.suffix.lower() == ".parquet":
-        yield from _table_rows(read_table(path, known))
-    elif path.suffix.lower() in TABLE_SUFFIXES:
-        cells = read_cells(path, known)
-        if any(map(_is_header, cells.rows[:HEADER_WITHIN])):
-            yield from _table_rows(table_of(path, cells, PHONE_COLUMNS))
-        else:
-            rows = ([cell for cell in row if cell] for row in cells.rows)
-            yield from (
-                (line, _fields(row[0]) if len(row) == 1 else row) for line, row in zip(cells.lines, rows, strict=True)
-            )
-    else:
-        text = read_text(path)
-        lines = text.split("\n")
-        if any(_is_header(re.split(r'[\t;,"]', line)) for line in lines[:HEADER_WITHIN]):
-            yield from _table_rows(table_of(path, cells_of_text(path, text, known), PHONE_COLUMNS))
-            return
-        for number, line in enumerate(map(str.strip, lines), 1):
-            if line and not line.startswith(_COMMENT_STARTS) and not _is_header(fields := _fields(line)):
-                yield number, fields
+        return _table_rows(read_table(path, known))
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return _cell_rows(path, read_cells(path, known))
+    text = read_text(path)
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    entries = [(number, line) for number, line in lines if line and not line.startswith(_COMMENT_STARTS)]
+    first = [line for _, line in entries[:HEADER_WITHIN]]
+    is_delimited = 2 * sum(bool(_DELIMITED.match(line)) for line in first) > len(first)
+    if is_delimited or any(_is_header(re.split(r'[\t;,"]', line)) for line in first):
+        return _cell_rows(path, cells_of_text(path, text, known))
+    rows = ((number, _fields(line)) for number, line in entries)
+    return ((number, fields) for number, fields in rows if number > HEADER_WITHIN or not _is_header(fields))
+
+
+def _cell_rows(path: Path, cells: Cells) -> Iterator[tuple[int, Sequence[str]]]:
+    if any(map(_is_header, cells.rows[:HEADER_WITHIN])):
+        yield from _table_rows(table_of(path, cells, PHONE_COLUMNS))
+        return
+    for line, row in zip(cells.lines, cells.rows, strict=True):
+        filled = [row[0], *filter(None, row[1:])]
+        yield line, _fields(row[0]) if len(row) == 1 else filled
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -162,13 +170,16 @@ def _entry(path: Path, line: int, fields: Sequence[str]) -> _Entry:
 
 
 def _is_phone_field(field: str) -> bool:
-    return bool(_cached_arpabet_phone(field)) or (is_one_phone(field) and not _NUMBER.fullmatch(field))
+    return bool(arpabet_phone(field)) or (is_one_phone(field) and not _NUMBER.fullmatch(field))
 
 
-def _without_comment(entry: _Entry, is_ascii: bool, reading: Reading) -> _Entry:
-    phones, mark, _ = entry.phones.partition(" #")
-    if mark and (not is_ascii or _has_arpabet_vowel(phones, reading)):
-        return entry._replace(phones=phones)
+def _first_pronunciation(entry: _Entry, is_ascii: bool, reading: Reading) -> _Entry:
+    """The entry without a comment or further pronunciations. In ASCII other than ARPAbet, those marks may be phones."""
+    for mark in _AFTER_PHONES:
+        phones, found, _ = entry.phones.partition(mark)
+        is_declared = mark.strip() in (*reading.declared_phones, *reading.ignore, reading.suffix_mark)
+        if found and not is_declared and (not is_ascii or _has_arpabet_vowel(phones, reading)):
+            entry = entry._replace(phones=phones.strip())
     return entry
 
 
@@ -179,12 +190,7 @@ def _is_no_speech(entry: _Entry) -> bool:
 
 def _arpabet_phones(text: str, reading: Reading) -> list[str | None]:
     unmarked = text.replace(reading.suffix_mark, " ") if reading.suffix_mark else text
-    return [_cached_arpabet_phone(symbol) for symbol in _symbols(unmarked)]
-
-
-def _symbols(text: str) -> list[str]:
-    """The symbols of a word in ARPAbet, without its syllable breaks."""
-    return [symbol for symbol in text.split() if symbol not in (".", "-")]
+    return [arpabet_phone(symbol) for symbol in arpabet_symbols(unmarked)]
 
 
 def _has_arpabet_vowel(text: str, reading: Reading) -> bool:
@@ -194,7 +200,7 @@ def _has_arpabet_vowel(text: str, reading: Reading) -> bool:
 
 
 def _in_ipa(text: str) -> list[str]:
-    return [ARPABET[_cached_arpabet_phone(symbol) or ""] for symbol in _symbols(text)]
+    return [ARPABET[arpabet_phone(symbol) or ""] for symbol in arpabet_symbols(text)]
 
 
 def _are_spaced(entries: Sequence[_Entry]) -> bool:

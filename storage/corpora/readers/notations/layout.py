@@ -21,7 +21,7 @@ GLIMPSE_LINES = GLIMPSE_WIDTH = 1_000
 EVIDENCE_TOKENS, EVIDENCE_TOKENS_IN_IPA = 50, 10
 
 _WORD_MARKS = ("|", "#", "/", "_")
-_PHONE_MARKS = ("_", "-")
+_PHONE_MARKS = ("_", "-", "\u200c")
 _WIDE_GAP = regex.compile(r"\t|  ")
 _NO_PHONE = regex.compile(rf"{SYLLABLE_TAG}|\([a-z-]{{2,12}}\)|[ˈˌ]")
 _NO_LETTER = regex.compile(rf"{TIE_BAR}.|[\p{{M}}\p{{Lm}}\p{{Sk}}\p{{No}}:.,]")
@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     word_separator: str | None = None  # None for white space
     phone_separator: str | None = None  # None if the phones stand side by side
     is_prepared: bool = False  # whether there are no word boundaries, so that each line is one chunk
+    is_enclosed: bool = False  # whether the utterances stand in square brackets
 
     def chunks(self, lines: Iterable[str]) -> Iterable[Sequence[str]]:
         if self.is_prepared:
@@ -45,6 +46,11 @@ def glimpse_of(lines: Sequence[str]) -> list[str]:
     """The starts of some lines from all parts of a text."""
     filled = list(filter(str.strip, lines))
     return [composed(line[:GLIMPSE_WIDTH]).strip() for line in filled[:: len(filled) // GLIMPSE_LINES + 1]]
+
+
+def _has_enclosed_lines(glimpse: list[str]) -> bool:
+    """Whether most lines stand in square brackets, as phonetic transcriptions do."""
+    return 2 * sum(line.startswith("[") and "]" in line[-3:] for line in glimpse) > len(glimpse)
 
 
 def is_one_phone(token: str) -> bool:
@@ -61,29 +67,18 @@ def are_phones(tokens: Sequence[str]) -> bool:
 
 def find_layout(lines: Sequence[str], glimpse: list[str], notation: str, reading: Reading, account: Account) -> Layout:
     """A declared layout wins. Otherwise the text must show it, or it is refused."""
+    layout = _separators(lines, glimpse, notation, reading, account)
+    return layout._replace(is_enclosed=_has_enclosed_lines(glimpse))
+
+
+def _separators(lines: Sequence[str], glimpse: list[str], notation: str, reading: Reading, account: Account) -> Layout:
     tag = next((tag for tag in WORD_TAGS if any(tag in line for line in lines)), None)
     if reading.format == "prepared":
         if tag:
             raise InputError(f'format is "prepared", but {tag} marks its words. Leave format out.')
         return Layout(None, " ", is_prepared=True)
 
-    separator = reading.word_separator
-    if separator and any(separator in line for line in lines):
-        account.scopes.add(Scope.SEPARATED_WORDS)
-    elif reading.format == "tagged" and not tag:
-        raise InputError(f'format is "tagged", but no word is followed by {WORD_TAG}. Leave format out.')
-    elif tag and reading.format != "text":
-        separator = tag
-    elif notation in WRITTEN_NOTATIONS:
-        separator = None
-    elif notation == "arpabet":
-        separator = _arpabet_separator(glimpse, reading)
-    elif reading.format == "text":
-        separator = None
-    elif separator := _evident_separator(glimpse, notation, reading):
-        shown = "tabs or two spaces" if separator == _WIDE_GAP.pattern else f'"{separator}"'
-        account.notes.append(f"Words are parted by {shown}, and phones by spaces.")
-
+    separator = _word_separator(lines, glimpse, tag, notation, reading, account)
     if notation in WRITTEN_NOTATIONS:
         return Layout(separator)
     words = [word for line in Layout(separator).chunks(glimpse) for word in line if word.strip()]
@@ -105,6 +100,26 @@ def find_layout(lines: Sequence[str], glimpse: list[str], notation: str, reading
     )
 
 
+def _word_separator(
+    lines: Sequence[str], glimpse: list[str], tag: str | None, notation: str, reading: Reading, account: Account
+) -> str | None:
+    if reading.word_separator and any(reading.word_separator in line for line in lines):
+        account.scopes.add(Scope.SEPARATED_WORDS)
+        return reading.word_separator
+    if reading.format == "tagged" and not tag:
+        raise InputError(f'format is "tagged", but no word is followed by {WORD_TAG}. Leave format out.')
+    if tag and reading.format != "text":
+        return tag
+    if notation == "arpabet":
+        return _arpabet_separator(glimpse, reading)
+    if notation in WRITTEN_NOTATIONS or reading.format == "text":
+        return None
+    if separator := _evident_separator(glimpse, notation, reading):
+        shown = "tabs or two spaces" if separator == _WIDE_GAP.pattern else f'"{separator}"'
+        account.notes.append(f"Words are parted by {shown}, and phones by spaces.")
+    return separator
+
+
 def _undeclared(marks: Iterable[str], reading: Reading) -> list[str]:
     declared = {*reading.declared_phones, *reading.ignore, reading.suffix_mark}
     return [mark for mark in marks if mark not in declared]
@@ -121,13 +136,12 @@ def _evident_separator(glimpse: list[str], notation: str, reading: Reading) -> s
     """What parts the words, where white space only parts phones."""
     text = "\n".join(glimpse)
     tokens = text.split()
+    for mark in _undeclared("|#", reading):
+        is_common = 2 * sum(mark in line for line in glimpse) > len(glimpse)
+        is_attached = is_common and mark not in tokens and len(tokens) > len(glimpse)
+        if is_attached and not is_ascii(text) and are_phones(text.replace(mark, " ").split()):
+            raise InputError(f'"{mark}" may part its words or its phones. Give word_separator, or ignore.')
     if not are_phones(tokens):
-        marks = [
-            mark for mark in _undeclared("|#", reading) if 2 * sum(mark in line for line in glimpse) > len(glimpse)
-        ]
-        for mark in marks:
-            if not is_ascii(text) and " " in text and are_phones(text.replace(mark, " ").split()):
-                raise InputError(f'"{mark}" may part its words or its phones. Give word_separator, or ignore.')
         return None
     for mark in _undeclared(_WORD_MARKS, reading):
         line_count = sum(mark in line.split() for line in glimpse)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import regex
+
 from learners.errors import InputError
 from storage.corpora.corpus import Account, first_few
 from storage.corpora.readers.notations.arpabet import ARPABET_VOWELS, arpabet_phone, arpabet_reader, is_arpabet
@@ -14,6 +16,8 @@ from storage.corpora.readers.notations.pronouncing import Dictionary
 from storage.corpora.readers.notations.spelling import letters_reader
 from storage.corpora.readers.transcripts import Chunks, Meaning, Transcript, assemble, with_declared_vowels, with_vowels
 from storage.corpora.reading import Reading, Scope
+
+_LETTER_OR_MARK = regex.compile(r"[\p{L}\p{M}]")
 
 
 def read_lines(
@@ -74,12 +78,12 @@ def _reader(
     if notation == "letters":
         return letters_reader(chunks.distinct, reading), None
     vowels = KLATTESE_VOWELS if notation == "klattese" else None
-    return phonemic_reader(chunks.distinct, reading, layout.phone_separator), vowels
+    return phonemic_reader(chunks.distinct, reading, layout.phone_separator, layout.is_enclosed), vowels
 
 
 def _note_signs(symbols: Sequence[str], glimpse: list[str], reading: Reading, account: Account) -> None:
     """Points out phones that are no letters, where the rest of the text makes them look like marks."""
-    signs = [each for each in symbols if not any(map(str.isalpha, each)) and each not in reading.declared_phones]
+    signs = [each for each in symbols if not _LETTER_OR_MARK.search(each) and each not in reading.declared_phones]
     has_sentences = 2 * sum(line[-1] in ".?!" for line in glimpse) > len(glimpse)
     if signs and (has_sentences or has_ipa_letters("".join(symbols))):
         account.notes.append(

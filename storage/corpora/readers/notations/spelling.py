@@ -10,12 +10,13 @@ from storage.corpora.readers.notations.marks import (
     INVISIBLES_DROPPED,
     PUNCTUATION_DROPPED,
     SYLLABLE_TAG,
+    UNINTELLIGIBLE,
+    UNTRANSCRIBED,
 )
 from storage.corpora.readers.transcripts import Meaning, Notation
 from storage.corpora.reading import Reading
 from storage.text import composed
 
-UNINTELLIGIBLE = "unintelligible speech"
 COMPOUND_MARKS = "+_"
 # CHAT's markers of a letter, its plural, several letters, and a word in phones. The reader of CHAT passes them on.
 FORM_MARKERS = ("l", "ls", "k", "u")
@@ -27,7 +28,6 @@ _PLAIN_FORMS = str.maketrans({"’": "'", "‐": "-", "‑": "-", "\u0640": None
 _LETTER = r"[\p{L}\p{N}\p{Word_Break=Extend}\p{Word_Break=ALetter}']"
 _INSIDE_WORD = r"-+_·״"
 _CODE_OR_SIGN = regex.compile(r"[\[<{&%=*#@\p{Sc}]")
-_UNINTELLIGIBLE_WORDS = frozenset(["xxx", "yyy", "www"])
 _NUMBER = regex.compile(r"[\p{Nd}'-]+")
 _HAS_LETTER = regex.compile(r"[\p{L}\p{N}]").search
 
@@ -68,7 +68,7 @@ class Spelling:
             words = list(filter(_HAS_LETTER, self._word.findall(text)))
             if _CODE_OR_SIGN.search(self._word.sub("", text)):
                 return Meaning(skip_reason="a code or sign that is no spelling, and is not in ignore")
-            if not _UNINTELLIGIBLE_WORDS.isdisjoint(words):
+            if not UNTRANSCRIBED.isdisjoint(words):
                 return Meaning(skip_reason=UNINTELLIGIBLE)
             changes += [PUNCTUATION_DROPPED] * (len(text.replace(" ", "")) - sum(map(len, words)))
             meanings = list(map(read_word, words))
