@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from statistics import median_high
 
@@ -40,6 +41,7 @@ class Table:
     has_semicolons: bool = False
     has_row_names: bool = False  # in a first column without a name, as R and pandas write them
     literal_na_lines: Container[int] = ()  # those where NA is text, and no missing value
+    title_row_count: int = 0  # above the header
     unread_sheets: tuple[str, ...] = ()
 
     def find(self, names: Iterable[str]) -> str | None:
@@ -139,14 +141,14 @@ def table_of(path: Path, cells: Cells, known: Collection[str]) -> Table:
         header = ("", *header)
     width = len(header)
     check_cell_count(path, width * len(body))
-    for row, line in zip(body, lines, strict=True):
-        if len(row) > width and any(row[width:]):
-            raise InputError(
-                f'{path}, row {line}: it has more cells than the header. Quote any cell with "{cells.delimiter}".'
-            )
-        if row == header:
-            raise InputError(f"{path}, row {line}: it repeats the header. Remove the row.")
-    columns = [[row[index] if index < len(row) else "" for row in body] for index in range(width)]
+    if long := [position for position, row in enumerate(body) if len(row) > width and any(row[width:])]:
+        raise InputError(
+            f'{path}, row {lines[long[0]]}: it has more cells than the header. Quote any cell with "{cells.delimiter}".'
+        )
+    if header in body:
+        raise InputError(f"{path}, row {lines[body.index(header)]}: it repeats the header. Remove the row.")
+    padded = [row if len(row) >= width else row + ("",) * (width - len(row)) for row in body]
+    columns = [list(map(itemgetter(index), padded)) for index in range(width)]
     return Table(
         path,
         _named(path, header, columns),
@@ -154,6 +156,7 @@ def table_of(path: Path, cells: Cells, known: Collection[str]) -> Table:
         has_semicolons=cells.delimiter == ";",
         has_row_names=not header[0] and all(columns[0]),
         literal_na_lines=cells.literal_na_lines,
+        title_row_count=first - 1,
         unread_sheets=cells.unread_sheets,
     )
 

@@ -63,7 +63,7 @@ class Corpus:
     credit: Credit
     data: Utterances | Sounds | Generator
     lines: Array | None = None  # of each utterance
-    line_count: int | None = None  # of a plain text, whose lines an output can match
+    line_count: int | None = None  # only for plain text, whose lines an output can match
     account: Account = field(default_factory=Account)
     talkers: str | None = None
 

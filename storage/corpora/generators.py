@@ -95,7 +95,7 @@ def _draw_by_weight(weights: Array, uniforms: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class WordsByFrequency(Generator):
-    """Simulations 3 and 4."""
+    """Draws real words by their frequencies, as in Simulations 3 and 4."""
 
     vocabulary: Vocabulary
     frequencies: Array

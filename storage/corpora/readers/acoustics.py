@@ -111,7 +111,7 @@ def _dimensions(table: Table, chosen: Sequence[str], account: Account) -> list[s
 
 
 def _measurements(table: Table, name: str) -> Array:
-    """NaN where a value is missing. Trackers write 0 for a frequency in hertz that they could not measure."""
+    """A column's values, with NaN for missing ones. Trackers write 0 for a frequency that they could not measure."""
     if name not in table.columns:
         raise InputError(f"dimensions: {table.path} has no column {quoted(name)}. {suggest(name, table.columns)}")
     values = table.numbers(name)

@@ -18,17 +18,8 @@ AGES = ("target_child_age", "months", "age_months", "age_in_months", "child_age_
 # Names that speech goes by. They may be spelling or phones, so they show that a table has text, and no more.
 _TEXTS = ("gloss", "text", "transcript", "transcription", "sentence", "speech", "ipa", "phones", "phonemes")
 _NAMES_OF_NO_SPEECH = (
-    "speaker",
-    "speaker_code",
-    "speaker_role",
-    "talker",
-    "participant",
-    "gloss",
-    "transcript",
-    "transcription",
-    "vowel",
-    "f1",
-    "f2",
+    *("speaker", "speaker_code", "speaker_role", "talker", "participant"),
+    *("gloss", "text", "sentence", "transcript", "transcription", "vowel", "f1", "f2"),
 )
 _FORMANT = re.compile(r"(?<![a-z])(?:f[1-5](?!\d)|formant)")
 _ACOUSTIC = re.compile(r"(?<![a-z])(?:f[0-5](?!\d)|formant|dur|vot|voice|rise|pitch|intensity|hz|bark|mel|erb|mfcc)")
@@ -44,14 +35,16 @@ _EVIDENCE_ROWS = 4
 
 def header_names(reading: Reading) -> list[str]:
     """The names that mark a row as a header."""
-    declared = [name.lower() for name in filter(None, [reading.column, *reading.dimensions])]
-    return declared or [*UTTERANCES, *SOUND_COLUMNS, *_TEXTS, "f1", "f2"]
+    return _declared(reading) or [*UTTERANCES, *SOUND_COLUMNS, *_TEXTS, "f1", "f2"]
 
 
 def names_of_no_speech(reading: Reading) -> list[str]:
-    """Those names in a header that no line of speech would have, and that so mark a text file as a table."""
-    declared = [name.lower() for name in filter(None, [reading.column, *reading.dimensions])]
-    return [*declared, *UTTERANCES, *_NAMES_OF_NO_SPEECH]
+    """Those names in a header that a line of speech is unlikely to have, and that so mark a text file as a table."""
+    return [*_declared(reading), *UTTERANCES, *_NAMES_OF_NO_SPEECH]
+
+
+def _declared(reading: Reading) -> list[str]:
+    return [name.lower() for name in (reading.column, *reading.dimensions) if name]
 
 
 def utterance_column(table: Table, reading: Reading) -> str | None:
@@ -119,7 +112,9 @@ def _has_sentences(table: Table, name: str) -> bool:
 
 def _is_bookkeeping(name: str) -> bool:
     words = re.findall(r"[^\W\d_]+", name)
-    return not _ACOUSTIC.search(name) and (not words or any(map(_BOOKKEEPING.fullmatch, words)))
+    if not words or words[-1] in ("id", "index", "number"):
+        return True
+    return not _ACOUSTIC.search(name) and any(map(_BOOKKEEPING.fullmatch, words))
 
 
 def _numbers_the_rows(table: Table, name: str) -> bool:

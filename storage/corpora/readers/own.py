@@ -71,6 +71,7 @@ def _texts(path: Path, folder: Path, reading: Reading, account: Account) -> dict
 
 
 def _from_table(name: str, table: Table, folder: Path, reading: Reading, account: Account) -> Corpus:
+    account.changes["Rows above the header left out"] += table.title_row_count
     if table.unread_sheets:
         account.notes.append(f"Sheets not read: {first_few(table.unread_sheets)}.")
     column = utterance_column(table, reading)

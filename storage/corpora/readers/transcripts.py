@@ -1,7 +1,6 @@
 """From lines of written words to arrays of phones. Each distinct word is read once."""
 
 import unicodedata
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,8 @@ from storage.corpora.reading import Reading, Scope
 from storage.text import composed, quoted
 
 NO_WORDS = "having no words"
+MAX_PHONE_TOKENS = 500_000_000
+_BLOCK_TOKENS = 50_000
 TIE_BAR = "\u0361"
 _TIE_BARS = f"\u035c{TIE_BAR}"
 _ACCENTS = r"\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
@@ -53,11 +54,12 @@ class Chunks(NamedTuple):
     @classmethod
     def of(cls, lines: Iterable[Sequence[str]]) -> "Chunks":
         position_of: dict[str, int] = defaultdict(count().__next__)
-        positions, lengths = array("i"), array("i")
+        positions: list[int] = []
+        lengths = []
         for line in lines:
-            positions.extend(map(position_of.__getitem__, line))
+            positions += map(position_of.__getitem__, line)
             lengths.append(len(line))
-        return cls(list(position_of), Ragged(np.array(positions), offsets_of(np.array(lengths))))
+        return cls(list(position_of), Ragged(np.array(positions, np.int32), offsets_of(lengths)))
 
     def text(self, line: int) -> str:
         """The chunks of a line, which is counted from 0."""
@@ -190,16 +192,27 @@ def _utterances(words: list[Word], tokens: Array, lengths: Array, source: str) -
     position_of = {symbol: code for code, symbol in enumerate(symbols)}
     code_of = {phone: position_of[symbol] for phone, symbol in symbol_of.items()}
     coded = [tuple(map(code_of.__getitem__, word.phones)) for word in words]
+    types = Ragged.from_rows(coded, PHONE_TYPE)
+    if types.lengths[tokens].sum() > MAX_PHONE_TOKENS:
+        raise InputError(f"{source} comes to more than the limit of {MAX_PHONE_TOKENS:,} phones. Use a part of it.")
     suffix_lengths = np.array([word.suffix_length for word in words], np.int32)
     marked = {phones[-length:] for phones, length in zip(coded, suffix_lengths.tolist(), strict=True) if length}
     return Utterances(
         Alphabet(symbols),
-        Ragged.from_rows(coded, PHONE_TYPE).take(tokens),
+        _taken_in_blocks(types, tokens),
         offsets_of(lengths),
         np.arange(len(lengths)),
         suffix_lengths[tokens] if marked else None,
         tuple(sorted(marked)),
     )
+
+
+def _taken_in_blocks(words: Ragged, tokens: Array) -> Ragged:
+    """The phones of each token. Taken all at once, their indices would need a dozen times their memory."""
+    blocks = [
+        words.take(tokens[start : start + _BLOCK_TOKENS]).values for start in range(0, len(tokens), _BLOCK_TOKENS)
+    ]
+    return Ragged(np.concatenate(blocks), offsets_of(words.lengths[tokens]))
 
 
 def with_vowels(utterances: Utterances, vowels: Iterable[str] | None) -> Utterances:

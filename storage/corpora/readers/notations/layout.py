@@ -1,6 +1,7 @@
 """What parts the words of a line, and what parts the phones of a word."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import regex
@@ -39,13 +40,13 @@ class Layout(NamedTuple):
             return ([line] for line in lines)
         if self.word_separator == _WIDE_GAP.pattern:
             return map(_WIDE_GAP.split, lines)
-        return (line.split(self.word_separator) for line in lines)
+        return map(str.split, lines, repeat(self.word_separator))
 
 
 def glimpse_of(lines: Sequence[str]) -> list[str]:
     """The starts of some lines from all parts of a text."""
     filled = list(filter(str.strip, lines))
-    return [composed(line[:GLIMPSE_WIDTH]).strip() for line in filled[:: len(filled) // GLIMPSE_LINES + 1]]
+    return [composed(line.strip()[:GLIMPSE_WIDTH]).strip() for line in filled[:: len(filled) // GLIMPSE_LINES + 1]]
 
 
 def _has_enclosed_lines(glimpse: list[str]) -> bool:
@@ -72,13 +73,14 @@ def find_layout(lines: Sequence[str], glimpse: list[str], notation: str, reading
 
 
 def _separators(lines: Sequence[str], glimpse: list[str], notation: str, reading: Reading, account: Account) -> Layout:
-    tag = next((tag for tag in WORD_TAGS if any(tag in line for line in lines)), None)
+    text = "\n".join(lines)
+    tag = next((tag for tag in WORD_TAGS if tag in text), None)
     if reading.format == "prepared":
         if tag:
             raise InputError(f'format is "prepared", but {tag} marks its words. Leave format out.')
         return Layout(None, " ", is_prepared=True)
 
-    separator = _word_separator(lines, glimpse, tag, notation, reading, account)
+    separator = _word_separator(text, glimpse, tag, notation, reading, account)
     if notation in WRITTEN_NOTATIONS:
         return Layout(separator)
     words = [word for line in Layout(separator).chunks(glimpse) for word in line if word.strip()]
@@ -101,9 +103,9 @@ def _separators(lines: Sequence[str], glimpse: list[str], notation: str, reading
 
 
 def _word_separator(
-    lines: Sequence[str], glimpse: list[str], tag: str | None, notation: str, reading: Reading, account: Account
+    text: str, glimpse: list[str], tag: str | None, notation: str, reading: Reading, account: Account
 ) -> str | None:
-    if reading.word_separator and any(reading.word_separator in line for line in lines):
+    if reading.word_separator and reading.word_separator in text:
         account.scopes.add(Scope.SEPARATED_WORDS)
         return reading.word_separator
     if reading.format == "tagged" and not tag:
