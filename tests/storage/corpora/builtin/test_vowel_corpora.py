@@ -5,7 +5,7 @@ from learners.errors import InputError
 from storage.corpora.builtin import english_vowels
 from storage.corpora.corpus import Account
 from tests.examples import run, value
-from tests.storage.corpora.readers.test_own_corpora import load
+from tests.storage.corpora.examples import load
 
 CLEAN = "word,consonant,f1,f2,vowel\nbee,b,,,\nbee,,300.5,2200,i\noh,,500,900.25,o\nbee,b,,,\nbee,,310,2300,i\n"
 

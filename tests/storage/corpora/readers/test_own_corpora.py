@@ -9,10 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from learners.errors import InputError
-from storage.corpora.catalogue import load_corpus
-from storage.corpora.reading import Reading
 from sweeps.spec.expectations import read_findings
 from tests.examples import command, run, value
+from tests.storage.corpora.examples import load, shown
 
 CHAT = """@UTF8
 @Begin
@@ -32,16 +31,6 @@ CHAT = """@UTF8
 @End
 """
 DICTIONARY = "look l ʊ k\nat æ t\nthe ð ə\ndog d ɔ g\ndoggy d ɔ g i\n"
-
-
-def load(folder, name, content=None, **reading):
-    if content is not None:
-        (folder / name).write_bytes(content.encode())
-    return load_corpus(name, folder, Reading(**reading))
-
-
-def shown(corpus):
-    return [" | ".join(map(" ".join, words)) for words in corpus.data.spelt()]
 
 
 @pytest.mark.parametrize(
