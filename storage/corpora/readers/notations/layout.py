@@ -54,15 +54,20 @@ def _has_enclosed_lines(glimpse: list[str]) -> bool:
     return 2 * sum(line.startswith("[") and "]" in line[-3:] for line in glimpse) > len(glimpse)
 
 
+def _letters(token: str) -> str:
+    """The token without its marks, and with one letter for two that are tied."""
+    return _NO_LETTER.sub("", _NO_PHONE.sub("", token))
+
+
 def is_one_phone(token: str) -> bool:
     """Whether a token could be one phone, as tʃ and aɪ could and ka could not."""
-    letters = _NO_LETTER.sub("", _NO_PHONE.sub("", token))
+    letters = _letters(token)
     return len(letters) <= 1 or (len(letters) <= 3 and not _SYLLABLE.search(letters))
 
 
 def are_phones(tokens: Sequence[str]) -> bool:
     """Whether the tokens are phones rather than words: most have one letter, and nearly all could be one phone."""
-    single_count = sum(len(_NO_LETTER.sub("", _NO_PHONE.sub("", token))) <= 1 for token in tokens)
+    single_count = sum(len(_letters(token)) <= 1 for token in tokens)
     return bool(tokens) and single_count >= 0.6 * len(tokens) and sum(map(is_one_phone, tokens)) >= 0.95 * len(tokens)
 
 
@@ -91,7 +96,7 @@ def _separators(lines: Sequence[str], glimpse: list[str], notation: str, reading
         account.notes.append(f'Phones are parted by "{mark}".')
         return Layout(separator, mark)
     if separator:
-        return Layout(separator, " " if _has_spaced_phones(words) else None)
+        return Layout(separator, " " if _has_spaced_phones(words, separator == tag) else None)
     if reading.format == "text" or reading.segmented or not _lacks_words(words, glimpse, reading):
         return Layout()
     if reading.segmented is False:
@@ -137,21 +142,26 @@ def _arpabet_separator(glimpse: list[str], reading: Reading) -> str | None:
 def _evident_separator(glimpse: list[str], notation: str, reading: Reading) -> str | None:
     """What parts the words, where white space only parts phones."""
     text = "\n".join(glimpse)
-    tokens = text.split()
-    for mark in _undeclared("|#", reading):
-        is_common = 2 * sum(mark in line for line in glimpse) > len(glimpse)
-        is_attached = is_common and mark not in tokens and len(tokens) > len(glimpse)
+    is_spaced = are_phones(text.split())
+    marks = [] if notation == "klattese" else _undeclared(_WORD_MARKS, reading)
+    for mark in marks:
+        line_count = sum(mark in line.split() for line in glimpse)
+        is_common = 2 * line_count >= len(glimpse)
+        # In ASCII it may be a phone, but no phone stands alone in so many utterances.
+        if line_count and is_spaced and (is_common or not is_ascii(text)):
+            return mark
+        if line_count and is_common and (is_ascii(text) or _are_short(text.split())):
+            raise InputError(f'"{mark}" may part its words. Give it as word_separator, or list it in phones or ignore.')
+    for mark in (each for each in marks if each in "|#"):
+        is_attached = 2 * sum(mark in line and " " in line for line in glimpse) > len(glimpse)
         if is_attached and not is_ascii(text) and are_phones(text.replace(mark, " ").split()):
             raise InputError(f'"{mark}" may part its words or its phones. Give word_separator, or ignore.')
-    if not are_phones(tokens):
-        return None
-    for mark in _undeclared(_WORD_MARKS, reading):
-        line_count = sum(mark in line.split() for line in glimpse)
-        # In ASCII it may be a phone, but no phone is in so many utterances.
-        least = len(glimpse) / 2 if is_ascii(text) else 1
-        if line_count >= least and notation != "klattese":
-            return mark
-    return _WIDE_GAP.pattern if _has_wide_gaps(glimpse) else None
+    return _WIDE_GAP.pattern if is_spaced and _has_wide_gaps(glimpse) else None
+
+
+def _are_short(tokens: list[str]) -> bool:
+    """Whether the tokens may be phones that are written with two letters."""
+    return sum(len(_letters(token)) <= 2 for token in tokens) >= 0.9 * len(tokens)
 
 
 def _has_wide_gaps(glimpse: list[str]) -> bool:
@@ -175,10 +185,12 @@ def _phone_mark(words: list[str], reading: Reading) -> str | None:
     return None
 
 
-def _has_spaced_phones(words: list[str]) -> bool:
+def _has_spaced_phones(words: list[str], is_tagged: bool) -> bool:
     """Whether the spaces inside words part their phones."""
     tokens = [word.replace(SYLLABLE_TAG, "").split() for word in words]
     long_words = [word for word in tokens if len(word) > 1 or not is_one_phone("".join(word))]
+    if not long_words:
+        return is_tagged
     return 2 * sum(len(word) > 1 for word in long_words) >= len(long_words)
 
 

@@ -53,6 +53,8 @@ def test_modifiers_join_their_phone_and_ascii_keeps_every_character(tmp_path, wo
         ("fɪʃ (ɪn)", "ignore", {"ignore": ("(", ")")}, "f ɪ ʃ | ɪ n"),
         ("fɪʃ # ɪn", "word_separator", {"word_separator": "#"}, "f ɪ ʃ | ɪ n"),
         ("f ɪ ʃ|ɪ n", "word_separator", {"word_separator": "|"}, "f ɪ ʃ | ɪ n"),
+        ("sh ii p | ii n", "word_separator", {"word_separator": "|"}, "sh ii p | ii n"),
+        ("tʃ aɪ | aʊ dʒ", "word_separator", {"word_separator": "|"}, "tʃ aɪ | aʊ dʒ"),
         ("tS_i_p i_n", "ignore", {"ignore": ("_",)}, "tS i p | i n"),
         ("ð ə tʃ i p f ɪ ʃ ɪ n", "segmented", {"segmented": False}, "ð ə tʃ i p f ɪ ʃ ɪ n"),
     ],
