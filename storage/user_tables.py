@@ -141,14 +141,16 @@ def table_of(path: Path, cells: Cells, known: Collection[str]) -> Table:
         header = ("", *header)
     width = len(header)
     check_cell_count(path, width * len(body))
-    if long := [position for position, row in enumerate(body) if len(row) > width and any(row[width:])]:
-        raise InputError(
-            f'{path}, row {lines[long[0]]}: it has more cells than the header. Quote any cell with "{cells.delimiter}".'
-        )
+    if set(map(len, body)) != {width}:
+        if long := [position for position, row in enumerate(body) if len(row) > width and any(row[width:])]:
+            raise InputError(
+                f"{path}, row {lines[long[0]]}: it has more cells than the header. "
+                f'Quote any cell with "{cells.delimiter}".'
+            )
+        body = [row + ("",) * (width - len(row)) for row in body]
     if header in body:
         raise InputError(f"{path}, row {lines[body.index(header)]}: it repeats the header. Remove the row.")
-    padded = [row if len(row) >= width else row + ("",) * (width - len(row)) for row in body]
-    columns = [list(map(itemgetter(index), padded)) for index in range(width)]
+    columns = [list(map(itemgetter(index), body)) for index in range(width)]
     return Table(
         path,
         _named(path, header, columns),

@@ -34,10 +34,10 @@ def utterance_lines(table: Table, column: str, reading: Reading, account: Accoun
     return lines
 
 
-def _rows_of_age(table: Table, reading: Reading, account: Account) -> list[int]:
+def _rows_of_age(table: Table, reading: Reading, account: Account) -> Sequence[int]:
     column = table.find(AGES)
     if not column or not limits_age(reading):
-        return list(range(len(table.lines)))
+        return range(len(table.lines))
     account.scopes.add(Scope.AGES)
     ages = table.numbers(column).tolist()
     rows = [row for row, age in enumerate(ages) if not math.isnan(age) and is_of_age(math.floor(age), reading)]
@@ -48,7 +48,9 @@ def _rows_of_age(table: Table, reading: Reading, account: Account) -> list[int]:
     return rows
 
 
-def _rows_of_speakers(table: Table, rows: list[int], column: str, reading: Reading, account: Account) -> list[int]:
+def _rows_of_speakers(
+    table: Table, rows: Sequence[int], column: str, reading: Reading, account: Account
+) -> Sequence[int]:
     codes, roles = _filled_cells(table, SPEAKERS, column), _filled_cells(table, ROLES, column)
     if not any(codes) and not any(roles):
         return rows
