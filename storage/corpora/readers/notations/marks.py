@@ -19,7 +19,7 @@ SYLLABLES_DROPPED = "Syllable breaks dropped"
 INVISIBLES_DROPPED = "Invisible characters dropped"
 IGNORED_DROPPED = "Marks dropped by ignore"
 
-INVISIBLE = regex.compile(r"[[\p{Default_Ignorable_Code_Point}\p{Cc}]--[\s\x1c-\x1f]]", regex.VERSION1)
+INVISIBLE = regex.compile(r"[[\p{Default_Ignorable_Code_Point}\p{Cc}]--\s]", regex.VERSION1)
 _INVISIBLE_TIE = regex.compile(r"(?<=\p{L})\u200d(?=\p{L})")  # espeak can tie with a zero-width joiner
 _IPA_LETTER = regex.compile(rf"[\u0250-\u02afˈˌːˑ{TIE_BAR}æðŋ]|(?<=[a-z])[θβχ]|[θβχ](?=[a-z])|{MODIFIERS}")
 _ALWAYS_DROPPED = {SYLLABLE_TAG: SYLLABLES_DROPPED, "ˈ": STRESS_DROPPED, "ˌ": STRESS_DROPPED}

@@ -17,6 +17,7 @@ from tests.storage.corpora.examples import load, notes, shown
         ("fɪʃ | ɪn ‖", "f ɪ ʃ | ɪ n", "Punctuation marks dropped: 2"),
         ("aɪn (en-us)fɪʃ(de)", "a ɪ n | f ɪ ʃ", "Language flags dropped: 2"),
         ("fɪ\u00adʃ \ufeffɪn", "f ɪ ʃ | ɪ n", "Invisible characters dropped: 2"),
+        ("fɪ\x1cʃ ;eword ɪn ;eword tu ;eword ði ;eword", "f ɪ ʃ | ɪ n | t u | ð i", "Invisible characters dropped: 1"),
         ("ʃa55 ni214", "ʃ a55 | n i214", "as tones: 2"),
         ("dʒ_ˈʌ_g ɪ_n", "dʒ ʌ g | ɪ n", 'Phones are parted by "_"'),
         ("dʒ ʌ g  ɪ n", "dʒ ʌ g | ɪ n", "two spaces"),
