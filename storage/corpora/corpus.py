@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -65,7 +65,7 @@ class Corpus:
     lines: Array | None = None  # of each utterance
     line_count: int | None = None  # only for plain text, whose lines an output can match
     account: Account = field(default_factory=Account)
-    talkers: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # the value of each of CORPUS_OPTIONS that it has
 
     @cached_property
     def key(self) -> int:
@@ -79,9 +79,7 @@ class Corpus:
 
     @property
     def title(self) -> str:
-        remarks = []
-        if self.talkers:
-            remarks.append(f"talkers: {self.talkers}")
+        remarks = [f"{key}: {value}" for key, value in self.options.items()]
         if self.credit.synthetic:
             remarks.append("synthetic")
         return f"{self.name} ({', '.join(remarks)})" if remarks else self.name

@@ -12,7 +12,6 @@ from learners.errors import InputError
 
 FORMATS = ("text", "tagged", "prepared", "table", "chat")
 NOTATIONS = ("ipa", "arpabet", "klattese", "spelling", "letters")
-TALKERS = ("all", "men")
 
 
 class Kind(Enum):

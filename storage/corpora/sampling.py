@@ -99,5 +99,5 @@ def _sample(corpus: Corpus, scheme: str, seed: int, size: int, replicate: int) -
 
 @lru_cache(maxsize=8)
 def _permutation(key: int, length: int) -> Array:
-    """From our own hash, because NumPy does not promise the same shuffle in every version."""
+    """The order comes from our own hash, because NumPy does not promise the same shuffle in every version."""
     return np.argsort(combine(key, np.arange(length)))

@@ -32,7 +32,7 @@ class Standing(NamedTuple):
     """What the views have even if no sweep does."""
 
     data_columns: Mapping[str, str]  # with their kinds
-    corpus_options: Sequence[str]  # those of them that tell variants of one corpus apart
+    option_columns: Sequence[str]  # those of them that tell variants of one corpus apart
     parameters: Sequence[Parameter]
     fit_tables: Sequence[FitTable]
     scripts: Sequence[str]  # of the built-in learners, run last
@@ -52,7 +52,7 @@ class Views:
             }
         )
         self.connection.execute("SET enable_progress_bar = false; CREATE SCHEMA stored; CREATE SCHEMA fits")
-        self.create_table("sweeps", _sweeps_table(store.manifest, standing.corpus_options))
+        self.create_table("sweeps", _sweeps_table(store.manifest, standing.option_columns))
 
         self._fixed = [*_IDS, *standing.data_columns]
         present = self._create_own_tables()
@@ -184,8 +184,8 @@ def _without_globs(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
-def _sweeps_table(manifest: Manifest, corpus_options: Sequence[str]) -> pa.Table:
-    texts = ["name", *corpus_options, "hash", "description", "citation", "licence"]
+def _sweeps_table(manifest: Manifest, option_columns: Sequence[str]) -> pa.Table:
+    texts = ["name", *option_columns, "hash", "description", "citation", "licence"]
     corpus = pa.struct(dict.fromkeys(texts, pa.string()) | {"synthetic": pa.bool_(), "notes": pa.list_(pa.string())})
     schema = {
         "sweep": pa.string(),

@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from learners.errors import InputError
 from storage.corpora.reading import OPTIONS, Kind
+from storage.corpora.variants import CORPUS_OPTIONS
 from storage.paths import user_path
 from sweeps.wording import printable
 
@@ -39,7 +40,9 @@ def _reading_parameters() -> list[inspect.Parameter]:
         if option.kind in _REPEATABLE:
             help += " May be repeated."
         parameters.append(_parameter(key, _TYPES.get(option.kind, str), help))
-    return [*parameters, _parameter("talkers", str, "all or men, for the built-in English vowels.")]
+    for key, variant in CORPUS_OPTIONS.items():
+        parameters.append(_parameter(key, str, f"One of {', '.join(variant.choices)}, for {variant.applies_to}."))
+    return parameters
 
 
 def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from learners.data.ragged import offsets_of
 from storage.corpora.corpus import Corpus
+from storage.corpora.variants import option_columns
 from storage.keys import key_of
 from storage.store.manifest import Parameter, SweepRecord
 from storage.store.schemas import COLUMN_TYPES, FIT_SETTINGS, ITEMS, SETTINGS, USES
 from storage.store.writer import Writer
 from storage.upkeep.history import are_related
-from sweeps.engine.software import versions
+from sweeps.engine.worker.software import versions
 from sweeps.models.columns import DATA_COLUMNS, all_parameters, fit_tables
 from sweeps.plan.plan import FitSetting, Plan
 
@@ -84,7 +85,7 @@ def _learner_files(plan: Plan) -> dict[str, str]:
 def _corpus_record(corpus: Corpus) -> dict[str, Any]:
     return corpus.credit._asdict() | {
         "name": corpus.name,
-        "talkers": corpus.talkers,
+        **option_columns(corpus.options),
         "hash": f"{corpus.key:016x}",
         "unit": corpus.example.unit,
         "phones": corpus.example.alphabet.symbols,

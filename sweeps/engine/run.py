@@ -21,11 +21,11 @@ from storage.store.writer import Writer
 from storage.upkeep.repair import mend
 from sweeps._siblings import our_packages
 from sweeps.engine.batching import Batcher, batch_seconds
-from sweeps.engine.blocks import Block, analyse_blocks, blocks_of
 from sweeps.engine.delivery import Delivery
 from sweeps.engine.progress import Progress
 from sweeps.engine.record import define
-from sweeps.engine.trials import Recipe, Shared, Unit, outcome_of, run_units
+from sweeps.engine.worker.blocks import Block, analyse_blocks, blocks_of
+from sweeps.engine.worker.trials import Recipe, Shared, Unit, outcome_of, run_units
 from sweeps.models.model import Model
 from sweeps.models.own.code import UserCode
 from sweeps.models.own.packing import Packed

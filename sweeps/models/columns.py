@@ -7,13 +7,19 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from learners.contract import Learner
 from learners.registry import LEARNERS
+from storage.corpora.variants import OPTION_COLUMNS
 from storage.store.fits import FitTable
 from storage.store.manifest import Parameter
 from storage.views.names import free_names
 from storage.views.parameters import stored_name
 
-CORPUS_OPTIONS = ("talkers",)
-DATA_COLUMNS = {"learner": "str", "corpus": "str", "talkers": "str", "scheme": "str", "seed": "int"}
+DATA_COLUMNS = {
+    "learner": "str",
+    "corpus": "str",
+    **dict.fromkeys(OPTION_COLUMNS, "str"),
+    "scheme": "str",
+    "seed": "int",
+}
 GROUPING = tuple(name for name in DATA_COLUMNS if name != "seed")
 """The columns by which settings are grouped. Each group has a reference setting, and a verdict of its own."""
 

@@ -14,6 +14,7 @@ from learners.data.ragged import Array
 from learners.errors import InputError
 from storage.corpora.corpus import Corpus
 from storage.corpora.sampling import Replicate, Sample, Size, replicate_count, samples_of, sizes_of
+from storage.corpora.variants import columns_outside_keys, option_columns
 from storage.keys import combine, key_of
 from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
 from sweeps.models.model import Model
@@ -68,22 +69,27 @@ class FitSetting:
 
     @cached_property
     def data_columns(self) -> dict[str, Any]:
-        data = {"corpus": self.corpus.name, "talkers": self.corpus.talkers, "scheme": self.scheme, "seed": self.seed}
-        return {"learner": self.model.learner.name} | data
+        names = {"learner": self.model.learner.name, "corpus": self.corpus.name}
+        return names | option_columns(self.corpus.options) | {"scheme": self.scheme, "seed": self.seed}
 
     @cached_property
     def columns(self) -> dict[str, Any]:
         return self.data_columns | self.model.values
 
+    @property
+    def _keyed_columns(self) -> dict[str, Any]:
+        left_out = columns_outside_keys(self.corpus.options)
+        return {name: value for name, value in self.columns.items() if name not in left_out}
+
     @cached_property
     def key(self) -> int:
-        return key_of(self.columns)
+        return key_of(self._keyed_columns)
 
     def setting_keys(self) -> Array:
         return with_weights(self.key, self.weights)
 
     def point_keys(self) -> Array:
-        return with_weights(key_of(self.columns | {"seed": None}), self.weights)
+        return with_weights(key_of(self._keyed_columns | {"seed": None}), self.weights)
 
     @cached_property
     def analysis_keys(self) -> Array:

@@ -8,8 +8,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learners.errors import InputError
+from storage.corpora.variants import OPTION_COLUMNS
 from storage.export import replacing
-from sweeps.models.columns import CORPUS_OPTIONS
 from sweeps.report.figures import SECTIONS, Figures
 from sweeps.robustness.digest import digests
 from sweeps.wording import cell
@@ -42,7 +42,7 @@ def _page(figures: Figures) -> str:
         tables=list(digests(figures.robustness)),
         errors=sweep.errors(MAX_ERRORS),
         record=record,
-        corpus_options=CORPUS_OPTIONS,
+        option_columns=OPTION_COLUMNS,
         versions={name: [version] for name, version in record.versions.items()} | sweep.software,
         spec=json.dumps(record.spec, ensure_ascii=False, indent=1),
         started=f"{datetime.fromtimestamp(record.started, UTC):%Y-%m-%d %H:%M} UTC",

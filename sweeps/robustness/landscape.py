@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.corpora.variants import OPTION_COLUMNS
 from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
 from storage.views.names import literal
-from sweeps.models.columns import CORPUS_OPTIONS, GROUPING
+from sweeps.models.columns import GROUPING
 from sweeps.orders.curves import Cells, Measurements
 from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, VERDICTS, find_onsets, judge
 from sweeps.query.rows import Row
@@ -87,7 +88,7 @@ class Landscape:
         self.group = {name: reference[name] for name in GROUPING}
         self.reference_row = reference
         self.condition = " AND ".join(
-            f"{name} = {literal(str(value))}" for name, value in self.group.items() if value is not None
+            f"{name} = {literal(value)}" for name, value in self.group.items() if value is not None
         )
         fit = self.sweep.rows("_metric, _sizes", "stored.fit_settings", f"AND {self.condition} LIMIT 1")[0]
         self.metric: str | None = fit["_metric"] if self.criteria.labels else None
@@ -117,7 +118,7 @@ class Landscape:
     @property
     def title(self) -> str:
         corpus = self.sweep.corpus_title(self.group["corpus"])
-        if options := {name: self.group[name] for name in CORPUS_OPTIONS if self.group[name] is not None}:
+        if options := {name: self.group[name] for name in OPTION_COLUMNS if self.group[name] is not None}:
             corpus += f" with {assignments(options)}"
         return f"{self.group['learner']} on {corpus}, {self.group['scheme']}"
 

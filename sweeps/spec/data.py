@@ -1,23 +1,24 @@
 """The [data] table of a spec: which corpora, how to read them and how to sample them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from learners.errors import InputError
-from storage.corpora.catalogue import has_talkers, load_corpora
+from storage.corpora.catalogue import load_corpora, options_of
 from storage.corpora.corpus import Corpus
-from storage.corpora.reading import OPTIONS, TALKERS, Kind, Option, Reading
+from storage.corpora.reading import OPTIONS, Kind, Option, Reading
 from storage.corpora.sampling import SCHEMES
+from storage.corpora.variants import CORPUS_OPTIONS, Variant
 from sweeps.spec.axes import as_list, axis_values, whole_number_axis
 from sweeps.validation import Section, Text, normal_text, one_of
 
 MAX_SIZES = 1_000
-MAX_INTEGER = 2**53
 
 
 def texts(value: Any) -> tuple[str, ...]:
@@ -88,39 +89,20 @@ def _field(option: Option) -> tuple[Any, Any]:
     return (annotation | None if option.default is None else annotation), option.default
 
 
-def _has_huge_integer(value: Any) -> bool:
-    """Python cannot even print the largest, so they are caught before any message quotes them."""
-    pending, seen = [value], set()
-    while pending:
-        each = pending.pop()
-        if isinstance(each, int) and abs(each) > MAX_INTEGER:
-            return True
-        if isinstance(each, Mapping | list | tuple) and id(each) not in seen:
-            seen.add(id(each))
-            pending += each.values() if isinstance(each, Mapping) else each
-    return False
+_DERIVED_FIELDS: dict[str, Any] = {key: _field(option) for key, option in OPTIONS.items()} | {
+    key: (Annotated[tuple[str, ...], _some_of(option.choices)], ()) for key, option in CORPUS_OPTIONS.items()
+}
+_DerivedKeys: Any = create_model("_DerivedKeys", __base__=Section, **_DERIVED_FIELDS)
 
 
-_READING_FIELDS: dict[str, Any] = {key: _field(option) for key, option in OPTIONS.items()}
-_ReadingKeys: Any = create_model("_ReadingKeys", __base__=Section, **_READING_FIELDS)
-
-
-class Data(_ReadingKeys):
-    """These keys, and one for each reading option."""
+class Data(_DerivedKeys):
+    """These keys, and one for each reading option and each corpus option."""
 
     corpus: Paths
-    talkers: Annotated[tuple[str, ...], _some_of(TALKERS)] = ()
     scheme: Annotated[tuple[str, ...], _some_of(SCHEMES)] = SCHEMES[:1]
     fractions: Annotated[Any, BeforeValidator(_fractions)] = None
     sizes: Annotated[Any, BeforeValidator(lambda value: sorted(whole_number_axis(value, 1)))] = None
     replicates: int = Field(32, ge=1)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _check_integers(cls, table: Any) -> Any:
-        if isinstance(table, Mapping) and (keys := [key for key in table if _has_huge_integer(table[key])]):
-            raise InputError(f"{keys[0]}: the number is too large. Give at most {MAX_INTEGER:,}.")
-        return table
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -128,8 +110,9 @@ class Data(_ReadingKeys):
             raise InputError("give fractions or sizes, not both.")
         if len(self.sizes or ()) > MAX_SIZES:
             raise InputError(f"give at most {MAX_SIZES:,} sizes.")
-        if self.talkers and not any(map(has_talkers, self.corpus)):
-            raise InputError("talkers: only the built-in English vowel corpora have them. Leave it out.")
+        for key, option in CORPUS_OPTIONS.items():
+            if getattr(self, key) and not any(key in options_of(name) for name in self.corpus):
+                raise InputError(f"{key} applies only to {option.applies_to}. Leave it out.")
         self.reading()  # it refuses options that contradict each other
         return self
 
@@ -137,11 +120,14 @@ class Data(_ReadingKeys):
         return Reading(**{key: getattr(self, key) for key in OPTIONS})
 
     @property
-    def variants(self) -> list[tuple[str, str]]:
-        """Each corpus with each group of talkers that it has."""
-        groups = self.talkers or TALKERS[:1]
-        return [(name, talkers) for name in self.corpus for talkers in (groups if has_talkers(name) else groups[:1])]
+    def variants(self) -> list[Variant]:
+        """Each corpus with each combination of the given options that it has."""
+        variants = []
+        for name in self.corpus:
+            given = {key: values for key in options_of(name) if (values := getattr(self, key))}
+            variants += [Variant(name, dict(zip(given, values, strict=True))) for values in product(*given.values())]
+        return variants
 
     def load(self, folder: Path) -> list[Corpus]:
         corpora = load_corpora(self.variants, folder, self.reading())
-        return list({(corpus.name, corpus.talkers): corpus for corpus in corpora}.values())
+        return list({(corpus.name, *corpus.options.items()): corpus for corpus in corpora}.values())

@@ -47,7 +47,7 @@ class Expect(Section):
 
 
 def read_findings(path: Path) -> list[dict[str, Any]]:
-    """From a table with the columns months, item and detected."""
+    """Reads a table with the columns months, item and detected."""
     table, findings = read_table(path, Finding.model_fields), []
     rows = zip(table.numbers("months").tolist(), table.column("item"), table.column("detected"), strict=True)
     for row, (months, item, detected) in enumerate(rows):

@@ -39,7 +39,7 @@ def header_names(reading: Reading) -> list[str]:
 
 
 def names_of_no_speech(reading: Reading) -> list[str]:
-    """Those names in a header that a line of speech is unlikely to have, and that so mark a text file as a table."""
+    """The names in a header that speech is unlikely to have, and that so mark a text file as a table."""
     return [*_declared(reading), *UTTERANCES, *_NAMES_OF_NO_SPEECH]
 
 

@@ -18,8 +18,8 @@ from learners.registry import LEARNERS
 from storage.corpora.sampling import Sample
 from storage.store.fits import FitTable
 from storage.store.schemas import MEASUREMENTS, OUTCOMES, WHOLE_SAMPLE
-from sweeps.engine.measurements import Malformed, measurement_rows
-from sweeps.engine.software import versions_json
+from sweeps.engine.worker.measurements import Malformed, measurement_rows
+from sweeps.engine.worker.software import versions_json
 from sweeps.models.own.code import UserCode, describe_error
 from sweeps.models.own.packing import Packed
 from sweeps.plan.identity import inputs_of
