@@ -1,5 +1,6 @@
 """The manual's examples run, and its references are complete."""
 
+import inspect
 import os
 import re
 import subprocess
@@ -78,3 +79,20 @@ def test_links_lead_somewhere_and_the_citation_has_this_version():
         for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), f"{path.name}: {target}"
     assert f"\nversion: {sweeps.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+def test_the_public_names_are_complete_and_the_contract_is_described():
+    assert set(sweeps.__all__) == {"InputError", "__version__", "open", "run"}.union(*sweeps._IMPORTED_LATE.values())
+    assert all(getattr(sweeps, name) for name in sweeps.__all__)
+    methods = {name for name, member in vars(sweeps.Learner).items() if inspect.isfunction(member) and name[0] != "_"}
+    members = (methods | sweeps.Learner.__class_vars__) - {"version"}
+    assert members <= set(re.findall(r"`(\w+)", page("own-learners")))
+
+
+def test_the_guide_names_every_room_and_only_paths_that_exist():
+    guide = page("architecture")
+    for package in ("sweeps", "storage", "learners"):
+        for marker in (ROOT / package).glob("*/__init__.py"):
+            assert f"{marker.parent.name}/" in guide
+    for path in re.findall(r"`((?:sweeps|storage|learners|cluster|tests|docs)/[\w./-]*)`", guide):
+        assert (ROOT / path).exists(), path

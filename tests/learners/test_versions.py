@@ -12,6 +12,7 @@ from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
 from storage.corpora.sampling import Sample
 from storage.keys import key_of
+from sweeps import AffixScorer, Clusterer, Learner, Segmenter, WordFinder, category_tables
 
 # name: version and fingerprint. When a fingerprint changes, raise the version with it.
 GOLDEN = {
@@ -38,8 +39,30 @@ def rounded(value):
     return None if value is None else f"{value:.5g}"
 
 
-def fingerprint(name):
-    learner = LEARNERS[name](**QUICK.get(name, {}))
+class Endings(AffixScorer):
+    def score(self, words, affix, is_suffix):
+        return sum(count for word, count in words.items() if word[-1:] == affix)
+
+
+class Threes(WordFinder):
+    def find_words(self, utterances, rng):
+        return [[each[start : start + 3] for start in range(0, len(each), 3)] for each in utterances]
+
+
+class Bands(Clusterer):
+    def fit(self, sample, rng):
+        return category_tables(sample, sample.values[:, 0] // 100)
+
+
+# Users' learners inherit the scoring of these bases, and their keys inherit the versions.
+BASES = {
+    Endings: ({AffixScorer: 0, Learner: 0}, "ff8e7078df34f0b9"),
+    Threes: ({WordFinder: 0, Segmenter: 0, Learner: 0}, "7c524141670861e3"),
+    Bands: ({Clusterer: 0, Learner: 0}, "395516685bffb4a8"),
+}
+
+
+def fingerprint(learner):
     is_speech = learner.takes is Utterances
     sample = Sample(0, 1, 0, 150).draw(load_corpus("nursery" if is_speech else "vowel-lexicon", Path(), Reading()).data)
     fit = learner.fit(sample, np.random.default_rng(0))
@@ -49,4 +72,10 @@ def fingerprint(name):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learners_output_is_that_of_its_version(name):
-    assert (LEARNERS[name].version, fingerprint(name)) == GOLDEN[name]
+    assert (LEARNERS[name].version, fingerprint(LEARNERS[name](**QUICK.get(name, {})))) == GOLDEN[name]
+
+
+@pytest.mark.parametrize("learner", BASES)
+def test_a_public_bases_scoring_is_that_of_its_version(learner):
+    versions = {base: vars(base)["version"] for base in learner.__mro__[1:] if issubclass(base, Learner)}
+    assert (versions, fingerprint(learner())) == BASES[learner]

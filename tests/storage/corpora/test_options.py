@@ -72,7 +72,6 @@ def test_an_option_that_cannot_apply_is_refused_by_name(tmp_path, corpus, key):
         ({"corpus": "~nobody-at-all/x"}, "home folder"),
         ({"corpus": "a" * 5_000}, "Cannot use the path"),
         ({"dictionary": "~nobody-at-all/x"}, "home folder"),
-        *(({key: 10**5_000}, f"{key}: the number is too large") for key in ["replicates", "sizes", "max_months"]),
     ],
 )
 def test_options_that_cannot_be_met_are_refused(tmp_path, keys, message):

@@ -56,6 +56,12 @@ def test_editing_the_file_invalidates_just_its_results(tmp_path, store):
     assert fit_count(results) == 27
 
 
+def test_a_new_version_of_a_base_class_recomputes(tmp_path, store, monkeypatch):
+    run(own_spec(tmp_path), store)
+    monkeypatch.setattr(sweeps.AffixScorer, "version", 1)
+    assert fit_count(run(own_spec(tmp_path), store)) == 18
+
+
 def test_a_segmenter_of_ones_own_feeds_the_affix_learner(tmp_path, store):
     (tmp_path / "threes.py").write_text(FINDER)
     results = run(small_spec(learner={"words": {"file": str(tmp_path / "threes.py"), "width": [2, 3]}}), store)

@@ -63,6 +63,10 @@ def test_spelling_that_carries_no_meaning_changes_nothing(tmp_path, text):
         (small_spec(seed=[]), "seed: the list is empty"),
         (small_spec(seed={"from": 5, "to": 1}), "range is empty"),
         (small_spec(seed=1.5), "whole numbers"),
+        *(
+            (small_spec(data={key: 10**5_000}), f"{key}: a whole number is too large")
+            for key in ["sizes", "max_months"]
+        ),
         (small_spec(expect={"findings": range(10**12)}), "more values than the limit"),
         (small_spec(name="a\0b"), "is no text"),
         (small_spec(items={"\ud800": "-z"}), "is no text"),
