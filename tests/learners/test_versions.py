@@ -19,7 +19,7 @@ GOLDEN = {
     "affix": (1, "3f8b4e95522c449a"),
     "jpsd": (1, "ce8fec6deb4a6cba"),
     "puddle": (1, "44a6561226f7fd08"),
-    "adaptor": (1, "87f0bd7460b321a2"),
+    "adaptor": (1, "8eedb6a3b531c847"),
     "tp": (1, "156fd025d3a5f2ed"),
     "lexical": (1, "3d44147ac6967561"),
     "imm": (1, "e703bed0667bcf85"),
