@@ -10,7 +10,7 @@ from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, among
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.chart import Chart, grouped, level_sql, numbers, of_group, others_at_reference
-from sweeps.report.style import BLUE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.report.style import BLUE, WIDTH, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
@@ -70,7 +70,9 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(2.6, 1 + 0.3 * len(factor.levels)))
     per_item, handles = rows[0]["item"] is not None, dict[Any, Any]()
     lines = grouped(rows, "item" if per_item else "size")
-    for number, name in enumerate([name for name in (*landscape.criteria.labels, *landscape.sizes) if name in lines]):
+    # In this order, an item has the colour of its learning curve.
+    items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items]
+    for number, name in enumerate([name for name in (*items, *landscape.sizes) if name in lines]):
         mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
         dots: Any = series(number) | {"linestyle": ""}
         if not is_upright:
@@ -111,7 +113,7 @@ def _draw_references(landscapes: dict[str, Landscape], rows: list[Row]) -> Figur
         axes.set_ylim(len(rows) - 0.5, -0.5)
         return figure
     units = " or ".join(dict.fromkeys(each.unit for each in landscapes.values()))
-    figure, axes = panel(units.capitalize(), rows[0]["metric"])
+    figure, axes = panel(units.capitalize(), rows[0]["metric"], width=WIDTH + 2)  # the legend has long titles
     handles = {title: banded_line(axes, own, "size", number) for number, (title, own) in enumerate(lines.items())}
     log_scale(axes, "x", sorted({row["size"] for row in rows}))
     legend(figure, handles)
