@@ -25,6 +25,7 @@ class Imports:
         self._path_before: list[str] = []
         self._modules: dict[str, ModuleType] = {}
         self._others: set[str] = set()  # modules of the process that are known not to be the user's
+        self._last_put: tuple[tuple[int, str] | None, list[str]] = None, []
         self.contents = dict(source.contents)  # once read, a module's text stays, whatever happens to its file
 
     @property
@@ -35,7 +36,7 @@ class Imports:
     def in_force(self) -> Iterator[None]:
         """Modules that the user's script or another learner has imported are set aside, so each is read afresh."""
         set_aside, path = self._take_users_modules(), list(sys.path)
-        sys.modules.update(self._modules)
+        self._put(self._modules)
         sys.meta_path.insert(0, self)
         self._path_before = path
         try:
@@ -45,13 +46,20 @@ class Imports:
             sys.path[:] = path
             sys.meta_path.remove(self)
             self._modules = self._take_users_modules()
-            sys.modules.update(set_aside)
+            self._put(set_aside)
 
     def _with_added_folders(self) -> list[str]:
         added = [os.path.abspath(folder) for folder in sys.path if folder not in self._path_before]
         return list(dict.fromkeys([*added, *self._added_folders]))
 
+    def _put(self, modules: dict[str, ModuleType]) -> None:
+        sys.modules.update(modules)
+        self._last_put = _state_of_modules(), list(modules)
+
     def _take_users_modules(self) -> dict[str, ModuleType]:
+        state, names = self._last_put
+        if state == _state_of_modules():  # going through every module would cost more than a small trial
+            return {name: sys.modules.pop(name) for name in names if name in sys.modules}
         places = {name: _place_of(sys.modules.get(name)) for name in sys.modules.keys() - self._others}
         # A compiled extension cannot be loaded twice, so its whole package stays.
         staying = {"__main__", "__mp_main__", "sweeps", *SIBLINGS}
@@ -169,6 +177,11 @@ def _renamed(spec: ModuleSpec | None, name: str) -> ModuleSpec | None:
     if spec:
         spec.name = name
     return spec
+
+
+def _state_of_modules() -> tuple[int, str]:
+    """It changes with every import, since a dict adds at its end."""
+    return len(sys.modules), next(reversed(sys.modules))
 
 
 def _top(name: str) -> str:
