@@ -1,7 +1,9 @@
 """A user's acoustic measurements: a table with a row for each sound."""
 
+import operator
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -60,7 +62,9 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
 
     frames, frame_of = numbered([tuple(consonants[row] or VOWEL_SLOT for row in rows) for rows in words])
     written = table.find([WORD, TOKEN])
-    spellings, spelling_of = numbered([table.columns[written][rows[0]] if written else "" for rows in words])
+    as_written = [table.columns[written][rows[0]] if written else "" for rows in words]
+    heard = [tuple((consonants[row], gold[row]) for row in rows) for rows in words]
+    spellings, spelling_of = numbered(_spelt_alike(as_written, heard, account))
     vowels = tuple(sorted({gold[row] for row in sounds} - {""}))
     if len(vowels) > MAX_ALPHABET:
         raise InputError(f"{table.path} has more than {MAX_ALPHABET:,} gold labels. Rename the column that has them.")
@@ -79,6 +83,22 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
         prior_mean=values[sounds].mean(axis=0),
         prior_scatter=values[sounds].var(axis=0) * SCATTER_PER_VARIANCE,
     )
+
+
+def _spelt_alike(spellings: list[str], heard: Sequence[tuple], account: Account) -> list[str]:
+    """Gives one spelling to words with the same sounds that differ only as "Bee", "bee." and "bee" do."""
+    words = list(zip(spellings, heard, strict=True))
+    variants: dict[tuple[str, tuple], list[str]] = defaultdict(list)
+    for spelling, sounds in dict.fromkeys(words):
+        variants[unicodedata.normalize("NFKC", spelling).lower().rstrip(".,"), sounds].append(spelling)
+    chosen = {
+        (spelling, sounds): plain if plain in found else found[0]
+        for (plain, sounds), found in variants.items()
+        for spelling in found
+    }
+    alike = [chosen[word] for word in words]
+    account.changes["Words spelt like their other tokens"] += sum(map(operator.ne, alike, spellings))
+    return alike
 
 
 def numbered(values: Sequence[Frame] | Sequence[str]) -> tuple[tuple, Array]:
