@@ -74,9 +74,8 @@ def _hear(inputs: Inputs, event: str, arguments: tuple[Any, ...], frame: FrameTy
     if not (caller and frame and given):
         return
     if caller == _BOOKKEEPER:
-        # Source that is loaded by its path passes no finder.
-        if event == "open" and frame.f_code.co_name == "get_data" and given.endswith((".py", ".pyc")):
-            inputs.note_file(source_from_cache(given) if "__pycache__" in given else given)
+        if event == "open" and frame.f_code.co_name == "get_data":
+            _hear_loading(inputs, given)
     elif event == "subprocess.Popen":
         _hear_command(inputs, arguments[1])
     elif event in _GLOBS:
@@ -93,6 +92,15 @@ def _hear(inputs: Inputs, event: str, arguments: tuple[Any, ...], frame: FrameTy
     elif event == "os.mkdir" or arguments[2] & _WRITING:
         inputs.note_output(given)
     else:
+        inputs.note_file(given)
+
+
+def _hear_loading(inputs: Inputs, given: str) -> None:
+    """A module that is loaded by its path passes no finder, so it is seen here."""
+    if given.endswith(".pyc") and "__pycache__" in given:
+        if inputs.is_own(os.path.abspath(source_from_cache(given))):
+            raise OSError("the bytecode may be stale")  # Python then reads the source
+    elif given.endswith((".py", ".pyc")):
         inputs.note_file(given)
 
 

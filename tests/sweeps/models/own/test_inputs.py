@@ -1,5 +1,6 @@
 """All that a user's learner imports or opens is part of its trials' identity."""
 
+import os
 import pickle
 import shutil
 import subprocess
@@ -102,6 +103,7 @@ def put(path, number):
         pq.write_table(pa.table({"n": [number]}), path)
     else:
         path.write_text(f"N = {number}" if path.suffix == ".py" else str(number))
+    os.utime(path, (1e9, 1e9))  # as if every edit fell within one second
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -110,12 +112,13 @@ def test_an_edit_recomputes_and_a_wider_grid_mixes_nothing(tmp_path, store, monk
     folder = tmp_path / "project"
     put(folder / edited, 3)
     monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
     assert scores(run(project(folder, number, **parts), store)) == [3]
     before = files_in(store)
     run(folder / "spec.toml", store)
     assert files_in(store) == before
 
-    put(folder / edited, 5)  # of the same size, within the second
+    put(folder / edited, 5)
     assert scores(run(project(folder, number, scales="[1, 2]", **parts), store)) == [5, 10]
     put(folder / edited, 3)
     results = run(project(folder, number, **parts), store)
