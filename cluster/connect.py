@@ -20,7 +20,7 @@ AUTO = "auto"
 def ray_pool(cpus: int | None, address: str | None, packages: Sequence[Path]) -> Iterator[Pool]:
     """A pool on the cluster at the address, whose workers are sent the packages, or else on a private Ray."""
     connection: AbstractContextManager[None]
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if has_joined():
         _check_joined(address)
         connection = nullcontext()  # the caller's own, and theirs to close
     elif address:
@@ -32,6 +32,11 @@ def ray_pool(cpus: int | None, address: str | None, packages: Sequence[Path]) ->
 
         with closing(RayPool()) as pool:
             yield pool
+
+
+def has_joined() -> bool:
+    """Whether this process is in a Ray cluster already. Asking does not import Ray."""
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def runtime_environment(packages: Sequence[Path]) -> dict[str, Any]:

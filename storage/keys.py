@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,11 @@ def _keeps_old_behaviour(field: dataclasses.Field, value: Any) -> bool:
 def combine(keys: Array | int, others: Array | int) -> Array:
     """Makes a key of each pair of keys, a whole array at a time."""
     return _scramble(_scramble(np.array(keys, np.uint64, ndmin=1)) ^ np.asarray(others, np.uint64))
+
+
+def concatenated(keys: Iterable[Array]) -> Array:
+    """The keys of all these arrays, of which there may be none."""
+    return np.concatenate([np.empty(0, np.uint64), *keys])
 
 
 def _scramble(x: Array) -> Array:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import learners
+from learners.kernels.numba_cache import numba_cache_in
 from learners.user_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,10 +46,8 @@ class _Deferred:
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
         folder = _kernel_folder() if self._cached else None
         if folder:
-            users_folder = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(folder)
-            compiled.enable_caching()
-            numba.config.CACHE_DIR = users_folder
+            with numba_cache_in(folder):
+                compiled.enable_caching()
         return compiled
 
     def __call__(self, *arguments: Any) -> Any:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
 from learners.errors import InputError, suggest
+from storage.keys import combine
 from storage.paths import user_path
 from storage.store.bucket import Bucket
 from storage.store.folder import Folder, Place, md5_of
@@ -21,7 +22,7 @@ from storage.store.schemas import SHARED_TABLES, SWEEP_TABLES, WHOLE_SAMPLE
 
 Location = str | os.PathLike[str]
 DATA = "data"
-DATA_FILE = re.compile(rf"{DATA}/(?P<table>.+)-(?P<id>[0-9a-f]{{32}})\.parquet")
+DATA_FILE = re.compile(rf"{DATA}/.+-[0-9a-f]{{32}}\.parquet")
 MAX_BYTES_CHECKED_FOR_QUERIES = 250_000_000
 
 
@@ -187,6 +188,11 @@ def _with_later_columns(rows: pa.Table, table: str, columns: Sequence[str] | Non
         if name not in rows.column_names:
             rows = rows.append_column(schema.field(name), pa.nulls(len(rows), schema.field(name).type))
     return rows.select(wanted)
+
+
+def pairs_in(rows: pa.Table) -> Array:
+    """A key for each row's trial and item."""
+    return combine(rows["trial"].to_numpy(), rows["item"].to_numpy())
 
 
 def is_fit(outcomes: pa.Table) -> Array:

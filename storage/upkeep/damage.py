@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.keys import concatenated
 from storage.store.manifest import Segment, SweepRecord
 from storage.store.reader import Store, is_fit
 from storage.store.schemas import KEY, SHARED_TABLES
@@ -112,5 +113,4 @@ def _sound_rows(store: Store, segment: Segment, damaged: Collection[str]) -> dic
 def _trials_without(store: Store, fit_tables: set[str]) -> Array:
     """The trials of the sweeps that have none of these tables."""
     sweeps = [sweep for sweep in store.manifest.sweeps.values() if sweep.files]
-    trials = [_trials_of(store, sweep) for sweep in sweeps if fit_tables.isdisjoint(sweep.fit_tables)]
-    return np.concatenate([np.empty(0, np.uint64), *trials])
+    return concatenated(_trials_of(store, sweep) for sweep in sweeps if fit_tables.isdisjoint(sweep.fit_tables))

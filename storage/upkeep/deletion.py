@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.keys import concatenated
 from storage.store.folder import DiskFull
 from storage.store.manifest import SPARE_MANIFEST, EarlierSweep, Segment
 from storage.store.reader import DamagedFile, Store
@@ -89,8 +90,8 @@ def _unwanted(store: Store, name: str, gone: list[Segment]) -> _Unwanted | None:
     if not all(others):
         return None
     try:
-        wanted_trials = _joined([store.keys_in(files["uses"], "trial") for files in others])
-        wanted_analyses = _joined([store.keys_in(files["settings"], "_analysis") for files in others])
+        wanted_trials = concatenated([store.keys_in(files["uses"], "trial") for files in others])
+        wanted_analyses = concatenated([store.keys_in(files["settings"], "_analysis") for files in others])
     except DamagedFile:
         return None
     own = []
@@ -101,11 +102,7 @@ def _unwanted(store: Store, name: str, gone: list[Segment]) -> _Unwanted | None:
         with suppress(DamagedFile):
             outcomes = store.read_file(file, ["sweep", "trial"])
             own.append(outcomes.filter(pc.field("sweep") == name)["trial"].to_numpy())
-    return _Unwanted(pa.array(np.setdiff1d(_joined(own), wanted_trials), KEY), pa.array(wanted_analyses, KEY))
-
-
-def _joined(keys: list[Array]) -> Array:
-    return np.concatenate([np.empty(0, np.uint64), *keys])
+    return _Unwanted(pa.array(np.setdiff1d(concatenated(own), wanted_trials), KEY), pa.array(wanted_analyses, KEY))
 
 
 def _key_column(table: str) -> str:

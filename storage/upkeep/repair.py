@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from learners.data.ragged import Array
-from storage.keys import combine
-from storage.store.manifest import MANIFEST, SPARE_MANIFEST, Manifest, Segment
-from storage.store.reader import Location, NoManifest, Store
+from storage.keys import combine, concatenated
+from storage.store.manifest import Manifest, Segment
+from storage.store.reader import Location, NoManifest, Store, pairs_in
 from storage.store.schemas import WHOLE_SAMPLE
 from storage.store.writer import Writer
 from storage.upkeep.damage import drop_damaged, is_complete
-from storage.upkeep.unlisted import Unlisted, pairs_in
+from storage.upkeep.unlisted import Unlisted
 
 
 class Mended(NamedTuple):
@@ -23,17 +23,16 @@ class Mended(NamedTuple):
 
 def mend(writer: Writer) -> Mended:
     """What every run does first: gives up damaged results, and takes in whole ones that are not listed."""
-    before = writer.manifest.model_copy(deep=True)
     if writer.faulty_manifests():
         writer.publish()
     damaged = drop_damaged(writer)
     segments = Unlisted(writer).segments()
     _adopt(writer, segments)
-    for name, record in writer.manifest.sweeps.items():
-        if record.files and "record" not in record.files:  # format 1 had none
-            writer.write_record(name, record)
-    before.revision = writer.manifest.revision
-    if writer.manifest != before:
+    sweeps = writer.manifest.sweeps
+    unrecorded = [name for name, record in sweeps.items() if record.files and "record" not in record.files]
+    for name in unrecorded:  # format 1 had no such file
+        writer.write_record(name, sweeps[name])
+    if damaged or segments or unrecorded:
         writer.publish()
     return Mended(damaged, sum(map(len, segments)))
 
@@ -51,8 +50,8 @@ class _Rebuilder(Writer):
 def repair(location: Location) -> tuple[Mended, list[str]]:
     """Mends the store, and lists again each sweep whose files are there. Also returns those sweeps' names."""
     with _Rebuilder(location).writing() as writer:
-        for name in (MANIFEST, SPARE_MANIFEST):
-            if writer.faulty_manifests().get(name) == "damaged":  # a person may still get a spec out of it
+        for name, fault in writer.faulty_manifests().items():
+            if fault == "damaged":  # a person may still get a spec out of it
                 writer.folder.write(f"{name}.damaged", writer.folder.read(name) or b"")
         # Sweeps come first, so that no published manifest lacks them and a kill leaves the repair to be done again.
         found = list(Unlisted(writer).sweeps())
@@ -72,7 +71,7 @@ def _adopt(writer: Writer, segments: list[Segment]) -> None:
     """Lists each result once. A merged segment and its parts hold the same rows, and a trial may have been repeated."""
     if not segments:
         return
-    stored = np.concatenate([np.empty(0, np.uint64), *(_results_in(writer, each) for each in writer.manifest.segments)])
+    stored = concatenated(_results_in(writer, each) for each in writer.manifest.segments)
     results = [_results_in(writer, segment) for segment in segments]
     for segment, keys in sorted(zip(segments, results, strict=True), key=lambda each: -len(each[1])):
         is_repeated = np.isin(keys, stored)

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
-from storage.keys import combine
 from storage.store.folder import md5_of
 from storage.store.manifest import Manifest, Segment, StoredFile
-from storage.store.reader import DATA, DATA_FILE, Store, is_fit, table_of
+from storage.store.reader import DATA, DATA_FILE, Store, is_fit, pairs_in, table_of
 from storage.store.schemas import SWEEP_TABLES
 from storage.store.writer import SIBLINGS
 from storage.upkeep.history import recorded
@@ -62,14 +61,14 @@ class Unlisted:
         """The groups of results that were written together, and of which no file is lost."""
         segments: list[Segment] = []
         of_format_1 = []
-        for table in ("outcomes", "analyses"):
-            for file, siblings in self._of_table(table):
-                if siblings is None and table == "outcomes":
-                    of_format_1.append(file)
-                elif table == "analyses" and "outcomes" not in (siblings or []):
-                    segments.append({table: file})
-                elif table == "outcomes" and (segment := self._with_siblings(file, siblings or [])):
-                    segments.append(segment)
+        for file, siblings in self._of_table("outcomes"):
+            if siblings is None:
+                of_format_1.append(file)
+            elif segment := self._with_siblings(file, siblings):
+                segments.append(segment)
+        for file, siblings in self._of_table("analyses"):
+            if "outcomes" not in (siblings or []):
+                segments.append({"analyses": file})
         return segments + list(self._regrouped(of_format_1))
 
     def _with_siblings(self, outcomes: StoredFile, siblings: list[str]) -> Segment | None:
@@ -122,8 +121,3 @@ class Unlisted:
             for row in self._store.read_file(file, ["trial", "tables"]).to_pylist():
                 tables[row["trial"]].update(row["tables"])
         return tables
-
-
-def pairs_in(rows: pa.Table) -> Array:
-    """A key for each row's trial and item."""
-    return combine(rows["trial"].to_numpy(), rows["item"].to_numpy())

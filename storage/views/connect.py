@@ -16,10 +16,9 @@ from storage.store.manifest import Manifest, Parameter, StoredFile
 from storage.store.reader import Store
 from storage.store.schemas import COLUMN_TYPES, SHARED_TABLES, SWEEP_TABLES
 from storage.views.fit_tables import FitView
-from storage.views.names import OWN_VIEWS, SAMPLE_COLUMNS, folded, free_names, identifier, literal
+from storage.views.names import ID_COLUMNS, OWN_VIEWS, SAMPLE_COLUMNS, folded, free_names, identifier, literal
 from storage.views.parameters import parameter_columns
 
-_IDS = ("sweep", "setting", "point")
 # A view or table macro in no private schema.
 _PUBLIC = re.compile(
     r".*?CREATE (?:OR REPLACE )?(?:VIEW|MACRO) (?P<name>\w+)(?:\((?P<argument>\w+)\) AS TABLE| AS)\s(?P<body>.*)",
@@ -54,7 +53,7 @@ class Views:
         self.connection.execute("SET enable_progress_bar = false; CREATE SCHEMA stored; CREATE SCHEMA fits")
         self.create_table("sweeps", _sweeps_table(store.manifest, standing.option_columns))
 
-        self._fixed = [*_IDS, *standing.data_columns]
+        self._fixed = [*ID_COLUMNS, *standing.data_columns]
         present = self._create_own_tables()
         stored = [each for sweep in store.manifest.sweeps.values() for each in sweep.parameters]
         self.parameters = parameter_columns(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from storage.store.fits import FitTable
-from storage.views.names import folded, free_names, identifier, literal
-from storage.views.parameters import sort_of
+from storage.views.names import free_names, identifier, literal
+from storage.views.parameters import column_identity
 
 
 class FitView:
@@ -14,7 +14,7 @@ class FitView:
         self._columns: dict[tuple[str, str], tuple[str, str]] = {}  # by identity: the first one's name and kind
         for table in versions:
             for column, kind in table.columns.items():
-                self._columns.setdefault(_identity(column, kind), (column, kind))
+                self._columns.setdefault(column_identity(column, kind), (column, kind))
         names = free_names([column for column, _ in self._columns.values()], [*taken, "trial"])
         self._names = dict(zip(self._columns, names, strict=True))
 
@@ -31,7 +31,7 @@ class FitView:
         selections = []
         for table in self._versions:
             columns = [
-                f"{identifier(column)} AS {identifier(self._names[_identity(column, kind)])}"
+                f"{identifier(column)} AS {identifier(self._names[column_identity(column, kind)])}"
                 for column, kind in table.columns.items()
             ]
             selections.append(f"SELECT trial, {', '.join(columns)} FROM stored.{identifier(table.id)}")
@@ -49,10 +49,6 @@ class FitView:
             ) USING (sweep, _fit_setting)
             JOIN (SELECT trial AS _trial, {shown} FROM fits.{identifier(self._name)} AS fit) USING (_trial)
         """
-
-
-def _identity(column: str, kind: str) -> tuple[str, str]:
-    return folded(column), sort_of(kind)
 
 
 def _as_running_text(stored: str, kind: str) -> str:

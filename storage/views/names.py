@@ -7,6 +7,7 @@ import string
 from collections.abc import Iterable
 
 PREFIX = "learner_"
+ID_COLUMNS = ("sweep", "setting", "point")
 SAMPLE_COLUMNS = ("fraction", "size", "replicate")
 OWN_VIEWS = (
     *("settings", "reference_settings", "scores", "curves", "onsets", "orders", "trials", "sweeps"),

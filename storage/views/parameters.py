@@ -12,9 +12,9 @@ from storage.views.names import folded, free_names, identifier
 _SQL_TYPES = {"bool": "BOOLEAN", "int": "BIGINT", "float": "DOUBLE", "weight": "DOUBLE", "str": "VARCHAR"}
 
 
-def sort_of(kind: str) -> str:
-    """Kinds of one sort can share a column."""
-    return "number" if kind in ("int", "float", "weight") else kind
+def column_identity(name: str, kind: str) -> tuple[str, str]:
+    """Values with the same identity share a column."""
+    return folded(name), "number" if kind in ("int", "float", "weight") else kind
 
 
 def stored_name(name: str, kind: str) -> str:
@@ -63,4 +63,4 @@ def parameter_columns(
 
 
 def _identity(parameter: Parameter) -> tuple[str, str]:
-    return folded(parameter.name), sort_of(parameter.kind)
+    return column_identity(parameter.name, parameter.kind)

@@ -1,6 +1,5 @@
 """Computes what the store lacks. Resuming, extending and retrying are all this one operation."""
 
-import json
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from cluster.connect import ray_pool
+from cluster.connect import has_joined, ray_pool
 from cluster.events import CRASHED, LOST_NODE, ClusterError, Done, InlinePool, Lost, Pool
 from learners.data.ragged import Array
 from learners.errors import InputError
@@ -31,7 +30,7 @@ from sweeps.models.own.code import UserCode
 from sweeps.models.own.packing import Packed
 from sweeps.plan.backlog import Backlog, sweep_key
 from sweeps.plan.estimate import analysis_seconds
-from sweeps.plan.identity import Identities, inputs_of
+from sweeps.plan.identity import Identities
 from sweeps.plan.plan import FitSetting, Plan, Trial
 from sweeps.plan.reference import reference_keys
 from sweeps.wording import listed_few, plural, printable
@@ -89,7 +88,7 @@ class _Run:
         self._identities = Identities(asked, writer)
         self._plan = self._identities.plan()
         # A Ray that the caller started may reach other machines.
-        is_private = not options.address and not ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+        is_private = not options.address and not has_joined()
         self._delivery = Delivery(self._plan.codes, self._identities, shares_disk=is_private)
         self._recipes = cache(_recipes_of)
 
@@ -190,9 +189,7 @@ class _Run:
 
     def _record_failure(self, shared: Shared, unit: Unit, error: str, is_lasting: bool) -> None:
         """Stores the outcome of a trial that no worker reported on."""
-        outcome = outcome_of(shared, unit, error, is_lasting)
-        if codes := self._plan.trials[unit.key].model.codes:
-            outcome |= {"origin": unit.origin, "files": json.dumps(inputs_of(codes), sort_keys=True)}
+        outcome = outcome_of(shared, unit, self._plan.trials[unit.key].model.codes, error, is_lasting)
         items = [WHOLE_SAMPLE] if WHOLE_SAMPLE in unit.items else unit.items
         self._writer.add({"outcomes": pa.Table.from_pylist([outcome | {"item": item} for item in items], OUTCOMES)})
 

@@ -10,7 +10,7 @@ from learners.registry import LEARNERS
 from storage.corpora.variants import OPTION_COLUMNS
 from storage.store.fits import FitTable
 from storage.store.manifest import Parameter
-from storage.views.names import free_names
+from storage.views.names import ID_COLUMNS, free_names
 from storage.views.parameters import stored_name
 
 DATA_COLUMNS = {
@@ -80,7 +80,7 @@ def parameters_of(learners: tuple[type[Learner], ...]) -> list[dict[str, Paramet
     for stage, learner in reversed(list(enumerate(learners))):
         wanted += [(stage, field, prefix + field) for field in learner.model_fields]
         prefix += f"{learner.front_end}_"
-    names = free_names([name for _, _, name in wanted], ["sweep", "setting", "point", *DATA_COLUMNS])
+    names = free_names([name for _, _, name in wanted], [*ID_COLUMNS, *DATA_COLUMNS])
 
     stages: list[dict[str, Parameter]] = [{} for _ in learners]
     for (stage, field, _), name in zip(wanted, names, strict=True):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from learners.data.ragged import Array, offsets_of
 from learners.kernels.tableaux import Competitions, weighted_sums
 from storage.keys import combine
-from storage.store.reader import Store
+from storage.store.reader import Store, pairs_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Measurements:
             "measurements",
             where=lambda part: pc.and_(pc.equal(part["metric"], metric), pc.is_in(part["trial"], wanted)),
         )
-        keys = combine(table["trial"].to_numpy(), table["item"].to_numpy())
+        keys = pairs_in(table)
         rows = np.argsort(keys)
         # One more of each, for a key that is past the last.
         self._keys, self._rows = np.append(keys[rows], np.uint64(2**64 - 1)), np.append(rows, 0)

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import combine, key_of
-from storage.store.reader import Store, is_fit
+from storage.keys import combine, concatenated, key_of
+from storage.store.reader import Store, is_fit, pairs_in
 from storage.store.schemas import WHOLE_SAMPLE
 from sweeps.plan.plan import FitSetting, Plan, Trial
 
@@ -35,7 +35,7 @@ class Backlog:
         wanted = np.ones((len(self._keys), len(self._items)), bool)
         wanted[~np.isin(self._keys, np.concatenate([each.trials for each in plan.fit_settings])), 1:] = False
         pairs = combine(self._keys[:, None], self._items[None, :])
-        tried = combine(self._outcomes["trial"].to_numpy(), self._outcomes["item"].to_numpy())
+        tried = pairs_in(self._outcomes)
         succeeded = self._outcomes["error"].is_null().to_numpy()
         stands = pc.equal(self._outcomes["failed_for"], sweep_key).fill_null(False).to_numpy()
         self._lacking = wanted & ~is_among(pairs, tried[succeeded])
@@ -74,7 +74,7 @@ class Backlog:
         if not self._plan.items:
             return
         everyone = [each for each in self.plan.fit_settings if each.metric]
-        keys = np.concatenate([np.empty(0, np.uint64), *(each.analysis_keys for each in everyone)])
+        keys = concatenated(each.analysis_keys for each in everyone)
         is_new = np.zeros(len(keys), bool)
         is_new[np.unique(keys, return_index=True)[1]] = True  # seeds share the analysis of a whole corpus
         is_new &= ~is_among(keys, self._store.read("analyses", ["analysis"])["analysis"].to_numpy())

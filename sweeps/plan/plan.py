@@ -131,7 +131,7 @@ class Plan:
         """The code of each learner that is the user's own, by the learner's name."""
         return {name: code for model in self.models for name, code in model.codes.items()}
 
-    @property
+    @cached_property
     def key(self) -> int:
         """A key for all that the sweep shows. One analysis key stands for a fit setting's trials and criteria."""
         return key_of(self.spec.written, [(each.key, int(each.analysis_keys[0])) for each in self.fit_settings])

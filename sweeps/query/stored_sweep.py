@@ -11,7 +11,7 @@ import duckdb
 from storage.store.reader import Store
 from storage.views.connect import Views
 from storage.views.names import folded, identifier, literal
-from storage.views.parameters import ParameterColumn, sort_of
+from storage.views.parameters import ParameterColumn, column_identity
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, rows_of
 from sweeps.wording import assignments, listed_few, plural, printable
@@ -53,11 +53,11 @@ class StoredSweep:
 
     def column_of(self, parameter: str, kind: str) -> str:
         """The setting column of a parameter, which the sweep's record knows by this name."""
-        wanted = folded(parameter), sort_of(kind)
+        wanted = column_identity(parameter, kind)
         return next(
             column.name
             for column in self.parameters
-            if any((folded(each.name), sort_of(each.kind)) == wanted for each in column.parameters)
+            if any(column_identity(each.name, each.kind) == wanted for each in column.parameters)
         )
 
     @cached_property

@@ -70,9 +70,9 @@ def run_units(shared: Shared, units: Iterable[Unit]) -> Tables:
     }
 
 
-def outcome_of(shared: Shared, unit: Unit, error: str | None = None, is_lasting: bool = False) -> Row:
+def outcome_of(shared: Shared, unit: Unit, codes: Mapping[str, UserCode], error: str | None, is_lasting: bool) -> Row:
     """The columns that do not depend on the item, or on a worker's having reported back."""
-    return {
+    outcome: Row = {
         "trial": unit.key,
         "error": error,
         "failed_for": shared.sweep_key if error and is_lasting else None,
@@ -81,6 +81,9 @@ def outcome_of(shared: Shared, unit: Unit, error: str | None = None, is_lasting:
         "estimate": unit.expected_seconds,
         "finished": time.time(),
     }
+    if codes:
+        outcome |= {"origin": unit.origin, "files": json.dumps(inputs_of(codes), sort_keys=True)}
+    return outcome
 
 
 class _Rows:
@@ -182,13 +185,11 @@ class _Trial:
         message = None
         if error:
             message = str(error) if isinstance(error, Malformed) else describe_error(error, self._at_work)
-        outcome = outcome_of(self._shared, self._unit, message, not isinstance(error, PASSING_ERRORS)) | {
+        outcome = outcome_of(self._shared, self._unit, self._codes, message, not isinstance(error, PASSING_ERRORS)) | {
             "seconds": time.perf_counter() - self._started,
             "node": socket.gethostname(),
             "versions": versions_json(self._codes.values()),
         }
-        if self._codes:
-            outcome |= {"origin": self._unit.origin, "files": json.dumps(inputs_of(self._codes), sort_keys=True)}
         self._rows.outcomes += [outcome | {"item": item} for item in items]
 
 

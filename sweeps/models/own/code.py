@@ -15,7 +15,8 @@ from typing import Any
 
 from learners.contract import Learner
 from learners.errors import InputError
-from learners.kernels.users_cache import numba_cache_named
+from learners.kernels.numba_cache import numba_cache_in
+from learners.user_cache import cache_folder
 from sweeps.models.own.imports import Imports
 from sweeps.models.own.inputs import MODULE, PATTERN, Inputs, digest_of, file_digest, is_firm, listing_digest
 from sweeps.models.own.mentions import Mentions, named_files
@@ -52,7 +53,7 @@ class UserCode:
         """Every call into the code goes through this, so that its imports work and its reading is seen."""
         with ExitStack() as stack:
             if self._numba_cache:
-                stack.enter_context(numba_cache_named(self._numba_cache))
+                stack.enter_context(numba_cache_in(cache_folder("kernels", self._numba_cache)))
             if self.site.copy or not self.source.shares_disk:
                 stack.enter_context(chdir(self.site.here(self.source.working_folder)))
             stack.enter_context(self.imports.in_force())
@@ -124,6 +125,7 @@ class UserCode:
 
     @cached_property
     def _numba_cache(self) -> str | None:
+        """A folder's name. Numba's own cache would miss a change to a callee in another file, or to a table."""
         mentions = self._mentioned()
         if "numba" not in mentions.libraries:
             return None
