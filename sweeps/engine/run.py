@@ -14,7 +14,7 @@ from cluster.connect import has_joined, ray_pool
 from cluster.events import CRASHED, LOST_NODE, ClusterError, Done, InlinePool, Lost, Pool
 from learners.data.ragged import Array
 from learners.errors import InputError
-from storage.store.reader import FitReader, Location
+from storage.store.reader import Location
 from storage.store.schemas import OUTCOMES, WHOLE_SAMPLE
 from storage.store.writer import Writer
 from storage.upkeep.repair import mend
@@ -23,6 +23,7 @@ from sweeps.engine.batching import Batcher, batch_seconds
 from sweeps.engine.delivery import Delivery
 from sweeps.engine.progress import Progress
 from sweeps.engine.record import define
+from sweeps.engine.stored_fits import FitReader
 from sweeps.engine.worker.blocks import Block, analyse_blocks, blocks_of
 from sweeps.engine.worker.trials import Recipe, Shared, Unit, outcome_of, run_units
 from sweeps.models.model import Model
