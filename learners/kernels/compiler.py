@@ -4,15 +4,11 @@ Compiled code cannot allocate: its caller in Python does. That frees it from ref
 would cost more than the arithmetic wherever a named tuple of arrays is passed on.
 """
 
-import hashlib
 from collections.abc import Callable
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
-import learners
-from learners.kernels.numba_cache import numba_cache_in
-from learners.user_cache import cache_folder
+from learners.kernels.numba_cache import load_or_compile
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,10 +40,10 @@ class _Deferred:
         import numba
 
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
-        folder = _kernel_folder() if self._cached else None
-        if folder:
-            with numba_cache_in(folder):
-                compiled.enable_caching()
+        if self._cached and not numba.config.DISABLE_JIT:
+            compiled._compiler.compile = partial(load_or_compile, compiled, compiled._compiler.compile)
+            # It would search every installed package for extensions of Numba, which a real compilation does anyway.
+            compiled._compilation_chain_init_hook = lambda: None
         return compiled
 
     def __call__(self, *arguments: Any) -> Any:
@@ -57,14 +53,3 @@ class _Deferred:
     def _numba_type_(self) -> Any:
         """Tells Numba the type of this object when another kernel names it."""
         return self._compiled._numba_type_
-
-
-@cache
-def _kernel_folder() -> Path | None:
-    """The folder is named by all our sources, since Numba itself misses a change to a callee in another file."""
-    return cache_folder("kernels", source_digest(Path(learners.__path__[0])))
-
-
-def source_digest(package: Path) -> str:
-    sources = sorted(package.rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]

@@ -11,7 +11,8 @@ from typing import Any
 def time_limit(seconds: float | None) -> Iterator[None]:
     """Ends the process if the block takes longer than this.
 
-    The clock starts afresh after Numba compiles, or a short limit would never let it finish.
+    The clock starts afresh after Numba compiles or waits for a process that does, or a short limit would never let
+    it finish.
     """
     if not seconds:
         yield
