@@ -1,5 +1,6 @@
 """Removing a sweep, and what only it used. This has to work on a full disk."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,23 +9,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import concatenated
 from storage.store.folder import DiskFull
 from storage.store.manifest import SPARE_MANIFEST, EarlierSweep, Segment
 from storage.store.reader import DamagedFile, Store
-from storage.store.schemas import KEY
 from storage.store.writer import Writer
 from storage.upkeep.history import are_related, earlier_sweeps, record_of
+from storage.upkeep.key_sets import KeySet
 
 
 class _Unwanted(NamedTuple):
-    trials: pa.Array
-    wanted_analyses: pa.Array
+    own_trials: KeySet
+    wanted_trials: KeySet
+    wanted_analyses: KeySet
 
-    def is_kept(self, table: str, keys: pa.ChunkedArray) -> pa.ChunkedArray:
+    def is_kept(self, table: str, column: pa.ChunkedArray) -> Array:
+        keys = column.to_numpy()
         if table == "analyses":
-            return pc.is_in(keys, self.wanted_analyses)
-        return pc.invert(pc.is_in(keys, self.trials))
+            return self.wanted_analyses.holds(keys)
+        return self.wanted_trials.holds(keys) | ~self.own_trials.holds(keys)
 
 
 def delete_sweep(writer: Writer, name: str) -> None:
@@ -90,19 +92,21 @@ def _unwanted(store: Store, name: str, gone: list[Segment]) -> _Unwanted | None:
     if not all(others):
         return None
     try:
-        wanted_trials = concatenated([store.keys_in(files["uses"], "trial") for files in others])
-        wanted_analyses = concatenated([store.keys_in(files["settings"], "_analysis") for files in others])
+        wanted_trials = KeySet(store.keys_in(files["uses"], "trial") for files in others)
+        wanted_analyses = KeySet(store.keys_in(files["settings"], "_analysis") for files in others)
     except DamagedFile:
         return None
-    own = []
+    return _Unwanted(KeySet(_own_trials(store, name, gone)), wanted_trials, wanted_analyses)
+
+
+def _own_trials(store: Store, name: str, gone: list[Segment]) -> Iterator[Array]:
     for files in filter(None, gone):
         with suppress(DamagedFile):
-            own.append(store.keys_in(files["uses"], "trial"))
+            yield store.keys_in(files["uses"], "trial")
     for file in store.manifest.files("outcomes"):
         with suppress(DamagedFile):
             outcomes = store.read_file(file, ["sweep", "trial"])
-            own.append(outcomes.filter(pc.field("sweep") == name)["trial"].to_numpy())
-    return _Unwanted(pa.array(np.setdiff1d(concatenated(own), wanted_trials), KEY), pa.array(wanted_analyses, KEY))
+            yield outcomes.filter(pc.field("sweep") == name)["trial"].to_numpy()
 
 
 def _key_column(table: str) -> str:
@@ -112,7 +116,7 @@ def _key_column(table: str) -> str:
 def _kept_rows(store: Store, segment: Segment, unwanted: _Unwanted) -> Array:
     """Whether each of the segment's outcomes and analyses stays. Every other row follows its outcome."""
     masks = [
-        unwanted.is_kept(table, store.read_file(segment[table], [_key_column(table)])[0]).to_numpy()
+        unwanted.is_kept(table, store.read_file(segment[table], [_key_column(table)])[0])
         for table in ("outcomes", "analyses")
         if table in segment
     ]

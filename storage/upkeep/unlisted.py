@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
@@ -19,6 +20,7 @@ from storage.store.reader import DATA, DATA_FILE, Store, is_fit, pairs_in, table
 from storage.store.schemas import SWEEP_TABLES
 from storage.store.writer import SIBLINGS
 from storage.upkeep.history import recorded
+from storage.upkeep.key_sets import KeySet
 
 
 class _Found(NamedTuple):
@@ -38,8 +40,10 @@ class Unlisted:
         if name not in self._found:
             content = self._store.folder.read(name) or b""
             try:
-                rows = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read()
-                siblings = json.loads((rows.schema.metadata or {}).get(SIBLINGS, "null"))
+                file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+                for group in range(file.num_row_groups):
+                    file.read_row_group(group)
+                siblings = json.loads((file.schema_arrow.metadata or {}).get(SIBLINGS, "null"))
                 self._found[name] = _Found(StoredFile(name=name, size=len(content), md5=md5_of(content)), siblings)
             except (OSError, ValueError, pa.ArrowException):
                 self._found[name] = None
@@ -85,13 +89,13 @@ class Unlisted:
         if not outcome_files:
             return
         unclaimed = self._format_1_results()
-        tables_of_trial = self._tables_of_trials()
-        read = [(file, self._store.read_file(file, ["trial", "item", "error"])) for file in outcome_files]
-        for file, outcomes in sorted(read, key=lambda each: len(each[1])):
+        trials_of_table = self._trials_of_tables()
+        for file in sorted(outcome_files, key=lambda file: len(self._store.keys_in(file, "trial"))):
+            outcomes = self._store.read_file(file, ["trial", "item", "error"])
             succeeded = outcomes.filter(outcomes["error"].is_null())
             fits = succeeded["trial"].to_numpy()[is_fit(succeeded)]
             has_items = len(fits) < len(succeeded)
-            needed = {table for trial in fits.tolist() for table in tables_of_trial.get(trial, ())}
+            needed = {table for table, trials in trials_of_table.items() if trials.holds(fits).any()}
             segment = {"outcomes": file}
             for table, candidates in unclaimed.items():
                 own = pairs_in(succeeded) if table == "measurements" else fits
@@ -115,9 +119,12 @@ class Unlisted:
                     results[table][file] = np.unique(self._store.keys_in(file, "trial"))
         return results
 
-    def _tables_of_trials(self) -> dict[int, set[str]]:
-        tables: dict[int, set[str]] = defaultdict(set)
+    def _trials_of_tables(self) -> dict[str, KeySet]:
+        trials: dict[str, list[Array]] = defaultdict(list)
         for file in [*self._store.manifest.files("uses"), *(found.file for found in self._of_table("uses"))]:
-            for row in self._store.read_file(file, ["trial", "tables"]).to_pylist():
-                tables[row["trial"]].update(row["tables"])
-        return tables
+            for uses in self._store.read_file(file, ["trial", "tables"]).to_batches():
+                tables = uses["tables"].flatten()
+                owners = uses["trial"].take(pc.list_parent_indices(uses["tables"]))
+                for table in tables.unique():
+                    trials[table.as_py()].append(owners.filter(pc.equal(tables, table)).to_numpy())
+        return {table: KeySet(keys) for table, keys in trials.items()}
