@@ -4,14 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import concatenated
 from storage.store.manifest import Segment, SweepRecord
 from storage.store.reader import Store, is_fit
-from storage.store.schemas import KEY, SHARED_TABLES
+from storage.store.schemas import SHARED_TABLES
 from storage.store.writer import Writer
+from storage.upkeep.key_sets import KeySet
 
 
 def harmed_sweeps(store: Store, damaged: Collection[str]) -> dict[str, str]:
@@ -36,7 +35,7 @@ def _uses(sound: Store, sweep: SweepRecord, segment: Segment, table: str, damage
         return False
     for witness in ("outcomes", "measurements"):
         if witness in segment and segment[witness].name not in damaged:
-            if np.isin(_trials_of(sound, sweep), sound.keys_in(segment[witness], "trial")).any():
+            if KeySet([sound.keys_in(segment[witness], "trial")]).holds(_trials_of(sound, sweep)).any():
                 return True
             if witness == "outcomes":
                 return False
@@ -49,8 +48,9 @@ def _trials_of(store: Store, sweep: SweepRecord) -> Array:
 
 
 def _lacks_fits(store: Store, sweep: SweepRecord) -> bool:
-    outcomes = store.read("outcomes", ["trial", "item", "error"])
-    return not np.isin(_trials_of(store, sweep), outcomes["trial"].to_numpy()[is_fit(outcomes)]).all()
+    parts = (store.read_file(file, ["trial", "item", "error"]) for file in store.manifest.files("outcomes"))
+    fitted = KeySet(outcomes["trial"].to_numpy()[is_fit(outcomes)] for outcomes in parts)
+    return not fitted.holds(_trials_of(store, sweep)).all()
 
 
 def _lacks_analyses(store: Store, sweep: SweepRecord) -> bool:
@@ -59,20 +59,20 @@ def _lacks_analyses(store: Store, sweep: SweepRecord) -> bool:
     fit_settings = store.read_file(sweep.files["fit_settings"], ["_fit_setting", "_metric"]).drop_null()
     settings = store.read_file(sweep.files["settings"], ["_fit_setting", "_analysis"])
     has_metric = np.isin(settings["_fit_setting"].to_numpy(), fit_settings["_fit_setting"].to_numpy())
-    stored = store.read("analyses", ["analysis"])["analysis"].to_numpy()
-    return not np.isin(settings["_analysis"].to_numpy()[has_metric], stored).all()
+    stored = KeySet(store.keys_in(file, "analysis") for file in store.manifest.files("analyses"))
+    return not stored.holds(settings["_analysis"].to_numpy()[has_metric]).all()
 
 
 def is_complete(store: Store, sweep: SweepRecord) -> bool:
     return bool(sweep.files) and not _lacks_fits(store, sweep) and not _lacks_analyses(store, sweep)
 
 
-def drop_damaged(writer: Writer) -> list[str]:
+def drop_damaged(writer: Writer, from_memory: bool) -> list[str]:
     """Forgets the rows of each damaged file, and those that depend on them, so that they are computed again.
 
     Returns the files' names. It does not publish.
     """
-    manifest, damaged = writer.manifest, list(writer.damaged_files())
+    manifest, damaged = writer.manifest, writer.damaged_files(from_memory=from_memory).keys()
     if not damaged:
         return []
 
@@ -94,7 +94,7 @@ def drop_damaged(writer: Writer) -> list[str]:
             manifest.segments.append(writer.write_segment(remains))
         manifest.segments.remove(segment)
         writer.retire(segment)
-    return damaged
+    return list(damaged)
 
 
 def _sound_rows(store: Store, segment: Segment, damaged: Collection[str]) -> dict[str, pa.Table]:
@@ -105,12 +105,12 @@ def _sound_rows(store: Store, segment: Segment, damaged: Collection[str]) -> dic
     if lost & {"outcomes", "measurements"}:
         return analyses
     if lost_fits := lost - {"analyses"}:
-        spared = pa.array(_trials_without(store.without(damaged), lost_fits), KEY)
-        tables = {table: rows.filter(pc.is_in(rows["trial"], spared)) for table, rows in tables.items()}
+        spared = _trials_without(store.without(damaged), lost_fits)
+        tables = {table: rows.filter(spared.holds(rows["trial"].to_numpy())) for table, rows in tables.items()}
     return tables | analyses
 
 
-def _trials_without(store: Store, fit_tables: set[str]) -> Array:
+def _trials_without(store: Store, fit_tables: set[str]) -> KeySet:
     """The trials of the sweeps that have none of these tables."""
     sweeps = [sweep for sweep in store.manifest.sweeps.values() if sweep.files]
-    return concatenated(_trials_of(store, sweep) for sweep in sweeps if fit_tables.isdisjoint(sweep.fit_tables))
+    return KeySet(_trials_of(store, sweep) for sweep in sweeps if fit_tables.isdisjoint(sweep.fit_tables))

@@ -1,19 +1,23 @@
 """Making the manifest agree with the files. No file is deleted for being unknown."""
 
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from learners.data.ragged import Array
-from storage.keys import combine, concatenated
+from storage.keys import combine
 from storage.store.manifest import Manifest, Segment
 from storage.store.reader import Location, NoManifest, Store, pairs_in
 from storage.store.schemas import WHOLE_SAMPLE
 from storage.store.writer import Writer
 from storage.upkeep.damage import drop_damaged, is_complete
+from storage.upkeep.key_sets import KeySet
 from storage.upkeep.unlisted import Unlisted
+
+KEYS_AT_ONCE = 10_000_000
 
 
 class Mended(NamedTuple):
@@ -21,11 +25,14 @@ class Mended(NamedTuple):
     recovered_files: int  # of results that the manifest did not list
 
 
-def mend(writer: Writer) -> Mended:
-    """What every run does first: gives up damaged results, and takes in whole ones that are not listed."""
+def mend(writer: Writer, from_memory: bool = True) -> Mended:
+    """What every run does first: gives up damaged results, and takes in whole ones that are not listed.
+
+    `from_memory` spares it the files that have not changed since they were written or found sound.
+    """
     if writer.faulty_manifests():
         writer.publish()
-    damaged = drop_damaged(writer)
+    damaged = drop_damaged(writer, from_memory)
     segments = Unlisted(writer).segments()
     _adopt(writer, segments)
     sweeps = writer.manifest.sweeps
@@ -59,7 +66,7 @@ def repair(location: Location) -> tuple[Mended, list[str]]:
             writer.manifest.fit_tables |= alone.fit_tables
             for name, record in alone.sweeps.items():
                 writer.place(name, record)
-        mended = mend(writer)
+        mended = mend(writer, from_memory=False)
         for record in writer.manifest.sweeps.values():
             if record.finished is None and is_complete(writer, record):
                 record.finished = time.time()
@@ -69,19 +76,39 @@ def repair(location: Location) -> tuple[Mended, list[str]]:
 
 def _adopt(writer: Writer, segments: list[Segment]) -> None:
     """Lists each result once. A merged segment and its parts hold the same rows, and a trial may have been repeated."""
-    if not segments:
-        return
-    stored = concatenated(_results_in(writer, each) for each in writer.manifest.segments)
-    results = [_results_in(writer, segment) for segment in segments]
-    for segment, keys in sorted(zip(segments, results, strict=True), key=lambda each: -len(each[1])):
-        is_repeated = np.isin(keys, stored)
-        if not is_repeated.any():
-            writer.manifest.segments.append(segment)
-        else:
+    earlier = list(writer.manifest.segments)
+    for group in _groups(writer, segments):
+        results = [_results_in(writer, segment) for segment in group]
+        distinct = KeySet(results)
+        is_stored = np.zeros(len(distinct), bool)
+        for segment in earlier:
+            is_stored[distinct.positions_of(_results_in(writer, segment))] = True
+        for segment, keys in zip(group, results, strict=True):
+            positions = distinct.positions_of(keys)
+            is_repeated = is_stored[positions]
+            is_stored[positions] = True
+            if not is_repeated.any():
+                writer.manifest.segments.append(segment)
+                continue
             if not is_repeated.all():
                 writer.manifest.segments.append(writer.write_segment(_without(writer, segment, keys[is_repeated])))
             writer.retire(segment)
-        stored = np.concatenate([stored, keys[~is_repeated]])
+        earlier += group
+
+
+def _groups(store: Store, segments: list[Segment]) -> Iterator[list[Segment]]:
+    """The segments, largest first, in groups whose keys fit in memory: there is one for each trial and item."""
+    counted = [(len(_results_in(store, segment)), segment) for segment in segments]
+    group: list[Segment] = []
+    held = 0
+    for count, segment in sorted(counted, key=lambda each: -each[0]):
+        if group and held + count > KEYS_AT_ONCE:
+            yield group
+            group, held = [], 0
+        group.append(segment)
+        held += count
+    if group:
+        yield group
 
 
 def _results_in(store: Store, segment: Segment) -> Array:
