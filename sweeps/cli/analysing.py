@@ -62,13 +62,13 @@ def report(
     """Write one HTML page with the verdict, figures and provenance. It works offline."""
     from storage.paths import user_path
     from sweeps.report.figures import Figures
-    from sweeps.report.page import save_figures, write_report
+    from sweeps.report.page import write_report
     from sweeps.results import Results
     from sweeps.wording import plural
 
     folder = user_path(figures) if figures else None
     drawn = Figures(Results(store).views(), name)
-    write_report(drawn, user_path(output))
+    write_report(drawn, user_path(output), folder, figure_format)
     print(f"Wrote {output}")
     if folder:
-        print(f"Saved {plural(save_figures(drawn, folder, figure_format), 'figure')} in {figures}")
+        print(f"Saved {plural(len(drawn), 'figure')} in {figures}")

@@ -11,7 +11,18 @@ from storage.views.names import literal
 from sweeps.orders.onsets import is_above
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
-from sweeps.report.style import BLUE, GREY, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.report.style import (
+    BLUE,
+    GREY,
+    Figure,
+    banded_line,
+    cell_text,
+    legend,
+    log_scale,
+    named_ticks,
+    panel,
+    series,
+)
 from sweeps.robustness.landscape import Landscape
 from sweeps.robustness.questions.findings import workable_sizes
 
@@ -84,7 +95,7 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     for row, (_, item, _) in enumerate(criteria.findings):
         for column, mean in enumerate(means[item] if len(sizes) <= 14 else ()):
             weight = "bold" if agrees[row, column] else "normal"
-            axes.text(column, row, f"{mean:.2f}", ha="center", va="center", size=7.5, weight=weight)
+            cell_text(axes, column, row, f"{mean:.2f}", size=7.5, weight=weight)
     ages = [months for months, _, _ in criteria.findings]
     for months, workable in workable_sizes(above[:, :, None], criteria.findings).items():
         for column in np.flatnonzero(workable).tolist():
@@ -99,5 +110,5 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     keys = [Patch(color=colour) for colour in colours[::-1]]
-    figure.legend(keys, ["agrees with the infants", "does not"], loc="outside upper right", ncols=2)
+    figure.outside_legend("upper", "right", keys, ["agrees with the infants", "does not"], ncols=2)
     return figure

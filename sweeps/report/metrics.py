@@ -17,6 +17,7 @@ from sweeps.robustness.landscape import Landscape
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300
+SIDEWAYS_TICKS = 6  # more would run long numbers together
 REPORTED_METRICS = ("token_f", "pairwise_f", "score", "vi")
 
 
@@ -86,6 +87,7 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     if not is_upright:
         named_ticks(axes.yaxis, factor.levels)
         axes.set_ylim(len(factor.levels) - 0.5, -0.5)
+        axes.locator_params("x", nbins=SIDEWAYS_TICKS)
     elif factor.is_logarithmic:
         log_scale(axes, "x", factor.levels)
     legend(figure, handles, None if per_item else landscape.unit.capitalize())

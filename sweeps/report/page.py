@@ -1,4 +1,4 @@
-"""Writes a sweep's figures as one page, or as files."""
+"""Writes a sweep's report as one page."""
 
 import base64
 import json
@@ -11,34 +11,59 @@ from learners.errors import InputError
 from storage.corpora.variants import OPTION_COLUMNS
 from storage.export import replacing
 from sweeps.report.figures import SECTIONS, Figures
+from sweeps.report.rendering.printer import printing
 from sweeps.robustness.digest import digests
 from sweeps.wording import cell
 
 MAX_ERRORS = 50
 
 
-def write_report(figures: Figures, output: Path) -> None:
+def write_report(figures: Figures, output: Path, folder: Path | None = None, kind: str = "pdf") -> None:
+    """With a folder, each figure is also saved there as a file of this kind."""
     figures.sweep.store.check_outside(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page. Give --output a name that ends in .html, not {output}.")
     with replacing(output) as partial:
-        partial.write_text(_page(figures), encoding="utf-8")
+        if folder:
+            _make_folder(figures, folder)
+        partial.write_text(_page(figures, _images(figures, folder, kind)), encoding="utf-8")
 
 
-def _page(figures: Figures) -> str:
+def _make_folder(figures: Figures, folder: Path) -> None:
+    figures.sweep.store.check_outside(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make {folder}: {error.strerror}. Give --figures another folder.") from error
+
+
+def _images(figures: Figures, folder: Path | None, kind: str) -> dict[str, str]:
+    """Each figure is drawn and laid out once, for the page and for its file."""
+    images = {}
+    with printing() as printer:
+        for name, figure in figures.items():
+            contents = printer.contents(figure, kind if folder else "svg")
+            images[name] = base64.b64encode(contents["svg"]).decode()
+            if folder:
+                with replacing(folder / f"{name}.{kind}") as partial:
+                    partial.write_bytes(contents[kind])
+    return images
+
+
+def _page(figures: Figures, images: dict[str, str]) -> str:
     sweep, record, sections = figures.sweep, figures.sweep.record, []
     for section, (title, _) in SECTIONS.items():
         if own := {name: chart for name, (place, chart) in figures.entries.items() if place == section}:
             first = next(iter(own.values()))
             menus = {menu: list(dict.fromkeys(chart.choices[menu] for chart in own.values())) for menu in first.choices}
-            images = {name: base64.b64encode(figures[name].content("svg")).decode() for name in own}
-            sections.append({"id": section, "title": title, "menus": menus, "charts": own, "images": images})
+            sections.append({"id": section, "title": title, "menus": menus, "charts": own})
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters["cell"] = cell
     return environment.get_template("page.html").render(
         sweep=sweep,
         verdict=figures.robustness.verdict,
         sections=sections,
+        images=images,
         tables=list(digests(figures.robustness)),
         errors=sweep.errors(MAX_ERRORS),
         record=record,
@@ -47,15 +72,3 @@ def _page(figures: Figures) -> str:
         spec=json.dumps(record.spec, ensure_ascii=False, indent=1),
         started=f"{datetime.fromtimestamp(record.started, UTC):%Y-%m-%d %H:%M} UTC",
     )
-
-
-def save_figures(figures: Figures, folder: Path, kind: str) -> int:
-    figures.sweep.store.check_outside(folder)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make {folder}: {error.strerror}. Give --figures another folder.") from error
-    for name, figure in figures.items():
-        with replacing(folder / f"{name}.{kind}") as partial:
-            partial.write_bytes(figure.content(kind))
-    return len(figures)

@@ -14,7 +14,7 @@ from learners.data.ragged import Array
 from sweeps.orders.onsets import HOLDS
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, level_sql, of_group, others_at_reference
-from sweeps.report.style import AREA_COLOURS, PALE, Figure, legend, log_scale, named_ticks, panel
+from sweeps.report.style import AREA_COLOURS, PALE, Figure, fixed_ticks, legend, log_scale, named_ticks, panel
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
 
@@ -107,4 +107,4 @@ def _label_axes(axes: Axes, pair: tuple[Factor, ...]) -> None:
         elif not factor.is_numeric:
             named_ticks(axis, factor.levels)
         elif len(factor.levels) <= 7:
-            axis.set_ticks(factor.levels)
+            fixed_ticks(axis, factor.levels)

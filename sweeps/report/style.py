@@ -9,7 +9,7 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter, LogLocator, NullLocator
 
 from sweeps.query.rows import Row
 from sweeps.wording import printable, spelt
@@ -28,8 +28,12 @@ STYLE: Any = {
     "font.size": 9.5,
     "text.parse_math": False,
     "text.usetex": False,
+    "text.hinting": "no_hinting",  # so that a text is as wide in every format
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titlelocation": "center",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "lines.markersize": 4,
     "savefig.dpi": 200,
@@ -37,13 +41,21 @@ STYLE: Any = {
     "svg.fonttype": "path",
     "svg.hashsalt": "sweeps",
 }
+UNDATED: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
 
 
 class Figure(matplotlib.figure.Figure):
+    legend_side: str | None = None
+
+    def outside_legend(self, side: str, end: str, *entries: Any, **options: Any) -> None:
+        """Puts the legend on one side of the panels, towards one end of that side."""
+        self.legend_side = side
+        place: Any = f"outside {side} {end}"
+        self.legend(*entries, loc=place, **options)
+
     def content(self, kind: str) -> bytes:
-        undated: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}.get(kind)
         with matplotlib.rc_context(STYLE):
-            self.savefig(buffer := io.BytesIO(), format=kind, metadata=undated)
+            self.savefig(buffer := io.BytesIO(), format=kind, metadata=UNDATED.get(kind))
         return buffer.getvalue()
 
     def _repr_svg_(self) -> str:
@@ -65,6 +77,11 @@ def label(value: Any) -> str:
     return text if len(text) <= MAX_LABEL_CHARACTERS else text[: MAX_LABEL_CHARACTERS - 1] + "…"
 
 
+def cell_text(axes: Axes, column: int, row: int, text: str, **looks: Any) -> None:
+    """It lies within its panel, so the layout need not measure it."""
+    axes.text(column, row, text, ha="center", va="center", in_layout=False, **looks)
+
+
 def series(number: int) -> dict[str, Any]:
     """Markers and dashes differ too, for print in grey."""
     colours = len(LINE_COLOURS)
@@ -83,8 +100,8 @@ def banded_line(axes: Axes, rows: list[Row], along: str, number: int) -> Any:
 def legend(figure: Figure, handles: dict[Any, Any], title: str | None = None) -> None:
     labels = [label(name) for name in handles]
     is_wide = max(map(len, labels), default=0) > 36
-    place: Any = "outside lower left" if is_wide else "outside right upper"
-    figure.legend(list(handles.values()), labels, title=title, loc=place, alignment="left")
+    side, end = ("lower", "left") if is_wide else ("right", "upper")
+    figure.outside_legend(side, end, list(handles.values()), labels, title=title, alignment="left")
     if is_wide:
         figure.set_figheight(figure.get_figheight() + 0.2 * len(labels))
 
@@ -101,16 +118,24 @@ def log_scale(axes: Axes, which: str, ticks: Sequence[float] = ()) -> None:
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
     if 0 < len(ticks) <= 12 and np.diff(np.log(ticks)).min(initial=np.inf) >= np.log(high / low) / 14:
-        axis.set_ticks(ticks)
+        fixed_ticks(axis, ticks)
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
 
 
+def fixed_ticks(axis: Axis, places: Sequence[float]) -> None:
+    """Like `set_ticks`, but leaves the slow making of each tick to whoever draws the axis."""
+    axis.set_view_interval(min(places), max(places))
+    axis.set_major_locator(FixedLocator(places))
+
+
 def named_ticks(axis: Axis, names: Sequence[Any]) -> None:
     labels = [label(name) for name in names]
-    is_crowded = axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > 50
-    slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axis.set_ticks(range(len(labels)), labels, **slanted)
+    if axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > 50:
+        axis.set_ticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
+    else:
+        fixed_ticks(axis, range(len(labels)))
+        axis.set_major_formatter(FixedFormatter(labels))
     figure: Any = axis.get_figure()
     room = INCHES_PER_CHARACTER * max(max(map(len, labels)) - ORDINARY_LABEL_CHARACTERS, 0)
     figure.set_size_inches(figure.get_size_inches() + ((0, 0.6 * room) if axis is axis.axes.xaxis else (room, 0)))

@@ -10,7 +10,7 @@ from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_group
 from sweeps.report.phases import ordering_colours
-from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, label, named_ticks, panel
+from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, cell_text, label, named_ticks, panel
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import percent
@@ -58,7 +58,7 @@ def _draw_pairs(rows: list[Row]) -> Figure:
     for (first, second), share in np.ndenumerate(shares):
         if first != second:
             ink = "white" if share > 0.6 else "black"
-            axes.text(second, first, f"{share:.0%}", ha="center", va="center", size=8, color=ink)
+            cell_text(axes, second, first, f"{share:.0%}", size=8, color=ink)
     named_ticks(axes.xaxis, items)
     named_ticks(axes.yaxis, items)
     axes.invert_yaxis()
@@ -86,7 +86,7 @@ def _draw_sensitivity(rows: list[Row]) -> Figure:
         axes.set(xlim=(0, max(1, axes.get_xlim()[1])), xlabel="Share of variance", ylim=(len(own) - 0.5, -0.5))
         axes.set_title(title, size=9.5)
         named_ticks(axes.yaxis, [row["parameter"] for row in own])
-    figure.legend([first, total], ["first order", "total"], loc="outside lower center", ncols=2)
+    figure.outside_legend("lower", "center", [first, total], ["first order", "total"], ncols=2)
     return figure
 
 
@@ -119,7 +119,7 @@ def _draw_specifications(rows: list[Row]) -> Figure:
     ]:
         if chosen.any():
             top.plot(places[chosen], numbers(rows, "gap")[chosen], marker, color=colour, markersize=size, label=name)
-    figure.legend(loc="outside upper right", ncols=3)
+    figure.outside_legend("upper", "right", ncols=3)
     top.set(ylabel="Smallest gap\n(doublings of size)", xticks=[])
     for line, (name, level) in enumerate(lines):
         taken = [place for place, row in enumerate(rows) if row[name] == level]

@@ -1,3 +1,4 @@
+import base64
 import html
 import json
 import re
@@ -80,7 +81,9 @@ def test_figures_are_saved_for_a_paper_whatever_the_names_and_failures(tmp_path)
     saved = list((tmp_path / "figures").iterdir())
     assert {"curves.svg", "phases.svg", "census.svg"} <= {path.name for path in saved}
     assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in saved)
-    assert "ZeroDivisionError" in (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text()
+    assert "ZeroDivisionError" in page
+    assert all(base64.b64encode(path.read_bytes()).decode() in page for path in saved)
 
 
 def test_a_report_never_overwrites_a_spec_or_the_store(affixes, tmp_path):
