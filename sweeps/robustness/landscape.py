@@ -1,10 +1,10 @@
 """The settings of one learner on one corpus and scheme, as arrays: what every question starts from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from sweeps.spec.expectations import Expect
 from sweeps.validation import validated
 from sweeps.wording import assignments
 
+Result = TypeVar("Result")
 _OUTCOMES = (
     *("_setting", "_fit_setting", "_weights", "_design_row", "_is_reference"),
     *("seed", "ordering", "fits_findings", "onset", "first_above"),
@@ -44,6 +45,7 @@ class Evidence:
         written = {key.lower(): value for key, value in sweep.record.spec.items()}
         self.criteria = validated(Expect, written.get("expect", {})).criteria(sweep.items)
         self._measurements: dict[str, Measurements] = {}
+        self._last_cells: dict[tuple[int, str], Cells] = {}
 
     @cached_property
     def landscapes(self) -> list["Landscape"]:
@@ -76,8 +78,11 @@ class Evidence:
         if metric not in self._measurements:
             trials = np.concatenate([samples.trials for samples in self.samples.values()])
             self._measurements[metric] = Measurements(self.sweep.store, metric, trials)
-        trials, sizes, _ = self.samples[fit_setting]
-        return self._measurements[metric].cells(trials, sizes.tolist(), self.criteria.item_keys)
+        if (fit_setting, metric) not in self._last_cells:  # the settings of a weight sweep all share theirs
+            trials, sizes, _ = self.samples[fit_setting]
+            cells = self._measurements[metric].cells(trials, sizes.tolist(), self.criteria.item_keys)
+            self._last_cells = {(fit_setting, metric): cells}
+        return self._last_cells[fit_setting, metric]
 
 
 class Landscape:
@@ -114,6 +119,13 @@ class Landscape:
         self.weight_names = [self.sweep.column_of(name, "weight") for name in weights]
         self.in_shares = self.design_rows != REFERENCE_ONLY
         self.fits_findings = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
+        self._results: dict[Callable[..., Any], Any] = {}
+
+    def once(self, work: Callable[["Landscape"], Result]) -> Result:
+        """Remembers the result of work that several questions share."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return self._results[work]
 
     @property
     def title(self) -> str:

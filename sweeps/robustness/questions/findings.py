@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import entr
 
 from learners.data.ragged import Array
 from sweeps.orders.onsets import Finding, earliest_sizes, is_above, sizes_that_match
@@ -45,7 +44,7 @@ def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
 
 
 def age_mappings(landscape: Landscape) -> Iterator[Row]:
-    above, fits = _reference_draws(landscape)
+    above, fits = landscape.once(_reference_draws)
     if fits.any():
         rest = f"AND trial IN ({', '.join(map(str, landscape.samples(landscape.reference).trials))})"
         fractions = dict(landscape.sweep.select("DISTINCT size, fraction", "stored.uses", rest).fetchall())
@@ -62,7 +61,7 @@ def age_mappings(landscape: Landscape) -> Iterator[Row]:
 
 
 def finding_conflicts(landscape: Landscape) -> Iterator[Row]:
-    criteria, (above, fits) = landscape.criteria, _reference_draws(landscape)
+    criteria, (above, fits) = landscape.criteria, landscape.once(_reference_draws)
     if fits.all():
         return
     texts = [
@@ -92,10 +91,11 @@ def next_experiments(landscape: Landscape) -> Iterator[Row]:
         for item, chances in enumerate((above & workable).sum(axis=1) / workable.sum(axis=0)):
             if (months, item) not in tested and not np.isnan(curves[item]).any():
                 row = {"item": criteria.labels[item], "months": months, "settings": len(settings)}
-                information = max(_bits(chances.mean()) - _bits(chances).mean(), 0)
+                information = max(0.0, _bits(chances.mean()) - _bits(chances).mean())
                 rows.append(row | {"detected": chances.mean(), "disagreement": round(information, 12)})
     yield from sorted(rows, key=lambda row: (-row["disagreement"], abs(row["detected"] - 0.5)))
 
 
 def _bits(chance: Array) -> Array:
-    return (entr(chance) + entr(1 - chance)) / np.log(2)
+    """The entropy of a result with this chance."""
+    return -sum(share * np.log(np.where(share > 0, share, 1)) for share in (chance, 1 - chance)) / np.log(2)
