@@ -1,7 +1,11 @@
 """The `sweeps` command. Each command imports what it needs, so that none waits for Ray or Numba."""
 
+import atexit
+import gc
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
 from typing import NoReturn, cast
 
@@ -9,11 +13,12 @@ import typer
 
 from cluster.events import ClusterError
 from learners.errors import FileChanged, InputError
-from storage.store.folder import StoreError
 from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
 
 BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130
 _RESUME = "What was stored is safe, and the same command resumes from there."
+_ALLOCATIONS_PER_COLLECTION = 20_000  # at Python's 700, a fifth of the time of imports goes to looking for garbage
+_WITHOUT_USERS_CODE = {"init", "order", "parse", "report", "robustness", "sql", "status"}
 
 app = typer.Typer(
     help="Parameter sweeps over models of infant language acquisition. Start with: sweeps run quickstart",
@@ -26,6 +31,31 @@ for group in (running, querying, analysing, browsing, corpus, jobs, upkeep):
     app.add_typer(group.app)
 
 
+class _NoPandas:
+    """Arrow imports pandas, where it is installed, only to ask whether a list is a data frame."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+@contextmanager
+def _only_our_code() -> Iterator[None]:
+    """Saves a quarter of a second at each end, in ways that a user's learner might notice."""
+    atexit.register(gc.freeze)  # Python would otherwise search all that it has imported for garbage
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+
+
+@app.callback()
+def _before_any_command(context: typer.Context) -> None:
+    if context.invoked_subcommand in _WITHOUT_USERS_CODE:
+        context.with_resource(_only_our_code())
+
+
 def _stop(*_: object) -> NoReturn:
     """Ends the run as Ctrl-C does, which Ray's blocking calls and a trial's error handling both let through."""
     raise KeyboardInterrupt
@@ -36,19 +66,26 @@ def _exit(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _resumable_errors() -> tuple[type[Exception], ...]:
+    from storage.store.folder import StoreError
+
+    return ClusterError, FileChanged, StoreError
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     previous = signal.signal(signal.SIGTERM, _stop)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     try:
         app(prog_name="sweeps")
     except InputError as error:
         _exit(f"Error: {error}", BAD_INPUT)
-    except (ClusterError, FileChanged, StoreError) as error:
-        _exit(f"Stopped: {error}\n{_RESUME}", STOPPED)
     except SystemExit as ended:
         if ended.code == INTERRUPTED:
             print(f"Interrupted. {_RESUME}", file=sys.stderr)
         raise
+    except _resumable_errors() as error:
+        _exit(f"Stopped: {error}\n{_RESUME}", STOPPED)
     finally:
         signal.signal(signal.SIGTERM, previous)
