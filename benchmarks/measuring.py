@@ -1,17 +1,22 @@
 """Timing and memory, for the benchmarks beside this file."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import psutil
 
 SWEEPS = [sys.executable, "-P", "-m", "sweeps"]
+ROOT, RELEASE = Path(__file__).resolve().parents[1], "a5d8ef2"
 Result = TypeVar("Result")
 
 
@@ -37,6 +42,66 @@ def run(*command: object, **options: object) -> Usage:
     if process.returncode:
         raise SystemExit(f"{command} ended with status {process.returncode}")
     return Usage(time.perf_counter() - started, resources.ru_utime + resources.ru_stime, peak_bytes / 1e6)
+
+
+class OverLimit(Exception):
+    """A command was stopped. The message names the limit."""
+
+
+class Limits(NamedTuple):
+    seconds: float
+    megabytes: float  # of all its processes
+
+
+class _TreeWatch(threading.Thread):
+    """Follows the memory of everything that this process has started, and kills it all at a limit."""
+
+    def __init__(self, limits: Limits) -> None:
+        super().__init__(daemon=True)
+        self.limits, self.ended = limits, threading.Event()
+        self.megabytes, self.exceeded = 0.0, ""
+
+    def run(self) -> None:
+        deadline = time.perf_counter() + self.limits.seconds
+        while not self.exceeded and not self.ended.wait(0.1):
+            tree, resident = psutil.Process().children(recursive=True), []
+            for process in tree:
+                with suppress(psutil.NoSuchProcess):
+                    resident.append(process.memory_info().rss / 1e6)
+            if len(resident) > 1:
+                self.megabytes = max(self.megabytes, sum(resident))
+            if sum(resident) > self.limits.megabytes:
+                self.exceeded = f"{self.limits.megabytes:,.0f} MB"
+            elif time.perf_counter() > deadline:
+                self.exceeded = f"{self.limits.seconds:.0f} s"
+        for process in tree if self.exceeded else ():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def run_within(limits: Limits, *command: object, **options: object) -> tuple[Usage, float]:
+    """Also returns the peak megabytes of the command's whole tree of processes, or 0 if it started none.
+
+    That is a sum of resident memory, so a library counts once for each process that has loaded it.
+    """
+    (watch := _TreeWatch(limits)).start()
+    try:
+        return run(*command, **options), watch.megabytes
+    except SystemExit:
+        if watch.exceeded:
+            raise OverLimit(f"stopped at {watch.exceeded}") from None
+        raise
+    finally:
+        watch.ended.set()
+        watch.join()
+
+
+def unpack_release(folder: Path) -> Path:
+    """Puts the code of the released main in a folder, from this repository's history."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], stdout=subprocess.PIPE, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
 
 
 def run_for_numbers(*command: object) -> tuple[Usage, list[float]]:
