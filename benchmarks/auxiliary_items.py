@@ -11,28 +11,33 @@ from learners.kernels.compiler import inlined, subroutine
 from learners.kernels.streams import choose
 from learners.vowels.gaussians import NEW, likelihoods, log_predictive, tempered
 from learners.vowels.lexical.learner import LexicalDistributional, assignments
-from learners.vowels.lexical.sampler import SlotWork, prepare, resample_slots, slot_work
+from learners.vowels.lexical.sampler import SlotWork, prepare, resample_slots
 from learners.vowels.lexical.state import UNSEATED, Lexicon, count_token, slots_of
-from learners.vowels.lexical.word_step import WordWork, frame_prior, open_item, word_work
+from learners.vowels.lexical.word_step import WordWork, frame_prior, open_item
 
 AUXILIARY = 100
 
 
-def fit(learner: LexicalDistributional, sample: Sounds, rng: np.random.Generator) -> Array:
-    """Returns the category of each sound."""
-    lexicon = learner.start(sample, rng)
-    for_words = word_work(lexicon)._replace(weights=np.zeros(len(sample) + AUXILIARY))
-    for_slots = slot_work(lexicon)
-    drawn = np.zeros((AUXILIARY, len(for_words.proposal)), np.int64)
-    prior = np.zeros(len(lexicon.members))
+class WithAuxiliaryItems(LexicalDistributional):
+    traced = ("heat",)
 
-    def step(_: Array, heat: float) -> tuple[float, ...]:
-        run_pass(lexicon, for_words, for_slots, drawn, prior, heat)
+    def start(self, sample: Sounds, rng: np.random.Generator) -> tuple:
+        lexicon, for_words, for_slots = super().start(sample, rng)
+        for_words = for_words._replace(weights=np.zeros(len(sample) + AUXILIARY))
+        drawn = np.zeros((AUXILIARY, len(for_words.proposal)), np.int64)
+        return lexicon, for_words, for_slots, drawn, np.zeros(len(lexicon.members))
+
+    def run_pass(self, seating: tuple, heard: Array, heat: float) -> tuple[float, ...]:
+        run_pass(*seating, heat)
         return (heat,)
 
-    learner.anneal(step, len(sample), rng, "heat")
-    _, categories = assignments(lexicon)
-    return categories
+    def tables_of(self, sample: Sounds, seating: tuple) -> dict:
+        return {"categories": assignments(seating[0])[1]}
+
+
+def fit(learner: LexicalDistributional, sample: Sounds, rng: np.random.Generator) -> Array:
+    """Returns the category of each sound."""
+    return WithAuxiliaryItems(**learner.model_dump()).fit(sample, rng)["categories"]
 
 
 @subroutine

@@ -15,7 +15,7 @@ from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
 from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
-from learners.segmenters.adaptor.sampler import Sampler
+from learners.segmenters.adaptor.sampler import Parser, new_parser
 from learners.segmenters.scores import word_scores
 from learners.segmenters.substrings import substrings
 from storage.corpora.builtin.childes import pearl_brent
@@ -44,16 +44,17 @@ class ChainResult(NamedTuple):
     segmentation: Utterances
 
 
-def sampler_of(grammar: str, sample: Utterances, seed: int) -> Sampler:
+def sampler_of(grammar: str, sample: Utterances, seed: int) -> Parser:
     speech = sample.speech()
     strings, count = substrings(speech, LONGEST_UNIT)
     text = Text(speech.phones, speech.offsets, strings)
-    return Sampler(numbered(GRAMMARS[grammar], speech.is_vowel), text, count, len(sample), np.random.default_rng(seed))
+    rules = numbered(GRAMMARS[grammar], speech.is_vowel)
+    return new_parser(rules, text, count, len(sample), np.random.default_rng(seed))
 
 
-def run_passes(sampler: Sampler, passes: int) -> tuple[float, float]:
+def run_passes(sampler: Parser, passes: int) -> tuple[float, float]:
     """Returns the CPU seconds of a pass, and the last log probability."""
-    seconds, trace = timed(lambda: [sampler.run_pass() for _ in range(passes)])
+    seconds, trace = timed(lambda: [sampler.run_pass()[0] for _ in range(passes)])
     return seconds / passes, trace[-1]
 
 

@@ -103,6 +103,14 @@ class Learner(BaseModel):
         """What the `check` of the learner after this front end is shown, before anything has been fitted."""
         return corpus
 
+    def _part_to_learn_from(self, sample: Any) -> Any:
+        """What a family's base lets a sampler see of the sample."""
+        return sample
+
+    def _fit_from_answer(self, sample: Any, answer: Any) -> Fit:
+        """The fit that a family's base makes of a sampler's answer."""
+        return answer
+
     @classmethod
     def summary(cls) -> str:
         return (cls.__doc__ or "").partition("\n")[0]

@@ -3,8 +3,10 @@
 import numpy as np
 
 from learners.contract import Schema, Table
+from learners.data.ragged import Array
 from learners.data.utterances import Phones, Utterances
 from learners.errors import InputError
+from learners.kernels.compiler import kernel
 from learners.kernels.trie import string_ids
 
 LEXICONS: Schema = {"word": Phones, "tokens": int, "utterance_initial": int, "utterance_final": int}
@@ -19,10 +21,31 @@ def check_has_words(corpus: Utterances) -> None:
 
 
 def lexicon_of(sample: Utterances) -> Table:
-    _, first_tokens, types = np.unique(string_ids(sample.words), return_index=True, return_inverse=True)
+    ids = string_ids(sample.words)
+    tallies = np.zeros((4, ids.max(initial=0) + 1), np.int64)
+    count = _tally(ids, np.array(sample.offsets), tallies)
+    examples, tokens, initial, final = tallies[:, :count]
     return {
-        "word": sample.words.take(first_tokens),
-        "tokens": np.bincount(types),
-        "utterance_initial": np.bincount(types[sample.offsets[:-1]], minlength=len(first_tokens)),
-        "utterance_final": np.bincount(types[sample.offsets[1:] - 1], minlength=len(first_tokens)),
+        "word": sample.words.take(examples),
+        "tokens": tokens,
+        "utterance_initial": initial,
+        "utterance_final": final,
     }
+
+
+@kernel
+def _tally(ids: Array, offsets: Array, tallies: Array) -> int:
+    """Gives each word a column: one of its tokens, and how many it has in all, at starts and at ends of utterances."""
+    for token, word in enumerate(ids):
+        tallies[0, word] = token
+        tallies[1, word] += 1
+    for utterance in range(len(offsets) - 1):
+        tallies[2, ids[offsets[utterance]]] += 1
+        tallies[3, ids[offsets[utterance + 1] - 1]] += 1
+    count = 0
+    for word in range(tallies.shape[1]):
+        if tallies[1, word]:
+            for row in range(4):
+                tallies[row, count] = tallies[row, word]
+            count += 1
+    return count

@@ -12,9 +12,8 @@ from pydantic import Field
 from learners.contract import Fit, Learner, Metrics, Schema, gives_no_tableaux
 from learners.data.items import Allomorphs
 from learners.data.utterances import Speech, Utterances
-from learners.errors import InputError
 from learners.lexicon import LEXICONS, check_has_words, lexicon_of
-from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.segmenter import Segmentation, Segmenter, check_nothing_unseen
 
 Word = tuple[str, ...]
 
@@ -65,8 +64,7 @@ class WordFinder(Segmenter):
         raise NotImplementedError("write a method find_words(self, utterances, rng)")
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        if unseen:
-            raise InputError(f"{self.name} segments only what it learns from. Put both corpora in one file.")
+        check_nothing_unseen(self, unseen)
         phones = np.array(training.symbols, object)[training.phones].tolist()
         utterances = [tuple(phones[start:end]) for start, end in pairwise(training.offsets.tolist())]
         found = list(self.find_words(list(utterances), rng))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from learners.data.ragged import Ragged
     from learners.data.sounds import Sounds
     from learners.data.utterances import Phones, Speech, Utterances
+    from learners.sampler import Sampler
     from learners.segmenters.segmenter import Segmentation, Segmenter
     from learners.simple import AffixScorer, WordFinder
     from learners.vowels.clusterer import Clusterer, category_tables
@@ -34,6 +35,7 @@ __all__ = [
     "Phones",
     "Ragged",
     "Results",
+    "Sampler",
     "Segmentation",
     "Segmenter",
     "Sounds",
@@ -55,6 +57,7 @@ _IMPORTED_LATE = {
     "learners.data.ragged": ("Ragged",),
     "learners.data.sounds": ("Sounds",),
     "learners.data.utterances": ("Phones", "Speech", "Utterances"),
+    "learners.sampler": ("Sampler",),
     "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
     "learners.simple": ("AffixScorer", "WordFinder"),
     "learners.vowels.clusterer": ("Clusterer", "category_tables"),

@@ -13,79 +13,100 @@ import numpy as np
 
 from learners.contract import Schema, Table
 from learners.data.items import MAX_AFFIX_PHONES
-from learners.data.ragged import Array, Ragged, slices, spans
+from learners.data.ragged import Array, Ragged, slices
 from learners.data.utterances import Phones
+from learners.kernels.compiler import inlined, kernel, subroutine
 from learners.kernels.trie import prefix_ids
 
 MIN_BOUND_STEM_PHONES = 3
 AFFIX_COUNTS: Schema = {"is_suffix": bool, "affix": Phones, "n": int, "m": int, "total": int}
+_STRING = np.dtype(
+    [
+        ("is_word", bool),
+        ("continuation", np.int32),  # as a stem: the id of it with the nearest phone of some affix
+        ("branches", bool),  # as a stem: whether it goes on with several different phones
+        ("start", np.int64),  # as an affix: of one occurrence, among the phones of all words
+        ("length", np.int64),
+        ("n", np.int64),
+        ("m", np.int64),
+    ],
+    align=True,
+)
 
 
-class _Splits(NamedTuple):
-    """Each way to split an affix off one edge of a word. Equal strings have equal ids."""
+class _Words(NamedTuple):
+    """Equal strings have equal ids within each of the two arrays."""
 
-    affix_starts: Array  # among the phones of all words
-    affix_ids: Array
-    stem_ids: Array
-    extended_stem_ids: Array  # of the stem with the nearest phone of the affix
-    word_ids: Array  # (T,) of the whole words, to compare with the stems
+    offsets: Array
+    weights: Array
+    beginning: Array  # for each phone, the id of its word up to and including it
+    ending: Array  # the id of its word from it on
 
 
 def count_affixes(words: Ragged, weights: Array, has_bound_stems: bool) -> Table:
     """Counts the affixes of T distinct words. `weights` (T,) says how much each word counts."""
-    starts, ends = words.offsets[:-1], words.offsets[1:]
-    backwards = Ragged(words.values[::-1].copy(), ends[-1] - words.offsets[::-1])
-    beginning = prefix_ids(words)  # of the word up to and including each phone
-    ending = prefix_ids(backwards)[::-1]  # of the word from each phone on
-
-    # One entry for each word and affix length. The stem may be empty, and is then no word.
-    candidates = spans(np.ones_like(starts), np.minimum(words.lengths, MAX_AFFIX_PHONES) + 1)
-    length = candidates.values
-    word = np.repeat(np.arange(len(starts)), candidates.lengths)
-    start, end, weight = starts[word], ends[word], weights[word]
-    stem_length = end - start - length
-
-    prefixes = _Splits(
-        affix_starts=start,
-        affix_ids=beginning[start + length - 1],
-        stem_ids=ending.take(start + length, mode="clip"),
-        extended_stem_ids=ending[start + length - 1],
-        word_ids=ending[starts],
-    )
-    suffixes = _Splits(
-        affix_starts=end - length,
-        affix_ids=ending[end - length],
-        stem_ids=beginning[end - length - 1],
-        extended_stem_ids=beginning[end - length],
-        word_ids=beginning[ends - 1],
-    )
-    sides = []
-    for is_suffix, splits in [(False, prefixes), (True, suffixes)]:
-        is_supported = np.isin(splits.stem_ids, splits.word_ids) & (stem_length > 0)
-        if has_bound_stems:
-            is_supported |= _branches(splits, stem_length >= MIN_BOUND_STEM_PHONES)
-        _, examples, affix_of = np.unique(splits.affix_ids, return_index=True, return_inverse=True)
-        sides.append(
-            {
-                "is_suffix": np.full(len(examples), is_suffix),
-                "start": splits.affix_starts[examples],
-                "length": length[examples],
-                "n": np.bincount(affix_of, weight),
-                "m": np.bincount(affix_of, np.where(is_supported, weight, 0)),
-            }
-        )
-    both = {name: np.concatenate([side[name] for side in sides]) for name in sides[0]}
+    backwards = Ragged(words.values[::-1].copy(), words.offsets[-1] - words.offsets[::-1])
+    numbered = _Words(words.offsets, weights, prefix_ids(words), prefix_ids(backwards)[::-1].copy())
+    strings = np.zeros((2, len(words.values) + 1), _STRING)
+    affixes = np.empty((4, 2 * len(words.values)), np.int64)
+    prefix_count, count = _count(numbered, has_bound_stems, strings[0], strings[1], affixes)
+    starts, ends, n, m = affixes[:, :count]
     return {
-        "is_suffix": both["is_suffix"],
-        "affix": slices(words.values, both["start"], both["start"] + both["length"]),
-        "n": both["n"].astype(np.int64),
-        "m": both["m"].astype(np.int64),
-        "total": np.full(len(both["n"]), weights.sum()),
+        "is_suffix": np.arange(count) >= prefix_count,
+        "affix": slices(words.values, starts, ends),
+        "n": n,
+        "m": m,
+        "total": np.full(count, weights.sum()),
     }
 
 
-def _branches(splits: _Splits, is_counted: Array) -> Array:
-    """Says for each split whether its stem goes on with several different phones, among the counted splits."""
-    _, examples = np.unique(splits.extended_stem_ids[is_counted], return_index=True)
-    continuations = np.bincount(splits.stem_ids[is_counted][examples], minlength=splits.stem_ids.max() + 1)
-    return is_counted & (continuations[splits.stem_ids] > 1)
+@kernel
+def _count(words: _Words, has_bound_stems: bool, beginnings: Array, endings: Array, affixes: Array) -> tuple[int, int]:
+    """Gives each affix a column: its start, end, n and m. Returns how many are prefixes, and how many there are."""
+    offsets = words.offsets
+    for word in range(len(offsets) - 1):
+        start, end = offsets[word], offsets[word + 1]
+        beginnings[words.beginning[end - 1]].is_word = True
+        endings[words.ending[start]].is_word = True
+        if has_bound_stems:
+            for length in range(1, min(end - start - MIN_BOUND_STEM_PHONES, MAX_AFFIX_PHONES) + 1):
+                _continue(endings[words.ending[start + length]], words.ending[start + length - 1])
+                _continue(beginnings[words.beginning[end - length - 1]], words.beginning[end - length])
+    for word, weight in enumerate(words.weights):
+        start, end = offsets[word], offsets[word + 1]
+        for length in range(1, min(end - start, MAX_AFFIX_PHONES) + 1):
+            has_stem = length < end - start  # the string with the id 0 is no word
+            stem = endings[words.ending[start + length] if has_stem else 0]
+            _add(beginnings[words.beginning[start + length - 1]], stem, start, length, weight)
+            stem = beginnings[words.beginning[end - length - 1] if has_stem else 0]
+            _add(endings[words.ending[end - length]], stem, end - length, length, weight)
+    prefix_count = _list(beginnings, affixes, 0)
+    return prefix_count, _list(endings, affixes, prefix_count)
+
+
+@inlined
+def _continue(stem: np.record, continuation: int) -> None:
+    if stem.continuation and stem.continuation != continuation:
+        stem.branches = True
+    stem.continuation = continuation
+
+
+@inlined
+def _add(affix: np.record, stem: np.record, start: int, length: int, weight: int) -> None:
+    affix.start = start
+    affix.length = length
+    affix.n += weight
+    if stem.is_word or stem.branches:
+        affix.m += weight
+
+
+@subroutine
+def _list(strings: Array, affixes: Array, count: int) -> int:
+    for string in strings:
+        if string.n:
+            affixes[0, count] = string.start
+            affixes[1, count] = string.start + string.length
+            affixes[2, count] = string.n
+            affixes[3, count] = string.m
+            count += 1
+    return count

@@ -10,28 +10,19 @@ where n/N is y's Terminus Frequency and m/n its Parse Reliability. An affix neve
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from functools import lru_cache
 from importlib.resources import files
-from itertools import pairwise
-from statistics import fmean
 from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from learners.affixes.counts import AFFIX_COUNTS, count_affixes
-from learners.contract import Cost, Fit, Learner, Metrics, Schema, Table, Tableaux, Weight
-from learners.data.items import MAX_AFFIX_PHONES, Affix, Allomorphs
-from learners.data.utterances import PHONE_TYPE, Alphabet, Phones, Utterances
+from learners.affixes.probes import probes_of
+from learners.contract import Cost, Fit, Learner, Metrics, Schema, Weight
+from learners.data.items import MAX_AFFIX_PHONES, Allomorphs
+from learners.data.utterances import Utterances
 from learners.errors import InputError
 from learners.lexicon import LEXICONS, check_has_words, lexicon_of
-
-Violations = tuple[float, ...]
-UNAFFIXED: Violations = (0.0, 0.0, 0.0)
-
-_VOICED, _VOICELESS = ("bæb", "kɛl"), ("dɑp", "tip")
-NONCE_STEMS = {"-z": _VOICED, "-d": _VOICED, "-s": _VOICELESS, "-t": _VOICELESS}
 
 
 class AffixLearner(Learner):
@@ -73,7 +64,7 @@ class AffixLearner(Learner):
                     )
 
     def cost(self, volume: float) -> Cost:
-        return Cost(0.004 + 1.2e-7 * volume, 300 * math.sqrt(volume))
+        return Cost(0.0005 + 3e-8 * volume, 300 * math.sqrt(volume))
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
         lexicon = lexicon_of(sample)
@@ -85,77 +76,4 @@ class AffixLearner(Learner):
         return {"types": len(fit["lexicons"]["tokens"])}
 
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
-        cues = Cues(fit["affix_counts"])
-        return [_item_metrics(cues, item, sample.alphabet) for item in items]
-
-
-class Cues:
-    """Looks affixes up in a sample's counts."""
-
-    def __init__(self, counts: Table) -> None:
-        self._counts = counts
-        phones, offsets = counts["affix"]
-        text, edges = phones.tobytes(), (offsets * phones.itemsize).tolist()
-        spellings = [text[start:end] for start, end in pairwise(edges)]
-        keys = zip(counts["is_suffix"].tolist(), spellings, strict=True)
-        self._rows = dict(zip(keys, range(len(spellings)), strict=True))
-
-    def frequency_and_reliability(self, affix: Affix) -> tuple[float, float]:
-        row = self._rows.get((affix.is_suffix, np.array(affix.phones, PHONE_TYPE).tobytes()))
-        if row is None:
-            return 0.0, 0.0
-        n = int(self._counts["n"][row])
-        return n / int(self._counts["total"][row]), int(self._counts["m"][row]) / n
-
-    def violations(self, affix: Affix) -> Violations | None:
-        frequency, reliability = self.frequency_and_reliability(affix)
-        return (1.0, math.log(frequency) - 1, reliability - 1) if frequency else None
-
-    def tableau(self, answer: Affix, rivals: Sequence[Affix]) -> list[Violations] | None:
-        """The answer against the unaffixed parse and the rivals."""
-        if (own := self.violations(answer)) is None:
-            return None
-        others = [UNAFFIXED, *filter(None, (self.violations(rival) for rival in rivals if rival != answer))]
-        return [tuple(theirs - ours for theirs, ours in zip(other, own, strict=True)) for other in others]
-
-
-def candidate_affixes(word: Phones) -> list[Affix]:
-    lengths = range(1, min(len(word), MAX_AFFIX_PHONES) + 1)
-    return [Affix(False, word[:k]) for k in lengths] + [Affix(True, word[-k:]) for k in lengths]
-
-
-def _item_metrics(cues: Cues, item: Allomorphs, alphabet: Alphabet) -> Metrics:
-    affixes = item.read(alphabet)
-    frequencies, reliabilities = zip(*map(cues.frequency_and_reliability, affixes), strict=True)
-    nonce_words = [_nonce_words(affix, item.stems, alphabet) for affix in affixes]
-    nonce = None
-    if all(nonce_words):
-        # Repeats keep each allomorph's share of the mean equal when their stems differ in number.
-        each = math.lcm(*map(len, nonce_words))
-        nonce = Tableaux(
-            [
-                cues.tableau(affix, candidate_affixes(word))
-                for affix, words in zip(affixes, nonce_words, strict=True)
-                for word in words * (each // len(words))
-            ]
-        )
-    return {
-        "score": Tableaux([cues.tableau(affix, []) for affix in affixes]),
-        "nonce": nonce,
-        "terminus_frequency": fmean(frequencies),
-        "parse_reliability": fmean(reliabilities),
-    }
-
-
-@lru_cache(maxsize=1024)
-def _nonce_words(affix: Affix, stems: tuple[str, ...] | None, alphabet: Alphabet) -> tuple[Phones, ...]:
-    """The affix on each stem that the corpus can spell."""
-    if stems is None:
-        label = "-" + alphabet.spell(affix.phones) if affix.is_suffix else ""
-        stems = NONCE_STEMS.get(label, _VOICED + _VOICELESS)
-    words = []
-    for text in stems:
-        with suppress(InputError):
-            stem = alphabet.read(text)
-            words.append(stem + affix.phones if affix.is_suffix else affix.phones + stem)
-    return tuple(words)
+        return probes_of(tuple(items), sample.alphabet).metrics(fit["affix_counts"])

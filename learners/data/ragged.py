@@ -34,17 +34,20 @@ class Ragged(NamedTuple):
 
 
 def offsets_of(lengths: ArrayLike) -> Array:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    lengths = np.asarray(lengths)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=offsets[1:])
+    return offsets
 
 
 def spans(starts: Array, ends: Array) -> Ragged:
     """Row i holds the integers from starts[i] up to ends[i]."""
     lengths = ends - starts
     offsets = offsets_of(lengths)
-    return Ragged(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets)
+    return Ragged(np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths), offsets)
 
 
 def slices(values: Array, starts: Array, ends: Array) -> Ragged:
     """Row i is values[starts[i]:ends[i]]."""
     indices = spans(starts, ends)
-    return Ragged(values[indices.values], indices.offsets)
+    return Ragged(values.take(indices.values, axis=0), indices.offsets)

@@ -12,6 +12,7 @@ from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Phones, Speech, Utterances
 from learners.errors import InputError, UtteranceError
 from learners.lexicon import LEXICONS, lexicon_of
+from learners.sampler import Sampler, run_chains
 from learners.segmenters import scores
 from learners.segmenters.edges import SPLIT_EDGES, split_edges
 
@@ -47,7 +48,10 @@ class Segmenter(Learner):
 
         The two share one alphabet, though `unseen` may have phones that `training` lacks.
         """
-        raise NotImplementedError
+        if not isinstance(self, Sampler):
+            raise NotImplementedError("write a method segment(self, training, unseen, rng)")
+        check_nothing_unseen(self, unseen)
+        return run_chains(self, type(self).prepare(self, training), rng)
 
     def check(self, corpus: Utterances) -> None:
         if self.needs_vowels and corpus.alphabet.vowels is None:
@@ -64,7 +68,13 @@ class Segmenter(Learner):
             )
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
-        word_ends, diagnostics = type(self).segment(self, sample.speech(), None, rng)
+        return self._fit_from_answer(sample, type(self).segment(self, sample.speech(), None, rng))
+
+    def _part_to_learn_from(self, sample: Utterances) -> Speech:
+        return sample.speech()
+
+    def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
+        word_ends, diagnostics = answer
         found = cut_at(sample, word_ends)
         segmentations = {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)}
         return {
@@ -89,6 +99,11 @@ class Segmenter(Learner):
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
         found = type(self).apply(self, sample, fit)
         return [scores.affix_scores(sample, found, item.read(sample.alphabet)) for item in items]
+
+
+def check_nothing_unseen(segmenter: Segmenter, unseen: Speech | None) -> None:
+    if unseen:
+        raise InputError(f"{segmenter.name} segments only what it learns from. Put both corpora in one file.")
 
 
 def cut_at(utterances: Utterances, word_ends: Array) -> Utterances:

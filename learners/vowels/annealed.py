@@ -5,17 +5,18 @@ passes raises each conditional to a power that grows from 0.3 to 1. The last pas
 """
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from learners.contract import TRACES, Schema, Table
+from learners.contract import TRACES, Fit, Schema
 from learners.convergence import trace_table
 from learners.data.ragged import Array
 from learners.data.sounds import Sounds
 from learners.errors import InputError
+from learners.sampler import Sampler
 from learners.vowels.clusterer import Clusterer
 from learners.vowels.gaussians import Gaussians, empty_gaussians
 
@@ -26,7 +27,14 @@ NU_MARGIN = 0.001
 LARGEST_CONCENTRATION = 1e9
 
 
-class AnnealedSampler(Clusterer):
+class Annealing(NamedTuple):
+    seating: Any
+    heard: Array  # the tokens that a pass visits
+    traces: Array  # (traced, passes)
+
+
+class AnnealedSampler(Sampler, Clusterer):
+    traced: ClassVar[tuple[str, ...]]
     tables: ClassVar[Mapping[str, Schema]] = {**Clusterer.tables, "traces": TRACES}
 
     alpha_c: float = Field(10.0, gt=0, le=LARGEST_CONCENTRATION, description="α_C: larger favours more categories")
@@ -65,23 +73,38 @@ class AnnealedSampler(Clusterer):
         nu_0 = self.nu_0 or dimensions - 1 + NU_MARGIN
         return np.ascontiguousarray(values), empty_gaussians(count, dimensions, nu_0)
 
-    def anneal(
-        self, run_pass: Callable[[Array, float], tuple[float, ...]], count: int, rng: np.random.Generator, *traced: str
-    ) -> Table:
-        """Gives each pass the tokens to visit and its heat, and returns the traces of what the passes return.
+    def start(self, sample: Sounds, rng: np.random.Generator) -> Any:
+        """The arrays of a chain in which nothing is seated yet."""
+        raise NotImplementedError
 
-        Heat leaves copies of a category, and they take time in proportion to their size to merge.
+    def run_pass(self, seating: Any, heard: Array, heat: float) -> tuple[float, ...]:
+        """Visits these tokens, and returns what is traced."""
+        raise NotImplementedError
+
+    def tables_of(self, sample: Sounds, seating: Any) -> Fit:
+        raise NotImplementedError
+
+    def token_count(self, sample: Sounds) -> int:
+        return sample.volume
+
+    def init(self, data: Sounds, rng: np.random.Generator) -> Annealing:
+        """Heat leaves copies of a category, and they take time in proportion to their size to merge.
+
         So a large sample is heard only in part until they have.
         """
-        everything = np.arange(count)
-        heard_first = everything
-        if count > FIRST_HEARD:
-            heard_first = np.sort(rng.choice(count, FIRST_HEARD, replace=False))
-        heats = FIRST_HEAT + (1 - FIRST_HEAT) * np.arange(self.iterations) / (ANNEALED_SHARE * self.iterations)
-        heats[-1] = 1
-        results = []
-        for iteration, heat in enumerate(np.minimum(heats, 1).tolist()):
-            heard = heard_first if iteration < self.iterations // 2 else everything
-            results.append(run_pass(heard, heat))
-        series = np.array(results).T
-        return trace_table({name: np.array([values]) for name, values in zip(traced, series, strict=True)})
+        seating, count = self.start(data, rng), self.token_count(data)
+        heard = np.sort(rng.choice(count, FIRST_HEARD, replace=False)) if count > FIRST_HEARD else np.arange(count)
+        return Annealing(seating, heard, np.zeros((len(self.traced), self.iterations)))
+
+    def step(self, data: Sounds, state: Annealing, iteration: int, rng: np.random.Generator) -> Annealing:
+        if iteration == self.iterations // 2:
+            state = state._replace(heard=np.arange(self.token_count(data)))
+        heat = FIRST_HEAT + (1 - FIRST_HEAT) * iteration / (ANNEALED_SHARE * self.iterations)
+        heat = 1.0 if iteration == self.iterations - 1 else min(heat, 1.0)
+        state.traces[:, iteration] = self.run_pass(state.seating, state.heard, heat)
+        return state
+
+    def finish(self, data: Sounds, chains: Sequence[Annealing]) -> Fit:
+        (chain,) = chains
+        traces = trace_table(dict(zip(self.traced, chain.traces[:, None], strict=True)))
+        return self.tables_of(data, chain.seating) | {"traces": traces}

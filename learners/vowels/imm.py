@@ -33,6 +33,7 @@ class InfiniteMixture(AnnealedSampler):
 
     name = "imm"
     version = 1
+    traced = ("log_probability", "categories")
 
     def cost(self, volume: float) -> Cost:
         return Cost(self.iterations * (2e-5 + 1.6e-7 * volume), 4_000 + 2 * volume)
@@ -54,14 +55,11 @@ class InfiniteMixture(AnnealedSampler):
             stream=stream_from(rng),
         )
 
-    def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
-        mixture = self.start(sample, rng)
+    def run_pass(self, seating: "Mixture", heard: Array, heat: float) -> tuple[float, ...]:
+        return run_pass(seating._replace(heard=heard), heat)
 
-        def step(heard: Array, heat: float) -> tuple[float, ...]:
-            return run_pass(mixture._replace(heard=heard), heat)
-
-        traces = self.anneal(step, len(mixture.values), rng, "log_probability", "categories")
-        return category_tables(sample, mixture.labels) | {"traces": traces}
+    def tables_of(self, sample: Sounds, seating: "Mixture") -> Fit:
+        return category_tables(sample, seating.labels)
 
 
 class Mixture(NamedTuple):

@@ -1,7 +1,9 @@
 """A learner's tables to Arrow and back. Phones are stored spelt out, with spaces between them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,7 @@ import pyarrow.compute as pc
 from learners.contract import Schema, Table
 from learners.data.ragged import Ragged, offsets_of
 from learners.data.utterances import PHONE_TYPE, Phones
+from learners.kernels.spelling import spelt
 from storage.keys import key_of
 from storage.store.schemas import COLUMN_TYPES, KEY
 
@@ -26,7 +29,8 @@ KINDS: dict[Any, str] = {
 _LIST = "list of "
 
 
-class FitTable(NamedTuple):
+@dataclass(frozen=True)
+class FitTable:
     name: str
     columns: dict[str, str]  # name: kind
 
@@ -34,19 +38,20 @@ class FitTable(NamedTuple):
     def declared(cls, schemas: Mapping[str, Schema]) -> list["FitTable"]:
         return [cls(name, {column: KINDS[kind] for column, kind in schema.items()}) for name, schema in schemas.items()]
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Tables that share a name but not their columns are kept apart."""
         return f"{self.name}-{key_of(self.columns):016x}"
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
         return pa.schema({"trial": KEY} | {name: _arrow_type(kind) for name, kind in self.columns.items()})
 
     def encode(self, trial: int, table: Table, symbols: tuple[str, ...]) -> pa.Table:
-        spellings = pa.array(symbols, pa.string())
-        columns = [_encode(table[name], kind, spellings) for name, kind in self.columns.items()]
-        return pa.table([np.full(len(columns[0]), trial, np.uint64), *columns], schema=self.schema)
+        columns = [_encode(table[name], kind, symbols) for name, kind in self.columns.items()]
+        return pa.Table.from_arrays(
+            [pa.array(np.full(len(columns[0]), trial, np.uint64)), *columns], schema=self.schema
+        )
 
     def decode(self, table: pa.Table, symbols: tuple[str, ...]) -> Table:
         spellings = pa.array(symbols, pa.string())
@@ -59,12 +64,13 @@ def _arrow_type(kind: str) -> pa.DataType:
     return pa.string() if kind == "phones" else COLUMN_TYPES[kind]
 
 
-def _encode(column: Any, kind: str, spellings: pa.Array) -> pa.Array:
+def _encode(column: Any, kind: str, symbols: tuple[str, ...]) -> pa.Array:
     if kind.startswith(_LIST):
-        values = _encode(column.values, kind.removeprefix(_LIST), spellings)
+        values = _encode(column.values, kind.removeprefix(_LIST), symbols)
         return pa.ListArray.from_arrays(column.offsets, values)
     if kind == "phones":
-        return pc.binary_join(pa.ListArray.from_arrays(column.offsets, spellings.take(column.values)), " ")
+        text, offsets = spelt(column, symbols)
+        return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(text))
     # NaN becomes NULL: filters give wrong rows over Parquet statistics that have met a NaN.
     return pa.array(column, COLUMN_TYPES[kind], from_pandas=True)
 

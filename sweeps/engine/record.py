@@ -35,7 +35,7 @@ def define(plan: Plan, asked_key: int, references: list[int], writer: Writer) ->
         return None
     if previous and previous.key == record.key:
         record.started = previous.started
-    tables = {table.id: table for table in fit_tables(plan.learners)}
+    tables = {table.id: (table.name, table.columns) for table in fit_tables(plan.learners)}
     writer.define(name, record, _sweep_tables(plan, references), tables)
     if previous is None or previous.key == record.key:
         return None

@@ -1,8 +1,8 @@
 """Runs the chains of an Adaptor Grammar, and decodes the second half of each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,10 +12,11 @@ from learners.convergence import split_r_hat, trace_table
 from learners.data.ragged import Array
 from learners.data.utterances import Speech, Utterances
 from learners.errors import UtteranceError
+from learners.sampler import Sampler, run_chains
 from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.decoding import most_frequent
-from learners.segmenters.adaptor.grammars import GRAMMARS, numbered
-from learners.segmenters.adaptor.sampler import Sampler
+from learners.segmenters.adaptor.grammars import GRAMMARS, Grammar, numbered
+from learners.segmenters.adaptor.sampler import Parser, new_parser
 from learners.segmenters.segmenter import Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
 
@@ -29,12 +30,26 @@ DIAGNOSTICS = {
 }
 
 
-class AdaptorGrammar(Segmenter):
+class _Data(NamedTuple):
+    grammar: Grammar
+    text: Text
+    string_count: int
+    learnt_count: int  # of the first utterances
+    first_shown: int  # the utterances from this one on are segmented
+    decoded_passes: frozenset[float]
+
+
+class _State(NamedTuple):
+    parser: Parser  # without its text, which is large and need not be saved
+    traces: Array  # (2, passes): the log probability and the acceptance
+    samples: list[Array]  # of word ends, packed
+
+
+class AdaptorGrammar(Sampler, Segmenter):
     """Samples a Pitman-Yor Adaptor Grammar (Johnson, Griffiths & Goldwater 2007)."""
 
     name = "adaptor"
     version = 1
-    stochastic = True
     sample_metrics: ClassVar[Mapping[str, str]] = {**Segmenter.sample_metrics, **DIAGNOSTICS}
     tables: ClassVar[Mapping[str, Schema]] = {
         **Segmenter.tables,
@@ -62,30 +77,46 @@ class AdaptorGrammar(Segmenter):
         return Cost(passes * (1e-4 + SECONDS_PER_PHONE[self.grammar] * volume), 1.5 * volume + 2_000 * self.chains)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        speech, training_count = training.followed_by(unseen), len(training.offsets) - 1
-        strings, string_count = substrings(speech, LONGEST_UNIT)
-        grammar, text = numbered(GRAMMARS[self.grammar], speech.is_vowel), Text(speech.phones, speech.offsets, strings)
-        burn_in = self.iterations // 2
-        decoded = set(np.linspace(self.iterations - 1, burn_in, SAMPLES_PER_CHAIN).round().tolist())
-        probabilities, acceptances = np.empty((2, self.chains, self.iterations))
-        samples = []
-        for chain, chains_rng in enumerate(rng.spawn(self.chains)):
-            sampler = Sampler(grammar, text, string_count, training_count, chains_rng)
-            for iteration in range(self.iterations):
-                probabilities[chain, iteration] = sampler.run_pass()
-                acceptances[chain, iteration] = sampler.acceptance
-                if iteration in decoded:
-                    samples.append(np.packbits(sampler.word_ends(training_count if unseen else 0)))
-            del sampler  # before the next one is allocated
+        return run_chains(self, self.prepare(training, unseen), rng)
 
-        offsets, packed = (unseen or training).offsets, np.array(samples)
+    def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
+        speech, learnt_count = sample.followed_by(unseen), len(sample.offsets) - 1
+        strings, string_count = substrings(speech, LONGEST_UNIT)
+        decoded = np.linspace(self.iterations - 1, self.iterations // 2, SAMPLES_PER_CHAIN).round()
+        return _Data(
+            grammar=numbered(GRAMMARS[self.grammar], speech.is_vowel),
+            text=Text(speech.phones, speech.offsets, strings),
+            string_count=string_count,
+            learnt_count=learnt_count,
+            first_shown=learnt_count if unseen else 0,
+            decoded_passes=frozenset(decoded.tolist()),
+        )
+
+    def init(self, data: _Data, rng: np.random.Generator) -> _State:
+        parser = new_parser(data.grammar, data.text, data.string_count, data.learnt_count, rng)
+        return _State(parser.with_text(None), np.zeros((2, self.iterations)), [])
+
+    def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
+        parser = state.parser.with_text(data.text)
+        state.traces[:, iteration] = parser.run_pass()
+        if iteration in data.decoded_passes:
+            state.samples.append(np.packbits(parser.word_ends(data.first_shown)))
+        return state
+
+    def keep(self, data: _Data, state: _State) -> tuple[Array, Array]:
+        return state.traces, np.array(state.samples)
+
+    def finish(self, data: _Data, chains: Sequence[tuple[Array, Array]]) -> Segmentation:
+        probabilities, acceptances = np.stack([traces for traces, _ in chains], axis=1)
+        samples, settled = [samples for _, samples in chains], probabilities[:, self.iterations // 2 :]
+        offsets = data.text.offsets[data.first_shown :] - data.text.offsets[data.first_shown]
         summary = {
-            "log_probability": [probabilities[:, burn_in:].mean()],
-            "r_hat": [split_r_hat(probabilities[:, burn_in:])],
-            "chain_agreement": [_agreement(np.split(packed, self.chains), offsets)],
+            "log_probability": [settled.mean()],
+            "r_hat": [split_r_hat(settled)],
+            "chain_agreement": [_agreement(samples, offsets)],
         }
         traces = trace_table({"log_probability": probabilities, "acceptance": acceptances})
-        return Segmentation(most_frequent(packed, offsets), {"traces": traces, "convergence": summary})
+        return Segmentation(most_frequent(np.concatenate(samples), offsets), {"traces": traces, "convergence": summary})
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         diagnostics = {name: fit["convergence"][name][0] for name in DIAGNOSTICS}

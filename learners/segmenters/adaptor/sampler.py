@@ -1,5 +1,7 @@
 """One chain. A pass resamples every utterance, then every table's label, then each a and b."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from learners.data.ragged import Array
@@ -18,32 +20,39 @@ from learners.segmenters.adaptor.pitman_yor import (
 from learners.segmenters.adaptor.seating import NONE, empty_seating
 
 
-class Sampler:
-    """Learns from the first `training_count` utterances of the text, and only parses the rest."""
+class Parser(NamedTuple):
+    """Learns from the first utterances of its chain's text, and only parses the rest."""
 
-    def __init__(self, grammar: Grammar, text: Text, string_count: int, training_count: int, rng: np.random.Generator):
-        seating = empty_seating(grammar, text.offsets, string_count)
-        self.chain = new_chain(grammar, text, seating, stream_from(rng))
-        self._training_count = training_count
-        self._order = rng.permutation(training_count)
-        self._sizes = empty_sizes(len(seating.restaurants), len(text.phones))
-        self._table_numbers = np.empty(len(text.phones), np.int32)
-        self.acceptance = 1.0
+    chain: Chain
+    order: Array  # of the utterances that it learns from
+    table_numbers: Array
+    sizes: TableSizes
 
-    def run_pass(self, resamples_parameters: bool = True) -> float:
-        """Resamples everything once, and returns the log probability."""
-        probability, self.acceptance = _run_pass(
-            self.chain, self._order, self._table_numbers, self._sizes, resamples_parameters
-        )
-        self._order = np.arange(self._training_count)  # only the first pass depends on order, and this suits the cache
-        return probability
+    def run_pass(self, resamples_parameters: bool = True) -> tuple[float, float]:
+        """Resamples everything once. Returns the log probability, and the share of proposals that were taken."""
+        results = _run_pass(self.chain, self.order, self.table_numbers, self.sizes, resamples_parameters)
+        self.order[:] = np.arange(len(self.order))  # only the first pass depends on order, and this suits the cache
+        return results
 
     def word_ends(self, first_utterance: int = 0) -> Array:
         """Says of each phone, from that utterance on, whether it ends a word."""
         offsets = self.chain.text.offsets
         ends = np.zeros(offsets[-1], bool)
-        _mark_words(self.chain, first_utterance, self._training_count, ends)
+        _mark_words(self.chain, first_utterance, len(self.order), ends)
         return ends[offsets[first_utterance] :]
+
+    def with_text(self, text: Any) -> "Parser":
+        return self._replace(chain=self.chain._replace(text=text))
+
+
+def new_parser(grammar: Grammar, text: Text, string_count: int, learnt_count: int, rng: np.random.Generator) -> Parser:
+    seating = empty_seating(grammar, text.offsets, string_count)
+    return Parser(
+        chain=new_chain(grammar, text, seating, stream_from(rng)),
+        order=rng.permutation(learnt_count),
+        table_numbers=np.zeros(len(text.phones), np.int32),
+        sizes=empty_sizes(len(seating.restaurants), len(text.phones)),
+    )
 
 
 @kernel

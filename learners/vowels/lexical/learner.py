@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -13,12 +13,18 @@ from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
 from learners.kernels.streams import stream_from
 from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
 from learners.vowels.clusterer import by_size, category_tables
-from learners.vowels.lexical.sampler import run_pass, slot_work
+from learners.vowels.lexical.sampler import SlotWork, run_pass, slot_work
 from learners.vowels.lexical.state import Lexicon, Prior, empty_lexicon
-from learners.vowels.lexical.word_step import word_work
+from learners.vowels.lexical.word_step import WordWork, word_work
 from learners.vowels.words import WORD_METRICS, check_has_words, word_scores
 
 LISTED_SPELLINGS = 10
+
+
+class Seating(NamedTuple):
+    lexicon: Lexicon
+    for_words: WordWork
+    for_slots: SlotWork
 
 
 class LexicalDistributional(AnnealedSampler):
@@ -26,6 +32,7 @@ class LexicalDistributional(AnnealedSampler):
 
     name = "lexical"
     version = 1
+    traced = ("log_probability", "categories", "words_found")
     sample_metrics: ClassVar[Mapping[str, str]] = {**AnnealedSampler.sample_metrics, **WORD_METRICS}
     tables: ClassVar[Mapping[str, Schema]] = {
         **AnnealedSampler.tables,
@@ -45,28 +52,27 @@ class LexicalDistributional(AnnealedSampler):
     def cost(self, volume: float) -> Cost:
         return Cost(self.iterations * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
 
-    def start(self, sample: Sounds, rng: np.random.Generator) -> Lexicon:
+    def start(self, sample: Sounds, rng: np.random.Generator) -> Seating:
         has_consonants = any(sound != VOWEL_SLOT for frame in sample.frames for sound in frame)
         consonant_share = self.consonant_share if has_consonants else 0.0
         prior = Prior(self.alpha_l, self.alpha_c, self.alpha_consonant)
         values, gaussians = self.standardised(sample)
-        return empty_lexicon(sample, values, gaussians, prior, self.g, consonant_share, stream_from(rng))
+        lexicon = empty_lexicon(sample, values, gaussians, prior, self.g, consonant_share, stream_from(rng))
+        return Seating(lexicon, word_work(lexicon), slot_work(lexicon))
 
-    def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
-        lexicon = self.start(sample, rng)
-        for_words, for_slots = word_work(lexicon), slot_work(lexicon)
+    def token_count(self, sample: Sounds) -> int:
+        return len(sample)
 
-        def step(heard: Array, heat: float) -> tuple[float, ...]:
-            return run_pass(lexicon._replace(heard=heard), for_words, for_slots, heat)
+    def run_pass(self, seating: Seating, heard: Array, heat: float) -> tuple[float, ...]:
+        return run_pass(seating.lexicon._replace(heard=heard), seating.for_words, seating.for_slots, heat)
 
-        traces = self.anneal(step, len(sample), rng, "log_probability", "categories", "words_found")
-        items, labels = assignments(lexicon)
+    def tables_of(self, sample: Sounds, seating: Seating) -> Fit:
+        items, labels = assignments(seating.lexicon)
         items = by_size(items)
         fit = category_tables(sample, labels)
         return fit | {
             "word_assignments": {"word_token": np.arange(len(items)) + 1, "lexical_item": items},
             "lexical_items": _lexical_items(sample, items, fit["assignments"]["category"]),
-            "traces": traces,
         }
 
     def measure(self, sample: Sounds, fit: Fit) -> Metrics:

@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learners.affixes.maxent import AffixLearner, Cues, candidate_affixes
+from learners.affixes.maxent import AffixLearner
+from learners.affixes.probes import candidate_affixes
 from learners.data.items import Affix, Allomorphs
 from learners.data.ragged import Ragged
+from learners.kernels.spelling import spelt
 from learners.kernels.trie import string_ids
+from learners.lexicon import lexicon_of
 from tests.examples import utterances
 
 WORDS = st.lists(st.text("abc", min_size=1, max_size=8), min_size=1, max_size=30)
@@ -30,6 +33,15 @@ def slow_counts(tokens, count):
 def probability(tableaux, weights=PUBLISHED):
     shares = [0 if t is None else 1 / (1 + sum(math.exp(-np.dot(weights, r)) for r in t)) for t in tableaux]
     return sum(shares) / len(shares)
+
+
+def violations_of(counts):
+    return {
+        Affix(bool(is_suffix), tuple(counts["affix"].row(row).tolist())): (1, math.log(n / total) - 1, m / n - 1)
+        for row, (is_suffix, n, m, total) in enumerate(
+            zip(counts["is_suffix"], counts["n"], counts["m"], counts["total"], strict=True)
+        )
+    }
 
 
 def measure(sample, item):
@@ -108,14 +120,42 @@ def test_affixes_match_phones_not_characters():
 
 @pytest.mark.parametrize(("count", "expected"), [("types", 0.637), ("tokens", 0.362)])
 def test_mean_probability_of_the_gold_parse(pearl_brent, count, expected):
-    cues = Cues(AffixLearner(count=count).fit(pearl_brent, None)["affix_counts"])
+    violations = violations_of(AffixLearner(count=count).fit(pearl_brent, None)["affix_counts"])
     parses = Counter(
         (tuple(pearl_brent.words.row(token).tolist()), int(length))
         for token, length in enumerate(pearl_brent.suffix_lengths)
     )
     total = 0
     for (word, length), tokens in parses.items():
-        odds = {affix: math.exp(-np.dot(PUBLISHED, cues.violations(affix))) for affix in candidate_affixes(word)}
+        odds = {affix: math.exp(-np.dot(PUBLISHED, violations[affix])) for affix in candidate_affixes(word)}
         share = (odds[Affix(True, word[-length:])] if length else 1) / (1 + sum(odds.values()))
         total += share * (tokens if count == "tokens" else 1)
     assert total / (parses.total() if count == "tokens" else len(parses)) == pytest.approx(expected, abs=0.001)
+
+
+@given(WORDS, st.text("abc", min_size=1, max_size=3), st.text("abc", min_size=1, max_size=4), st.booleans())
+def test_tableaux_equal_the_slow_twin(tokens, text, stem, is_suffix):
+    sample = utterances(" ".join([*tokens, "abc"]))
+    violations = violations_of(AffixLearner().fit(sample, None)["affix_counts"])
+    answer = Affix(is_suffix, sample.alphabet.read(text))
+    parses = candidate_affixes(sample.alphabet.read(stem + text if is_suffix else text + stem))
+    rivals = [(0, 0, 0), *(violations[parse] for parse in parses if parse in violations and parse != answer)]
+    metrics = measure(sample, Allomorphs((f"-{text}" if is_suffix else f"{text}-",), (stem,)))
+    if answer in violations:
+        np.testing.assert_allclose(metrics["nonce"].tableaux, [np.subtract(rivals, violations[answer])], atol=1e-12)
+        assert metrics["score"].tableaux == [metrics["nonce"].tableaux[0][:1]]
+    else:
+        assert metrics["nonce"].tableaux == metrics["score"].tableaux == [None]
+
+
+@given(st.lists(WORDS, min_size=1, max_size=5))
+def test_the_lexicon_and_its_spelling_equal_the_slow_twin(lines):
+    lines = [[word.replace("c", "ʃ") for word in words] for words in lines]
+    sample = utterances(*map(" ".join, lines))
+    table = lexicon_of(sample)
+    text = spelt(table["word"], sample.alphabet.symbols)
+    counts = zip(table["tokens"], table["utterance_initial"], table["utterance_final"], strict=True)
+    tallies = [Counter(word for words in lines for word in words[part]) for part in np.s_[:, :1, -1:]]
+    assert {text.row(row).tobytes().decode(): each for row, each in enumerate(counts)} == {
+        " ".join(word): tuple(tally[word] for tally in tallies) for word in tallies[0]
+    }

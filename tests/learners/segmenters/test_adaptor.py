@@ -13,7 +13,7 @@ from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.grammars import GRAMMARS, WORD, numbered
 from learners.segmenters.adaptor.learner import AdaptorGrammar
-from learners.segmenters.adaptor.sampler import Sampler
+from learners.segmenters.adaptor.sampler import new_parser
 from learners.segmenters.adaptor.seating import RESTAURANT
 from learners.segmenters.substrings import substrings
 from tests.examples import utterances
@@ -84,12 +84,14 @@ def test_the_chain_samples_the_exact_posterior(grammar, lines):
     speech = utterances(*lines).speech()
     strings, count = substrings(speech, LONGEST_UNIT)
     text = Text(speech.phones, speech.offsets, strings)
-    sampler = Sampler(numbered(GRAMMARS[grammar], speech.is_vowel), text, count, len(lines), np.random.default_rng(0))
+    sampler = new_parser(
+        numbered(GRAMMARS[grammar], speech.is_vowel), text, count, len(lines), np.random.default_rng(0)
+    )
     restaurants = sampler.chain.seating.restaurants
     restaurants["discount"], restaurants["concentration"] = DISCOUNT, CONCENTRATION
     draws, traced = [], set()
     for _ in range(24_000):
-        traced.add(round(sampler.run_pass(resamples_parameters=False), 9))
+        traced.add(round(sampler.run_pass(resamples_parameters=False)[0], 9))
         lengths = np.diff(np.flatnonzero(sampler.word_ends()), prepend=-1)
         draws.append((tuple(lengths.tolist()), tuple(restaurants["tables"].tolist())))
     assert_samples_from(draws, weights)

@@ -112,7 +112,7 @@ def test_the_lexical_model_samples_the_exact_posterior(words):
             labels = [categories[slots.index((i, slot))] for i in items for slot in range(lexicon[i].count("_"))]
             weight = prior * seating(categories, learner.alpha_c) * likelihood(sample.values, labels, learner.nu_0)
             weights[items, canonical(labels)] += weight
-    chain, draws = learner.start(sample, np.random.default_rng(0)), []
+    chain, draws = learner.start(sample, np.random.default_rng(0)).lexicon, []
     work = word_step.word_work(chain), sampler.slot_work(chain)
     for _ in range(40_000):
         log_probability, *_ = sampler.run_pass(chain, *work, 1.0)
