@@ -62,7 +62,10 @@ class Pool(Protocol):
     def cpus(self) -> int: ...
 
     def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
-        """Reports every unit exactly once, as done or lost. Batches are drawn only as they are needed."""
+        """Reports every unit exactly once, as done or lost.
+
+        Batches are drawn only as they are needed, and asked for again after each event, even if there were none left.
+        """
         ...
 
 

@@ -18,6 +18,7 @@ from cluster.events import CRASHED, LOST_NODE, Batch, ClusterError, Done, Event,
 from cluster.watch import Watch
 
 WAIT_SECONDS = 0.25
+SECONDS_PER_TASK_BETWEEN_LOOKS = 1e-4
 BATCHES_PER_CPU = 2
 ATTEMPTS = 3
 SPLIT_INTO = 8
@@ -64,7 +65,7 @@ class _Mapping:
         self._watch, self._task, self._shared, self._batches = watch, task, shared, batches
         self._again: deque[_Job] = deque()
         self._running: dict[ray.ObjectRef, _Job] = {}
-        self._last_result = time.monotonic()
+        self._last_result = self._last_look = time.monotonic()
 
     def events(self) -> Iterator[Event]:
         while True:
@@ -72,16 +73,22 @@ class _Mapping:
                 pass
             if not self._running:
                 return
-            if self._watch.is_due():
-                self._use_idle_cpus()
-            waiting = list(self._running)
-            if not ray.wait(waiting, timeout=WAIT_SECONDS)[0]:
+            is_due, ready = self._watch.is_due(), self._ready()
+            if is_due and self._watch.state.idle_cpus:
+                self._use_idle_cpus(ready)
+            if not ready:
                 yield Waiting(self._reason_to_wait())
-                continue
-            # All that is ready at once, since a wait costs time for every task in flight.
-            for reference in ray.wait(waiting, num_returns=len(waiting), timeout=0)[0]:
+            for reference in ready:
                 if reference in self._running:
                     yield from self._collect(reference)
+
+    def _ready(self) -> list[ray.ObjectRef]:
+        """All that is ready. A look costs time for every task in flight, so with many it is taken less often."""
+        waiting = list(self._running)
+        time.sleep(max(0, self._last_look + SECONDS_PER_TASK_BETWEEN_LOOKS * len(waiting) - time.monotonic()))
+        ready = ray.wait(waiting, num_returns=len(waiting), timeout=0)[0] or ray.wait(waiting, timeout=WAIT_SECONDS)[0]
+        self._last_look = time.monotonic()
+        return ready
 
     def _send(self, job: _Job) -> None:
         reference = _work.remote(self._task, self._shared, job.batch)
@@ -97,8 +104,9 @@ class _Mapping:
             return False
         return True
 
-    def _use_idle_cpus(self) -> None:
-        overdue = [job for job in dict.fromkeys(self._running.values()) if self._is_overdue(job)]
+    def _use_idle_cpus(self, ready: list[ray.ObjectRef]) -> None:
+        back = {self._running[reference] for reference in ready}  # the driver may have been kept from them for long
+        overdue = [job for job in dict.fromkeys(self._running.values()) if job not in back and self._is_overdue(job)]
         for job in overdue[: self._watch.state.idle_cpus]:
             if not self._send_next():
                 self._send(job)

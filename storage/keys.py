@@ -3,14 +3,19 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from learners.data.ragged import Array
 
+BLANK = f"blank {uuid.uuid4()}"
+"""Marks a place that `keys_of` fills. No text of a user's can be the same."""
+
 _ADDED = "added"
+_ROWS_AT_ONCE = 1 << 15
 
 
 def added_field(old_behaviour: Any) -> Any:
@@ -20,8 +25,39 @@ def added_field(old_behaviour: Any) -> Any:
 
 def key_of(*parts: Any) -> int:
     """A key for JSON values, dataclasses and arrays."""
-    text = json.dumps(parts, sort_keys=True, default=_as_json)
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(_spelt(parts).encode(), digest_size=8).digest())
+
+
+def keys_of(parts: Sequence[Any], *columns: Array) -> Array:
+    """What `key_of(*parts)` gives with each row of the columns in place of the BLANKs, several times as quickly.
+
+    A column has whole numbers. Where it is a matrix, each of its rows stands as an array.
+    """
+    template, digests = _spelt(parts).replace("%", "%%").replace(_spelt(BLANK), "%s"), bytearray()
+    for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        chunks = [column[start : start + _ROWS_AT_ONCE] for column in columns]
+        rows = zip(*(chunk.tolist() if chunk.ndim == 1 else _spelt_rows(chunk) for chunk in chunks), strict=True)
+        digests += b"".join([hashlib.blake2b((template % row).encode(), digest_size=8).digest() for row in rows])
+    return np.frombuffer(digests, ">u8").astype(np.uint64)
+
+
+def key_of_pairs(first: Any, pairs: Array) -> int:
+    """What `key_of(first, pairs.tolist())` gives, without holding that list."""
+    digest = hashlib.blake2b(f"[{_spelt(first)}, [".encode(), digest_size=8)
+    for start in range(0, len(pairs), _ROWS_AT_ONCE):
+        chunk = pairs[start : start + _ROWS_AT_ONCE]
+        text = ", [%d, %d]" * len(chunk) % tuple(chunk.ravel().tolist())
+        digest.update((text if start else text.removeprefix(", ")).encode())
+    digest.update(b"]]")
+    return int.from_bytes(digest.digest())
+
+
+def _spelt(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=_as_json)
+
+
+def _spelt_rows(matrix: Array) -> list[str]:
+    return [f'[[{len(row)}], "{hashlib.blake2b(row).hexdigest()}"]' for row in np.ascontiguousarray(matrix, "<i8")]
 
 
 def _as_json(value: Any) -> Any:
@@ -49,9 +85,28 @@ def concatenated(keys: Iterable[Array]) -> Array:
     return np.concatenate([np.empty(0, np.uint64), *keys])
 
 
+def positions_among(ordered: Array, keys: Array) -> Array:
+    """The position of each key among distinct keys in rising order, or −1."""
+    if not len(ordered):
+        return np.full(len(keys), -1)
+    order, positions = np.argsort(keys), np.empty(len(keys), np.int64)
+    positions[order] = np.minimum(np.searchsorted(ordered, keys[order]), len(ordered) - 1)  # in order, for the cache
+    return np.where(ordered[positions] == keys, positions, -1)
+
+
+def run_starts(values: Array) -> Array:
+    """Whether each value differs from the one before."""
+    is_start = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_start[1:])
+    return is_start
+
+
 def _scramble(x: Array) -> Array:
     """SplitMix64: a one-to-one map in which every input bit reaches every output bit."""
     x = x + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    x ^= x >> np.uint64(30)
+    x *= np.uint64(0xBF58476D1CE4E5B9)
+    x ^= x >> np.uint64(27)
+    x *= np.uint64(0x94D049BB133111EB)
+    x ^= x >> np.uint64(31)
+    return x

@@ -87,7 +87,8 @@ def run(
     retry_failed: bool = False,
 ) -> "Results":
     """Computes what the store lacks of a spec: a TOML file, a built-in study's name or a dict."""
-    from sweeps.engine.run import Options, run_plan
+    from sweeps.engine.pools import Options
+    from sweeps.engine.run import run_plan
     from sweeps.plan.plan import make_plan
     from sweeps.spec.spec import load_spec
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from learners.kernels.streams import stream_from
-from storage.keys import added_field, key_of
+from storage.corpora.sampling import as_samples
+from storage.keys import BLANK, added_field, key_of, key_of_pairs, keys_of
 from sweeps.plan.plan import make_plan
 from sweeps.spec.spec import load_spec
 from tests.examples import run
@@ -107,17 +108,18 @@ class Bare(Learner):
 def pins_of(spec):
     plan = make_plan(load_spec(spec))
     data = {corpus.key: corpus.data for corpus in plan.spec.corpora}
-    drawn = [trial.sample.draw(data[trial.sample.corpus]) for trial in plan.trials.values()]
+    samples = as_samples(plan.trials.samples[plan.trials.locate(np.arange(len(plan.trials)))[1]])
+    drawn = [sample.draw(data[sample.corpus]) for sample in samples]
     # Generated measurements are rounded, since their last digit may differ between machines.
     contents = [each.values.round(3) if hasattr(each, "values") else each for each in drawn]
     parts = {
         "corpora": list(data),
         "samples": sorted(map(key_of, contents)),
         "items": list(plan.items),
-        "trials": sorted(plan.trials),
-        "settings": sorted(key for each in plan.fit_settings for key in each.setting_keys().tolist()),
-        "points": sorted(key for each in plan.fit_settings for key in each.point_keys().tolist()),
-        "analyses": sorted(key for each in plan.fit_settings for key in each.analysis_keys.tolist()),
+        "trials": plan.trials.distinct.keys.tolist(),
+        "settings": sorted(key for each in plan.series for key in each.setting_keys().ravel().tolist()),
+        "points": sorted(key for each in plan.series for key in each.point_keys().tolist() * len(plan.spec.seeds)),
+        "analyses": sorted(key for each in plan.series for key in each.analysis_keys().ravel().tolist()),
     }
     return {name: f"{key_of(part):016x}" for name, part in parts.items()}
 
@@ -140,7 +142,7 @@ def test_a_users_learner_keeps_its_key(tmp_path, name, key):
     (tmp_path / "mine.py").write_text(OWN_LEARNERS)
     data = {"corpus": "vowel-tokens" if name == "grouper" else "nursery", "sizes": [20], "replicates": 1}
     plan = make_plan(load_spec({"data": data, "learners": [{"file": tmp_path / "mine.py", "name": name}]}))
-    assert list(plan.trials) == [int(key, 16)]
+    assert plan.trials.distinct.keys.tolist() == [int(key, 16)]
 
 
 def test_a_trial_draws_the_same_random_numbers(store):
@@ -161,3 +163,11 @@ def test_a_field_added_later_changes_no_key_until_it_is_used():
         noise: float = added_field(0.0)
 
     assert key_of(After(3)) == key_of(Before(3)) != key_of(After(3, 0.1))
+
+
+def test_keys_made_many_at_a_time_are_those_made_one_by_one():
+    numbers, matrix = np.arange(40_000) - 3, np.random.default_rng(0).integers(2**64, size=(40_000, 2), dtype=np.uint64)
+    keys = keys_of([{"z": BLANK, "a": "100%s é"}, BLANK], numbers, matrix)
+    for row in (0, 1, 39_999):
+        assert keys[row] == key_of({"z": int(numbers[row]), "a": "100%s é"}, matrix[row])
+    assert key_of_pairs({"a": "%d"}, matrix) == key_of({"a": "%d"}, matrix.tolist())

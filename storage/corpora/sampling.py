@@ -10,10 +10,24 @@ from learners.data.ragged import Array
 from learners.errors import InputError
 from storage.corpora.corpus import Corpus
 from storage.corpora.generators import MAX_DRAW, Generator
-from storage.keys import combine, key_of
+from storage.keys import BLANK, combine, key_of, keys_of
 
 SCHEMES = ("shuffled", "contiguous", "nested")
 DEFAULT_FRACTIONS = [Fraction(1, 2**halvings) for halvings in range(9, -1, -1)]
+SAMPLE = np.dtype(
+    [
+        ("key", np.uint64),
+        ("corpus", np.uint64),
+        ("shuffle", np.uint64),
+        ("start", np.int32),
+        ("size", np.int32),
+        ("replicate", np.int32),
+        ("is_shuffled", bool),
+    ]
+)
+"""A Sample in an array, with its key and its number among those of its size."""
+
+_HASHES_AT_ONCE = 1 << 16
 
 
 class Sample(NamedTuple):
@@ -39,12 +53,6 @@ class Sample(NamedTuple):
 class Size(NamedTuple):
     size: int
     fraction: float | None
-
-
-class Replicate(NamedTuple):
-    size: Size
-    number: int
-    sample: Sample
 
 
 def sizes_of(corpus: Corpus, fractions: list[Fraction] | None, sizes: list[int] | None) -> list[Size]:
@@ -75,29 +83,59 @@ def replicate_count(corpus: Corpus, scheme: str, size: int, most: int) -> int:
     return most if scheme == "nested" and size < total else min(most, total // size)
 
 
-def samples_of(corpus: Corpus, scheme: str, seed: int, sizes: list[Size], most: int) -> list[Replicate]:
+def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], most: int) -> Array:
+    """Returns SAMPLE records, with a row for each seed and a column for each replicate of each size."""
+    counts = [replicate_count(corpus, scheme, size.size, most) for size in sizes]
+    samples = np.zeros((len(seeds), sum(counts)), SAMPLE)
+    samples["corpus"] = corpus.key
+    is_generated = isinstance(corpus.data, Generator)
+
+    def by_replicate(*parts: Any) -> Array:
+        numbers = np.tile(np.arange(max(counts)), len(seeds))
+        return keys_of(parts, seeds.repeat(max(counts)), numbers).reshape(len(seeds), -1)
+
+    if scheme == "nested":
+        histories = by_replicate(BLANK, BLANK, None) if is_generated else by_replicate(scheme, BLANK, BLANK)
+    for (size, _), count, part in zip(sizes, counts, np.split(samples, np.cumsum(counts), axis=1), strict=False):
+        part["size"], part["replicate"] = size, np.arange(count)
+        total = 0 if isinstance(corpus.data, Generator) else len(corpus.data)
+        if size == total:
+            part["key"] = key_of(Sample(corpus.key, None, 0, size))
+            continue
+        if scheme == "nested" or is_generated:
+            shuffles = histories if scheme == "nested" else by_replicate(BLANK, BLANK, size)
+        else:
+            shuffles = keys_of([scheme, BLANK, size], seeds)[:, None]
+        if scheme == "contiguous" and not is_generated:
+            part["start"] = _first_in_order(shuffles, total // size, count) * size
+            keys = keys_of([(corpus.key, None, BLANK, size)], part["start"].ravel())
+        else:
+            part["is_shuffled"], part["shuffle"] = True, shuffles
+            if scheme == "shuffled" and not is_generated:
+                part["start"] = np.arange(count) * size
+            keys = keys_of([(corpus.key, BLANK, BLANK, size)], part["shuffle"].ravel(), part["start"].ravel())
+        part["key"] = keys.reshape(part.shape)
+    return samples
+
+
+def as_samples(records: Array) -> list[Sample]:
     return [
-        Replicate(size, number, _sample(corpus, scheme, seed, size.size, number))
-        for size in sizes
-        for number in range(replicate_count(corpus, scheme, size.size, most))
+        Sample(corpus, shuffle if is_shuffled else None, start, size)
+        for _, corpus, shuffle, start, size, _, is_shuffled in records.tolist()
     ]
 
 
-def _sample(corpus: Corpus, scheme: str, seed: int, size: int, replicate: int) -> Sample:
-    if isinstance(corpus.data, Generator):
-        return Sample(corpus.key, key_of(seed, replicate, None if scheme == "nested" else size), 0, size)
-    total = len(corpus.data)
-    if size == total:
-        return Sample(corpus.key, None, 0, size)
-    if scheme == "nested":
-        return Sample(corpus.key, key_of(scheme, seed, replicate), 0, size)
-    shuffle = key_of(scheme, seed, size)
-    if scheme == "shuffled":
-        return Sample(corpus.key, shuffle, replicate * size, size)
-    return Sample(corpus.key, None, int(_permutation(shuffle, total // size)[replicate]) * size, size)
+def _first_in_order(shuffles: Array, length: int, count: int) -> Array:
+    """The first positions of the order of each of these shuffles (n, 1).
+
+    The order comes from our own hash, because NumPy does not promise the same shuffle in every version.
+    """
+    step = 1 + _HASHES_AT_ONCE // length
+    parts = (shuffles[start : start + step] for start in range(0, len(shuffles), step))
+    return np.concatenate([np.argsort(combine(part, np.arange(length)))[:, :count].copy() for part in parts])
 
 
 @lru_cache(maxsize=8)
-def _permutation(key: int, length: int) -> Array:
-    """The order comes from our own hash, because NumPy does not promise the same shuffle in every version."""
-    return np.argsort(combine(key, np.arange(length)))
+def _permutation(shuffle: int, length: int) -> Array:
+    """A run sends the short trials of one shuffle in a row, so a few of these are enough to keep."""
+    return _first_in_order(np.array([[shuffle]], np.uint64), length, length)[0]

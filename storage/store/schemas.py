@@ -53,6 +53,17 @@ ANALYSES = pa.schema(
         "recrossings": pa.list_(pa.int16()),
     }
 )
+CHAINS_TABLE = "chains"
+CHAINS = pa.schema(
+    {
+        "trial": KEY,
+        "chain": KEY,
+        "seconds": pa.float64(),
+        "files": pa.string(),  # as in the outcomes
+        "state": pa.binary(),  # what the sampler keeps of it
+    }
+)
+"""The finished chains of a fit, from which one with more chains starts. It is stored like a learner's table."""
 
 # One of each for every sweep. The first two also hold the parameters' columns.
 

@@ -1,35 +1,33 @@
 """The one writer of a store. A kill at any moment leaves the last published state whole."""
 
-import json
 import time
-import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from storage.store.folder import PARTIAL, DiskFull, md5_of
+from storage.store.encoding import SIBLINGS as SIBLINGS
+from storage.store.encoding import Encoded, Rows, encoded_segment
+from storage.store.folder import PARTIAL, DiskFull
 from storage.store.manifest import (
     MANIFEST,
     SPARE_MANIFEST,
     EarlierSweep,
     Manifest,
     Segment,
-    StoredFile,
     SweepRecord,
     TableColumns,
 )
 from storage.store.reader import DATA, DATA_FILE, Location, Store
-from storage.store.schemas import KEY, RECORD
+from storage.store.schemas import RECORD
 
-FLUSH_SECONDS = 1.0
-FLUSH_BYTES = 64_000_000
+FLUSH_SECONDS, MAX_FLUSH_SECONDS = 1.0, 20.0
+PUBLISHING_SHARE = 0.05  # of the writer's time: a long manifest is written less often
+MAX_PENDING_BYTES = 64_000_000
 SMALL_SEGMENT_BYTES = 500_000
 SEGMENTS_PER_MERGE = 24
 RETIREMENT_SECONDS = 3_600
-SIBLINGS = b"written with"  # in a file's metadata: the tables of its segment, so that a repair can tell it is whole
 
 
 class Writer(Store):
@@ -37,7 +35,9 @@ class Writer(Store):
         super().__init__(location, must_exist=False)
         self._pending: dict[str, list[pa.Table]] = defaultdict(list)
         self._pending_bytes = 0
-        self._flushed = time.monotonic()
+        self._written: list[Segment] = []  # and not yet published
+        self._spent: list[str] = []
+        self._flushed, self._least_pause = time.monotonic(), 0.0
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
@@ -56,7 +56,7 @@ class Writer(Store):
                 self.flush()
 
     def define(
-        self, name: str, record: SweepRecord, tables: Mapping[str, pa.Table], fit_tables: Mapping[str, TableColumns]
+        self, name: str, record: SweepRecord, tables: Mapping[str, Rows], fit_tables: Mapping[str, TableColumns]
     ) -> None:
         """Makes the name mean this spec. What it meant before can still be restored."""
         self.manifest.fit_tables |= fit_tables
@@ -93,24 +93,42 @@ class Writer(Store):
                 kept.append(each)
         manifest.earlier = kept[::-1]
 
-    def add(self, tables: Mapping[str, pa.Table]) -> None:
-        """Takes rows that belong together, and publishes what has waited long enough."""
+    def add(self, tables: Mapping[str, pa.Table], segments: Iterable[Iterable[Encoded]] = ()) -> None:
+        """Takes rows that belong together, and segments that are encoded already. Publishes when it is time."""
+        for files in segments:
+            self._written.append(self._write_encoded(files))
         for name, table in tables.items():
             self._pending[name].append(table)
-            self._pending_bytes += table.nbytes
+            self._pending_bytes += table.get_total_buffer_size()
+        if self._pending_bytes > MAX_PENDING_BYTES:
+            self._write_pending()
         self.flush_if_due()
 
+    def delete_once_published(self, names: Iterable[str]) -> None:
+        """Deletes these files when all that has been added so far is safe."""
+        self._spent += names
+
     def flush_if_due(self) -> None:
-        if self._pending_bytes > FLUSH_BYTES or time.monotonic() - self._flushed > FLUSH_SECONDS:
+        if time.monotonic() - self._flushed > min(max(FLUSH_SECONDS, self._least_pause), MAX_FLUSH_SECONDS):
             self.flush()
 
     def flush(self) -> None:
+        self._write_pending()
+        written, self._written = self._written, []
+        if written:
+            self.manifest.segments += written
+            started = time.monotonic()
+            self.publish()
+            self._least_pause = (time.monotonic() - started) / PUBLISHING_SHARE
+            self._merge_small_segments()
+        while self._spent:
+            self.folder.delete(self._spent.pop())
+        self._flushed = time.monotonic()
+
+    def _write_pending(self) -> None:
         pending, self._pending, self._pending_bytes = self._pending, defaultdict(list), 0
         if pending:
-            self.manifest.segments.append(self._write_joined(pending))
-            self.publish()
-            self._merge_small_segments()
-        self._flushed = time.monotonic()
+            self._written.append(self._write_joined(pending))
 
     def _merge_small_segments(self) -> None:
         """Queries slow down with the number of files."""
@@ -136,34 +154,20 @@ class Writer(Store):
     def _write_joined(self, parts: Mapping[str, list[pa.Table]]) -> Segment:
         return self.write_segment({name: pa.concat_tables(tables) for name, tables in parts.items()})
 
-    def write_segment(self, tables: Mapping[str, pa.Table]) -> Segment:
-        """The files share an id. The outcomes go last, so a segment that a kill cut short has none."""
-        segment_id, metadata = uuid.uuid4().hex, {SIBLINGS: json.dumps(list(tables))}
+    def write_segment(self, tables: Mapping[str, Rows]) -> Segment:
+        return self._write_encoded(encoded_segment(tables))
+
+    def _write_encoded(self, files: Iterable[Encoded]) -> Segment:
         segment: Segment = {}
         try:
-            for name in sorted(tables, key=lambda name: name == "outcomes"):
-                file_name = f"{DATA}/{name}-{segment_id}.parquet"
-                segment[name] = self._write_file(file_name, tables[name].replace_schema_metadata(metadata))
+            for table, file, content in files:
+                self.folder.write(file.name, content.to_pybytes())
+                segment[table] = file
         except DiskFull:
             for file in segment.values():
                 self.folder.delete(file.name)
             raise
         return segment
-
-    def _write_file(self, name: str, table: pa.Table) -> StoredFile:
-        buffer = pa.BufferOutputStream()
-        repeating = [field.name for field in table.schema if field.type != KEY or field.name in ("trial", "item")]
-        pq.write_table(
-            table,
-            buffer,
-            compression="zstd",
-            use_dictionary=repeating,
-            row_group_size=1 << 17,
-            write_page_checksum=True,  # for a repair, when the manifest's checksums are lost
-        )
-        content = buffer.getvalue().to_pybytes()
-        self.folder.write(name, content)
-        return StoredFile(name=name, size=len(content), md5=md5_of(content))
 
     def retire(self, segment: Segment) -> None:
         self.manifest.retired |= {file.name: time.time() for file in segment.values()}

@@ -57,7 +57,7 @@ def job(submission: Path) -> None:
     """What a submitted job runs on the cluster."""
     from sweeps.cli.running import run_and_print
     from sweeps.engine.jobs import read_submission
-    from sweeps.engine.run import Options
+    from sweeps.engine.pools import Options
 
     parcel, store, retry_failed = read_submission(submission)
     run_and_print(parcel.opened(), store, Options(address="auto", retry_failed=retry_failed))

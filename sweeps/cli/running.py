@@ -9,7 +9,7 @@ from sweeps import DEFAULT_STORE
 from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
 
 if TYPE_CHECKING:
-    from sweeps.engine.run import Options
+    from sweeps.engine.pools import Options
     from sweeps.spec import spec as specs
 
 app = typer.Typer()
@@ -25,7 +25,7 @@ def run(
     inline: Annotated[bool, Option("--inline", help="Run in this process, for debuggers.")] = False,
 ) -> None:
     """Compute what the store lacks, then print the result."""
-    from sweeps.engine.run import Options
+    from sweeps.engine.pools import Options
     from sweeps.spec.spec import load_spec
 
     run_and_print(load_spec(spec), store, Options(cpus, address, inline, retry_failed))

@@ -1,9 +1,7 @@
 """Gets users' code to the workers, and sees that every trial of a run has read the same files."""
 
 import json
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from collections.abc import Mapping
 
 from cluster.events import ClusterError
 from learners.errors import FileChanged
@@ -23,13 +21,11 @@ class Delivery:
         self._wanted = set(relied_on)
         self._accepted: set[str] = set()  # lists of inputs, as JSON
 
-    @property
-    def is_lacking(self) -> bool:
-        """Whether a worker has missed something that the next packing will have."""
-        return self._wanted != self._sent
-
-    def packed(self) -> dict[str, Packed]:
+    def codes(self, is_here: bool) -> Mapping[str, UserCode | Packed]:
+        """The code for the next trials, with all that workers have missed so far."""
         self._sent = set(self._wanted)
+        if is_here:
+            return self._codes
         packed: dict[str, Packed] = {}
         for code in dict.fromkeys(self._codes.values()):
             learners = [name for name, own in self._codes.items() if own is code]
@@ -37,9 +33,9 @@ class Delivery:
             packed |= dict.fromkeys(learners, pack(code, self._shares_disk, also))
         return packed
 
-    def accepts(self, outcomes: pa.Table) -> bool:
+    def accepts(self, input_lists: set[str]) -> bool:
         """Whether a batch's results count. If not, its trials are to be run again, with more files."""
-        lists = set(pc.unique(outcomes["files"]).drop_null().to_pylist()) - self._accepted
+        lists = input_lists - self._accepted
         digests = [pair for text in lists for pair in json.loads(text).items()]
         # Every input is looked at, so that all that is lacking goes along at once.
         if not all([self._agrees(label, digest) for label, digest in digests]):  # noqa: C419

@@ -1,5 +1,8 @@
-"""A progress bar with time left on a terminal, and a line now and then in a log."""
+"""What a run says as it goes: a progress bar with time left on a terminal, and a line now and then in a log."""
 
+import socket
+import sys
+import threading
 import time
 from datetime import timedelta
 from types import TracebackType
@@ -11,11 +14,46 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sweeps.wording import plural
+from learners.kernels.numba_cache import is_compiling
+from sweeps.wording import plural, printable
 
 LOG_SECONDS = 15
+WATCH_SECONDS = 0.5
+MAX_NAMED_NODES = 5
 BAR_WIDTH = 30
 TRUSTED_SHARE = 0.1  # before this much is done, long trials under way make the pace look slow
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+class CompilingNotice:
+    """Explains the pause of a first run: as it begins on this machine, and once it is over on another."""
+
+    def __init__(self) -> None:
+        self._nodes: set[str] = set()
+        self._closed = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._watcher.join()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(WATCH_SECONDS):
+            if is_compiling():
+                self.note(socket.gethostname())
+                return
+
+    def note(self, node: str) -> None:
+        if node not in self._nodes and len(self._nodes) < MAX_NAMED_NODES:
+            self._nodes.add(node)
+            say(f"Compiling kernels on {node}. Each machine does that once.")
 
 
 class Progress:

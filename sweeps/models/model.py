@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from learners.contract import Learner
+from learners.sampler import Sampler
 from storage.keys import key_of
 from storage.store.manifest import Parameter
 from sweeps.models.columns import default_of, parameters_of
@@ -31,8 +32,20 @@ class Stage:
         return self.learner.model_dump(self.instance, exclude=set(self.learner.weight_names()))
 
     @cached_property
+    def chain_count(self) -> int | None:
+        """The number of chains that are tasks of their own; None for a learner that has none such."""
+        return self.values.get("chains") if issubclass(self.learner, Sampler) else None
+
+    @cached_property
+    def stream_key(self) -> int:
+        """What its random numbers come from. The number of chains is no part of it, so more can be added to a fit."""
+        values = self.values | {"chains": default_of(self.learner, "chains")} if self.chain_count else self.values
+        return key_of(self.learner.name, self.learner.version, values)
+
+    @cached_property
     def key(self) -> int:
-        return key_of(self.learner.name, self.learner.version, self.values)
+        is_usual = not self.chain_count or self.chain_count == default_of(self.learner, "chains")
+        return self.stream_key if is_usual else key_of(self.stream_key, self.chain_count)
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """Calls a method of the contract, before any trial."""

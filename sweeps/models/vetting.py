@@ -6,6 +6,7 @@ from numbers import Real
 
 from learners.contract import Learner, Schema
 from learners.errors import InputError
+from learners.sampler import Sampler
 from storage.store.fits import KINDS
 from storage.store.schemas import COLUMN_TYPES
 from storage.views.names import folded
@@ -27,6 +28,10 @@ def check_learner(learner: type[Learner]) -> None:
         _check_table(name, table, schema)
     for parameter in learner.model_fields:
         _check_parameter(learner, parameter)
+    if issubclass(learner, Sampler):
+        for parameter in {"iterations"} | ({"chains"} & learner.model_fields.keys()):
+            if parameter not in learner.model_fields or kind_of(learner, parameter) != "int":
+                raise InputError(f"{name} is a Sampler, so declare a whole number, as in {parameter}: int = 4.")
     front_end = learner.front_end
     if front_end is not None and (front_end not in learner.model_fields or kind_of(learner, front_end) != "str"):
         raise InputError(f'{name}: front_end must name a text parameter, as in words: Literal["gold"] = "gold".')

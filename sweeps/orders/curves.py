@@ -1,6 +1,6 @@
 """Stored measurements under any weights. The twin of `weigh` in storage/views/views.sql."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 
 from learners.data.ragged import Array, offsets_of
 from learners.kernels.tableaux import Competitions, weighted_sums
-from storage.keys import combine
+from storage.keys import combine, positions_among
+from storage.store.manifest import StoredFile
 from storage.store.reader import Store, pairs_in
+from storage.store.schemas import MEASUREMENTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +54,23 @@ class Cells:
 class Measurements:
     """One metric of some trials, read from a store."""
 
-    def __init__(self, store: Store, metric: str, trials: Array) -> None:
-        wanted = pa.array(trials, pa.uint64())
-        table = store.read(
-            "measurements",
-            where=lambda part: pc.and_(pc.equal(part["metric"], metric), pc.is_in(part["trial"], wanted)),
-        )
+    def __init__(self, store: Store, metric: str, trials: Array, files: Iterable[StoredFile] | None = None) -> None:
+        """`files` are those of the store's that have the trials, where that is known."""
+        wanted, parts = np.unique(trials), [MEASUREMENTS.empty_table()]
+        for file in store.manifest.files("measurements") if files is None else files:
+            part = store.read_file(file)
+            part = part.filter(pc.equal(part["metric"], metric))
+            parts.append(part.filter(positions_among(wanted, part["trial"].to_numpy()) >= 0))
+        table = pa.concat_tables(parts)
         keys = pairs_in(table)
         rows = np.argsort(keys)
         # One more of each, for a key that is past the last.
         self._keys, self._rows = np.append(keys[rows], np.uint64(2**64 - 1)), np.append(rows, 0)
         self._table = table.select(["value", "tableaux"]).combine_chunks()
 
-    def cells(self, trials: Array, sample_sizes: Sequence[int], items: Sequence[int]) -> Cells:
-        keys = combine(trials[None, :], np.array(items, np.uint64)[:, None]).ravel()
+    def cells(self, trials: Array, sample_sizes: Sequence[int] | Array, items: Sequence[int]) -> Cells:
+        """Where `trials` has a row for each of several fit settings, each item comes once for each of them."""
+        keys = combine(trials.reshape(1, -1), np.array(items, np.uint64)[:, None]).ravel()
         places = np.searchsorted(self._keys, keys)
         is_lacking = self._keys[places] != keys
         found = self._table.take(pa.array(self._rows[places], mask=is_lacking))
@@ -79,5 +84,5 @@ class Measurements:
         violations = np.array(rivals.flatten()).reshape(len(rivals), -1) if len(rivals) else np.empty((0, 0))
         competitions = Competitions(offsets_of(tableaux.drop_null().value_lengths()), violations)
         shares = 1 / per_cell[cell_of_tableau]
-        values, is_failed = values.reshape(len(items), -1), is_lacking.reshape(len(items), -1).any(axis=1)
+        values, is_failed = values.reshape(-1, len(sample_sizes)), is_lacking.reshape(-1, len(sample_sizes)).any(axis=1)
         return Cells(sizes.tolist(), size_of_sample, values, competitions, cell_of_tableau, shares, is_failed)

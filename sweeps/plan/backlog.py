@@ -4,110 +4,205 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import combine, concatenated, key_of
-from storage.store.reader import Store, is_fit, pairs_in
-from storage.store.schemas import WHOLE_SAMPLE
-from sweeps.plan.plan import FitSetting, Plan, Trial
+from storage.keys import concatenated, key_of, positions_among, run_starts
+from storage.store.reader import Store, is_fit
+from storage.store.schemas import CHAINS_TABLE, KEY, WHOLE_SAMPLE
+from sweeps.plan.plan import Plan
+from sweeps.plan.series import Series
 
-SECONDS_PER_MEASUREMENT = 0.001
+SECONDS_PER_MEASUREMENT = 0.00005
 LEAST_EVIDENCE_SECONDS = 20  # below this, stored times are mostly compilation
+_BYTES_AT_ONCE = 1 << 22
+_FIT = 1  # the bit of the fit, in a trial's first byte
+
+
+class Unanalysed(NamedTuple):
+    series: Series
+    is_due: Array  # (seeds, points)
+
+
+class Work(NamedTuple):
+    """Trials with something left to do."""
+
+    rows: Array
+    needs_fit: Array
+    item_counts: Array  # still to measure, with the fit as one
+    seconds: Array
+
+    def take(self, chosen: Array | slice) -> "Work":
+        return Work(*(column[chosen] for column in self))
 
 
 class Backlog:
-    """Its matrices have a row for each trial, and a column for the fit and then for each item."""
+    """A trial has a row of bits: one for its fit, and then one for each item. The store is read a file at a time."""
 
     def __init__(self, plan: Plan, store: Store, sweep_key: str) -> None:
         """A failure stands only for the sweep with the key that it names."""
-        self._plan, self._store = plan, store
-        self.trials = list(plan.trials.values())
-        self._keys = np.fromiter(plan.trials, np.uint64, len(plan.trials))
+        self._plan, self._store, self._trials = plan, store, plan.trials
         self._items = np.array([WHOLE_SAMPLE, *plan.items], np.uint64)
-        self._outcomes = store.read(
-            "outcomes", ["trial", "item", "error", "learner", "seconds", "estimate", "failed_for"]
+        # What is wanted of a front end, and of a trial that is measured.
+        self._wanted = np.packbits([self._items == WHOLE_SAMPLE, np.ones(len(self._items), bool)], 1, "little")
+        count = len(self._trials)
+        # Zeros take no memory until something is stored in their part of the array.
+        self._succeeded, self._failed, self._given_up = np.zeros((3, count, self._wanted.shape[1]), np.uint8)
+        self._is_tried, self._has_failed = np.zeros((2, count), bool)
+        for file in store.manifest.files("outcomes"):
+            self._take_in(store.read_file(file, ["trial", "item", "error", "failed_for"]), sweep_key)
+
+        self.is_fitted, self.is_done, self.is_given_up, self._is_settled = np.zeros((4, count), bool)
+        for rows in self._in_parts(np.flatnonzero(self._is_tried)):
+            lacking = self._lacking(rows)
+            self.is_fitted[rows], self.is_done[rows] = lacking[:, 0] & _FIT == 0, ~lacking.any(axis=1)
+        self._is_settled |= self.is_done
+        for rows in self._in_parts(np.flatnonzero(self._has_failed & ~self.is_done)):
+            self.is_given_up[rows] = ~self._due(rows, retry_failed=False).any(axis=1)
+            self._is_settled[rows] = self.is_fitted[rows] & ~(self._lacking(rows) & ~self._failed[rows]).any(axis=1)
+
+    def _take_in(self, outcomes: pa.Table, sweep_key: str) -> None:
+        trials = outcomes["trial"].to_numpy()
+        is_start = run_starts(trials)
+        rows = positions_among(self._trials.distinct.keys, trials[is_start])[np.cumsum(is_start) - 1]
+        columns = pc.index_in(outcomes["item"], pa.array(self._items)).fill_null(-1).to_numpy()
+        is_ours = (rows >= 0) & (columns >= 0)
+        is_failure = is_ours & outcomes["error"].is_valid().to_numpy()
+        self._is_tried[rows[is_ours]] = True
+        _set_bits(self._succeeded, rows, columns, is_ours & ~is_failure)
+        if is_failure.any():
+            stands = pc.equal(outcomes["failed_for"], sweep_key).fill_null(False).to_numpy()
+            self._has_failed[rows[is_failure]] = True
+            _set_bits(self._failed, rows, columns, is_failure)
+            _set_bits(self._given_up, rows, columns, is_failure & stands)
+
+    def _in_parts(self, rows: Array) -> list[Array]:
+        return np.array_split(rows, 1 + len(rows) * self._wanted.shape[1] // _BYTES_AT_ONCE)
+
+    def _lacking(self, rows: Array) -> Array:
+        return self._wanted[self._trials.distinct.is_measured[rows].view(np.uint8)] & ~self._succeeded[rows]
+
+    def _due(self, rows: Array, retry_failed: bool) -> Array:
+        lacking = self._lacking(rows)
+        if retry_failed:
+            return lacking
+        given_up = lacking & self._given_up[rows]
+        lacking[given_up[:, 0] & _FIT > 0] = 0  # without a fit, no item can be measured
+        return lacking & ~given_up
+
+    def _keys_of(self, bits: Array) -> Array:
+        return self._items[np.unpackbits(bits, count=len(self._items), bitorder="little").view(bool)]
+
+    def items_due(self, rows: Array, retry_failed: bool) -> list[list[int]]:
+        """The items that each trial lacks, with WHOLE_SAMPLE if it lacks its fit. Equal lists are one object."""
+        due = self._due(rows, retry_failed)
+        _, examples, kinds = np.unique(due.view(f"V{due.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        lists = [self._keys_of(due[example]).tolist() for example in examples]
+        return [lists[kind] for kind in kinds.tolist()]
+
+    def work(self, retry_failed: bool) -> Work:
+        rows = np.flatnonzero(~self.is_done if retry_failed else ~self.is_done & ~self.is_given_up).astype(np.int32)
+        counts = np.concatenate(
+            [
+                np.bitwise_count(self._due(part, retry_failed)).sum(axis=1, dtype=np.int16)
+                for part in self._in_parts(rows)
+            ]
         )
+        needs_fit = ~self.is_fitted[rows]
+        seconds = np.concatenate([self._seconds_to_fit(part) for part in self._in_parts(rows)])
+        return Work(rows, needs_fit, counts, seconds * needs_fit + SECONDS_PER_MEASUREMENT * counts)
 
-        wanted = np.ones((len(self._keys), len(self._items)), bool)
-        wanted[~np.isin(self._keys, np.concatenate([each.trials for each in plan.fit_settings])), 1:] = False
-        pairs = combine(self._keys[:, None], self._items[None, :])
-        tried = pairs_in(self._outcomes)
-        succeeded = self._outcomes["error"].is_null().to_numpy()
-        stands = pc.equal(self._outcomes["failed_for"], sweep_key).fill_null(False).to_numpy()
-        self._lacking = wanted & ~is_among(pairs, tried[succeeded])
-        self._failed = self._lacking & is_among(pairs, tried[~succeeded])
-        self._given_up = self._lacking & is_among(pairs, tried[stands])
-        self._given_up |= self._lacking & self._given_up[:, :1]  # without a fit, no item can be measured
-        self.is_fitted = ~self._lacking[:, 0]
-        self.is_done = ~self._lacking.any(axis=1)
-        self.is_given_up = ~self.is_done & (self._lacking == self._given_up).all(axis=1)
+    def _seconds_to_fit(self, rows: Array) -> Array:
+        if not len(rows):
+            return np.empty(0)
+        steps, samples = self._trials.locate(rows)
+        seconds = self._trials.costs_at(steps, samples)[:, 0] * self._paces[steps]
+        if len(self._stored_chains):
+            for step, chosen in by_step(steps):
+                if self._trials.steps.models[step].stages[-1].chain_count:
+                    keys = self._trials.chain_keys(step, samples[chosen])
+                    is_lacking = positions_among(self._stored_chains, keys.ravel()).reshape(keys.shape) < 0
+                    seconds[chosen] *= is_lacking.mean(axis=1)
+        return seconds
 
-    def waiting(self, retry_failed: bool) -> Iterator[tuple[Trial, list[int]]]:
-        """Each trial with work left, and the items that it lacks."""
-        is_due = self._lacking if retry_failed else self._lacking & ~self._given_up
-        for row in np.flatnonzero(is_due.any(axis=1)):
-            yield self.trials[row], self._items[is_due[row]].tolist()
+    @cached_property
+    def _stored_chains(self) -> Array:
+        files = self._store.manifest.files(CHAINS_TABLE)
+        return np.unique(concatenated(self._store.keys_in(file, "chain") for file in files))
+
+    @cached_property
+    def _paces(self) -> Array:
+        """For each step: the seconds that its learner has taken in this store, for each second that it expected."""
+        taken: dict[str, float] = defaultdict(float)
+        expected: dict[str, float] = defaultdict(float)
+        for file in self._store.manifest.files("outcomes"):
+            outcomes = self._store.read_file(file, ["item", "error", "learner", "seconds", "estimate"])
+            fits = outcomes.filter(is_fit(outcomes))
+            for learner in pc.unique(fits["learner"]).to_pylist():
+                own = fits.filter(pc.equal(fits["learner"], learner))
+                taken[learner] += pc.sum(own["seconds"]).as_py() or 0
+                expected[learner] += pc.sum(own["estimate"]).as_py() or 0
+        paces = {
+            learner: seconds / expected[learner]
+            for learner, seconds in taken.items()
+            if seconds > LEAST_EVIDENCE_SECONDS and expected[learner] > 0
+        }
+        return np.array([paces.get(model.learner.name, 1.0) for model in self._trials.steps.models])
 
     @cached_property
     def plan(self) -> Plan:
         """The plan with each fit setting's failed items noted, so that its other items can be analysed."""
-        rows = np.flatnonzero(self.is_fitted & self._failed.any(axis=1))
-        if not len(rows):
+        is_flawed = self._has_failed & self.is_fitted & ~self.is_done
+        if not is_flawed.any():
             return self._plan
-        failed = {int(self._keys[row]): self._items[self._failed[row]].tolist() for row in rows}
-        fit_settings = []
-        for each in self._plan.fit_settings:
-            items = {item for trial in each.trials.tolist() for item in failed.get(trial, ())}
-            fit_settings.append(replace(each, failed_items=tuple(sorted(items))) if items else each)
-        return replace(self._plan, fit_settings=fit_settings)
+        everyone = []
+        for series in self._plan.series:
+            failed_items = {}
+            for seed in np.flatnonzero(is_flawed[series.trial_rows].any(axis=1)).tolist():
+                rows = series.trial_rows[seed][is_flawed[series.trial_rows[seed]]]
+                if len(items := self._keys_of(np.bitwise_or.reduce(self._lacking(rows) & self._failed[rows]))):
+                    failed_items[seed] = tuple(sorted(items.tolist()))
+            everyone.append(replace(series, failed_items=failed_items) if failed_items else series)
+        return replace(self._plan, series=everyone)
 
-    @cached_property
-    def fitted(self) -> set[int]:
-        return set(self._keys[self.is_fitted].tolist())
-
-    def unanalysed(self, complete_only: bool = True) -> Iterator[tuple[FitSetting, Array]]:
-        """Fit settings with the rows of their weights that have no stored analysis."""
+    def unanalysed(self, complete_only: bool = True) -> Iterator[Unanalysed]:
+        """The settings that have no stored analysis."""
         if not self._plan.items:
             return
-        everyone = [each for each in self.plan.fit_settings if each.metric]
-        keys = concatenated(each.analysis_keys for each in everyone)
-        is_new = np.zeros(len(keys), bool)
-        is_new[np.unique(keys, return_index=True)[1]] = True  # seeds share the analysis of a whole corpus
-        is_new &= ~is_among(keys, self._store.read("analyses", ["analysis"])["analysis"].to_numpy())
-        is_settled = self.is_fitted & (self._lacking == self._failed).all(axis=1)
-        undone = set(self._keys[~is_settled].tolist()) if complete_only else set()
-        start = 0
-        for fit_setting in everyone:
-            rows = np.flatnonzero(is_new[start : start + len(fit_setting.weights)])
-            start += len(fit_setting.weights)
-            if len(rows) and undone.isdisjoint(fit_setting.trials.tolist()):
-                yield fit_setting, rows
-
-    @cached_property
-    def pace(self) -> dict[str, float]:
-        """The seconds that each learner has taken in this store, for each second that it expected."""
-        outcomes = self._outcomes
-        fits = outcomes.filter(is_fit(outcomes))
-        sums = fits.group_by("learner").aggregate([("seconds", "sum"), ("estimate", "sum")]).to_pylist()
-        return defaultdict(lambda: 1.0) | {
-            row["learner"]: row["seconds_sum"] / row["estimate_sum"]
-            for row in sums
-            if row["seconds_sum"] > LEAST_EVIDENCE_SECONDS and row["estimate_sum"] > 0
-        }
-
-    def seconds(self, trial: Trial, items: list[int]) -> float:
-        fitting = trial.cost.seconds * self.pace[trial.model.learner.name] if WHOLE_SAMPLE in items else 0
-        return fitting + SECONDS_PER_MEASUREMENT * len(items)
+        everyone = [series for series in self.plan.series if series.metric]
+        keys = concatenated(series.analysis_keys().ravel() for series in everyone)
+        stored = pa.chunked_array(self._store.read("analyses", ["analysis"])["analysis"], KEY)
+        lacking = np.flatnonzero(~pc.is_in(pa.array(keys), stored).to_numpy(zero_copy_only=False))
+        if not len(lacking):
+            return
+        is_new, start = np.zeros(len(keys), bool), 0
+        is_new[lacking[np.unique(keys[lacking], return_index=True)[1]]] = True  # seeds share that of a whole corpus
+        for series in everyone:
+            seeds, points = series.panel.shape[0], len(series.weights)
+            is_due, start = is_new[start : start + seeds * points].reshape(seeds, points), start + seeds * points
+            if complete_only:
+                is_due &= self._is_settled[series.trial_rows].all(axis=1, keepdims=True)
+            if is_due.any():
+                yield Unanalysed(series, is_due)
 
 
-def is_among(keys: Array, others: Array) -> Array:
-    """Looks them up by hashing, which is several times quicker than np.isin on millions of random keys."""
-    found = pc.is_in(pa.array(keys.ravel()), pa.array(others, pa.uint64()))
-    return found.to_numpy(zero_copy_only=False).reshape(keys.shape)
+def _set_bits(bits: Array, rows: Array, columns: Array, is_set: Array) -> None:
+    rows, columns = rows[is_set], columns[is_set]
+    places = rows * bits.shape[1] + (columns >> 3)
+    if len(starts := np.flatnonzero(run_starts(places))):
+        masks = np.bitwise_or.reduceat((1 << (columns & 7)).astype(np.uint8), starts)
+        np.bitwise_or.at(bits.reshape(-1), places[starts], masks)
+
+
+def by_step(steps: Array) -> Iterator[tuple[int, Array]]:
+    """Each step that is among these, with its positions."""
+    order = np.argsort(steps, kind="stable")
+    for positions in np.split(order, np.flatnonzero(run_starts(steps[order])))[1:]:
+        yield int(steps[positions[0]]), positions
 
 
 def sweep_key(plan: Plan) -> str:

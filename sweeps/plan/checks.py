@@ -6,9 +6,13 @@ from numbers import Real
 from learners.contract import Cost, Learner
 from learners.data.items import Item
 from learners.errors import InputError, UtteranceError
+from learners.sampler import Sampler
 from storage.corpora.corpus import Corpus
 from sweeps.models.model import Model, Stage, asking
 from sweeps.validation import located, one_of
+
+MAX_CHAINS = 1_000
+MAX_ITERATIONS = 10**12
 
 
 def check_names(models: Iterable[Model]) -> None:
@@ -30,11 +34,19 @@ def check_suits(model: Model, corpus: Corpus, items: Mapping[str, Item]) -> None
             raise InputError(f'[items]: "{label}" is not a kind of item that {model.learner.name} learns. Remove it.')
     shown = corpus.example
     for stage in model.stages:
+        _check_counts(stage)
         check_corpus(stage, corpus, shown)
         if stage is not model.stages[-1]:
             shown = stage.ask("corpus_for_next", shown)
     with located(f"[items] on {corpus.name}"):
         model.stages[-1].ask("check_items", shown, list(items.values()))
+
+
+def _check_counts(stage: Stage) -> None:
+    if issubclass(stage.learner, Sampler):
+        for name, most in (("iterations", MAX_ITERATIONS), ("chains", MAX_CHAINS)):
+            if not 1 <= (stage.values.get(name, 1) or 0) <= most:
+                raise InputError(f"{stage.learner.name}: {name}: give a whole number from 1 to {most:,}.")
 
 
 def check_corpus(stage: Stage, corpus: Corpus, shown: object) -> None:
@@ -49,19 +61,19 @@ def check_corpus(stage: Stage, corpus: Corpus, shown: object) -> None:
         raise InputError(f"{corpus.name}: {error}") from error
 
 
-def costs_of(stage: Stage, corpus: Corpus, sizes: list[int]) -> dict[int, Cost]:
+def costs_of(stage: Stage, corpus: Corpus, sizes: list[int]) -> list[Cost]:
     volume_each = corpus.example.volume / len(corpus.example)
     with asking(stage.code):
-        costs = {size: stage.learner.cost(stage.instance, size * volume_each) for size in sizes}
+        costs = [stage.learner.cost(stage.instance, size * volume_each) for size in sizes]
     if stage.code is None:
         return costs
-    for cost in costs.values():
+    for cost in costs:
         if not (isinstance(cost, Cost) and all(isinstance(part, Real) and 0 <= part < 1e100 for part in cost)):
             raise InputError(
                 f"{stage.learner.name}: cost must return Cost(seconds, bytes) of two finite numbers from 0 up, "
                 f"not {cost!r:.80}."
             )
-    return {size: Cost(*map(float, cost)) for size, cost in costs.items()}
+    return [Cost(*map(float, cost)) for cost in costs]
 
 
 def metric_of(learner: type[Learner], chosen: str | None) -> str | None:

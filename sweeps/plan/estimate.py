@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from learners.data.ragged import Array
+import numpy as np
+
+from storage.keys import run_starts
 from storage.store.reader import Store
-from storage.store.schemas import WHOLE_SAMPLE
-from sweeps.plan.backlog import Backlog, sweep_key
+from sweeps.plan.backlog import Backlog, Unanalysed, sweep_key
 from sweeps.plan.identity import Identities
-from sweeps.plan.plan import FitSetting, Plan
+from sweeps.plan.plan import Plan
 
 SECONDS_PER_OPERATION = 1.2e-9
 SECONDS_PER_BLOCK = 0.002
@@ -31,22 +32,29 @@ class Estimate(NamedTuple):
 
 def estimate(plan: Plan, store: Store) -> Estimate:
     backlog = Backlog(Identities(plan, store).plan(), store, sweep_key(plan))
-    waiting = list(backlog.waiting(retry_failed=False))
+    trials, work = backlog.plan.trials, backlog.work(retry_failed=False)
     unanalysed = list(backlog.unanalysed(complete_only=False))
-    seconds = sum(backlog.seconds(trial, items) for trial, items in waiting) + analysis_seconds(unanalysed)
-    size = sum(
-        trial.cost.bytes * (WHOLE_SAMPLE in items) + BYTES_PER_MEASUREMENT * len(items) for trial, items in waiting
-    ) + sum(len(rows) for _, rows in unanalysed) * (BYTES_PER_SETTING + BYTES_PER_ONSET * len(plan.items))
-    samples = len({trial.sample for trial in backlog.trials})
-    done, failed = int(backlog.is_done.sum()), int(backlog.is_given_up.sum())
-    return Estimate(plan.setting_count, samples, len(plan.trials), done, failed, seconds, size)
+    size = (
+        trials.costs_at(*trials.locate(work.rows[work.needs_fit]))[:, 1].sum()
+        + BYTES_PER_MEASUREMENT * int(work.item_counts.sum(dtype=np.int64))
+        + sum(is_due.sum() for _, is_due in unanalysed) * (BYTES_PER_SETTING + BYTES_PER_ONSET * len(plan.items))
+    )
+    return Estimate(
+        settings=plan.setting_count,
+        samples=int(run_starts(np.sort(trials.samples["key"])).sum()),
+        trials=len(trials),
+        stored=int(backlog.is_done.sum()),
+        failed=int(backlog.is_given_up.sum()),
+        seconds=work.seconds.sum() + analysis_seconds(unanalysed),
+        bytes=size,
+    )
 
 
-def analysis_seconds(unanalysed: list[tuple[FitSetting, Array]]) -> float:
+def analysis_seconds(unanalysed: list[Unanalysed]) -> float:
     seconds = 0.0
-    for fit_setting, rows in unanalysed:
-        is_main = fit_setting.metric == next(iter(fit_setting.model.learner.item_metrics))
-        cells = len(rows) * len(fit_setting.samples) * len(fit_setting.criteria.labels)
+    for series, is_due in unanalysed:
+        is_main = series.metric == next(iter(series.model.learner.item_metrics))
+        cells = int(is_due.sum()) * series.panel.shape[1] * len(series.criteria.labels)
         operations = cells * (OPERATIONS_PER_MAIN_CELL if is_main else OPERATIONS_PER_OTHER_CELL)
         seconds += SECONDS_PER_BLOCK + operations * SECONDS_PER_OPERATION
     return seconds

@@ -5,17 +5,18 @@ used while they all match. Otherwise the trial gets a new key, and the old rows 
 """
 
 import json
+import math
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from learners.data.ragged import Array
+from learners.data.ragged import Array, spans
 from learners.segmenters.segmenter import Segmenter
 from learners.vowels.clusterer import Clusterer
-from storage.keys import combine, key_of
+from storage.keys import combine, concatenated, key_of, positions_among, run_starts
 from storage.store.reader import Store
 from storage.store.schemas import KEY
 from sweeps.models.model import Model
@@ -26,6 +27,7 @@ from sweeps.plan.plan import Plan
 Digests = dict[str, str]
 """By label: a learner's name, a colon and the name of the input, as in "mine: import helper"."""
 
+_LISTED = np.dtype([("trial", np.uint64), ("origin", np.uint64), ("inputs", np.int32)])
 _MAY_BE_NULL = [name for base in (Segmenter, Clusterer) for name in (*base.sample_metrics, *base.item_metrics)]
 
 
@@ -48,11 +50,11 @@ class Identities:
         self.relied_on = inputs_of(plan.codes)  # by the loaded code, and by the stored trials that are used
         self.changed: set[str] = set()  # the labels for which stored trials are passed over
         self._now = {label: digest for label, digest in self.relied_on.items() if digest != WRITTEN}
-        self._usable: dict[int, int] = {}  # origin: key
-        self._inputs: dict[int, list[Digests]] = {}  # of each stored trial
-        self._outdated: dict[int, list[int]] = {}  # origin: keys
         self._written: set[str] = set()  # labels that were guessed to be inputs, and proved to be outputs
-        self._unlisted: set[int] = set()  # stored with no list of inputs
+        self._lists: list[Digests] = []  # the distinct lists of inputs in the store
+        self._differences: list[list[str]] = []  # the labels in which each differs from today
+        self._usable = self._outdated = np.empty(0, _LISTED)  # in the order of their origins
+        self._unlisted = self._doubtful = np.empty(0, np.uint64)  # stored with no list of inputs; those not trusted
         if plan.codes:
             self._read(store)
 
@@ -73,74 +75,111 @@ class Identities:
         is_made_again = digest.startswith(READ_BACK) and now == ABSENT
         return is_made_again or now == digest.lstrip(GUESS + READ_BACK)
 
-    def _read(self, store: Store) -> None:
-        names = pa.array([learner.name for learner in self._plan.learners])
-        columns = ["trial", "origin", "files", "learner"]
-        outcomes = store.read("outcomes", columns, lambda part: pc.is_in(part["learner"], names))
-        outcomes = outcomes.group_by(columns, use_threads=False).aggregate([])
-        recorded = outcomes.filter(pc.field("files").is_valid())
-        self._unlisted = set(outcomes.filter(pc.field("files").is_null())["trial"].to_pylist())
-        parsed = {text: json.loads(text) for text in pc.unique(recorded["files"]).to_pylist()}
-        self._written = {label for each in parsed.values() for label, digest in each.items() if digest == WRITTEN}
-        is_outdated = {text: bool(self._differing(digests)) for text, digests in parsed.items()}
-        origin_of, outdated = {}, self._doubtful(store, outcomes)
-        for trial, origin, text in zip(*(recorded[name].to_pylist() for name in columns[:3]), strict=True):
-            origin_of[trial] = origin
-            self._inputs.setdefault(trial, []).append(parsed[text])
-            if is_outdated[text]:
-                outdated.add(trial)
-        for trial in sorted(outdated):
-            self._outdated.setdefault(origin_of.get(trial, trial), []).append(trial)
-        for trial, origin in origin_of.items():
-            if trial not in outdated:
-                self._usable.setdefault(origin, trial)
+    def are_current(self, inputs: str | None) -> bool:
+        """Whether all in this list of inputs, as JSON, is still the same."""
+        return not (inputs and self._differing(json.loads(inputs)))
 
-    def _doubtful(self, store: Store, outcomes: pa.Table) -> set[int]:
-        """Trials from format 1, which kept no list of inputs and stored a NaN as NULL, where that may matter."""
-        own = pc.field("learner").isin(list(self._plan.codes))
-        unlisted = outcomes.filter(pc.field("files").is_null() & own)
-        if not len(unlisted):
-            return set()
+    def _read(self, store: Store) -> None:
+        names, own = pa.array([learner.name for learner in self._plan.learners]), pa.array(list(self._plan.codes))
+        numbers: dict[str, int] = {}
         readers = pa.array([name for name, code in self._plan.codes.items() if code.may_read_files], pa.string())
-        trials = pa.array(unlisted["trial"].to_numpy(), KEY)
-        measured = store.read("measurements", where=lambda part: pc.is_in(part["trial"], trials))
-        is_null = pc.field("value").is_null() & pc.field("tableaux").is_null() & ~pc.field("metric").isin(_MAY_BE_NULL)
-        doubtful = [unlisted.filter(pc.field("learner").isin(readers)), measured.filter(is_null)]
-        return {trial for table in doubtful for trial in table["trial"].to_pylist()}
+        parts = [self._usable]
+        unlisted, unlisted_own, doubtful = ([self._unlisted] for _ in range(3))
+        for file in store.manifest.files("outcomes"):
+            outcomes = store.read_file(file, ["trial", "origin", "files", "learner"])
+            outcomes = outcomes.filter(pc.is_in(outcomes["learner"], names))
+            parts.append(_listed(outcomes.filter(outcomes["files"].is_valid()), numbers))
+            bare = outcomes.filter(outcomes["files"].is_null())
+            for trials, learners in ((unlisted, names), (unlisted_own, own), (doubtful, readers)):
+                trials.append(np.unique(bare.filter(pc.is_in(bare["learner"], learners))["trial"].to_numpy()))
+        self._lists = [json.loads(text) for text in numbers]
+        self._written = {label for each in self._lists for label, digest in each.items() if digest == WRITTEN}
+        self._differences = [self._differing(digests) for digests in self._lists]
+        self._unlisted = np.unique(concatenated(unlisted))
+        # Format 1 kept no list of inputs, and stored a NaN as NULL.
+        self._doubtful = np.unique(concatenated([*doubtful, _with_null_values(store, concatenated(unlisted_own))]))
+
+        listed = np.concatenate(parts)
+        listed = listed[np.argsort(listed["origin"], kind="stable")]
+        differs = np.array([bool(labels) for labels in self._differences], bool)[listed["inputs"]]
+        is_outdated = _is_among(listed["trial"], np.union1d(listed["trial"][differs], self._doubtful))
+        self._usable, self._outdated = listed[~is_outdated], listed[is_outdated]
 
     def plan(self) -> Plan:
         """The plan with the keys that its trials have in this store."""
-        if not self._outdated and all(origin == key for origin, key in self._usable.items()):
-            for trial in self._plan.trials.keys() & self._inputs.keys():
-                self._rely_on(trial)
-            return self._plan
-        return self._plan.with_keys(self._keys)
+        usable = self._usable
+        if len(self._outdated) or len(self._doubtful) or (usable["origin"] != usable["trial"]).any():
+            return self._plan.with_keys(self._keys)
+        if len(usable):
+            self._rely_on(usable[_is_among(usable["trial"], self._plan.trials.distinct.keys)])
+        return self._plan
 
     def _keys(self, model: Model, origins: Array) -> Array:
         if not model.codes:
             return origins
         # New trials take a key of today's files, so that they do not fill the gaps in a sweep of other files.
         today = key_of({label: digest for label, digest in self._now.items() if label.split(": ")[0] in model.codes})
-        keys = []
-        for origin, fresh in zip(origins.tolist(), combine(origins, today).tolist(), strict=True):
-            if origin in self._usable:
-                keys.append(self._usable[origin])
-                self._rely_on(keys[-1])
-            elif origin in self._unlisted and origin not in self._outdated:
-                keys.append(origin)
-            else:
-                keys.append(self._unused(origin, fresh))
-        return np.array(keys, np.uint64)
+        keys = combine(origins, today)
+        while (is_taken := _is_among(keys, self._outdated_keys)).any():
+            keys[is_taken] = combine(keys[is_taken], 1)
+        is_plain = _is_among(origins, self._unlisted) & ~_is_among(origins, self._outdated_origins)
+        keys[is_plain] = origins[is_plain]
+        places, usable = _records_of(self._usable, origins)
+        is_first = run_starts(places)
+        keys[places[is_first]] = usable["trial"][is_first]
+        self._rely_on(usable[usable["trial"] == keys[places]])
+        self._note_changes(np.delete(origins, places))
+        return keys
 
-    def _rely_on(self, trial: int) -> None:
-        for digests in self._inputs[trial]:
-            self.relied_on |= digests
+    @cached_property
+    def _outdated_keys(self) -> Array:
+        return np.union1d(self._outdated["trial"], self._doubtful)
 
-    def _unused(self, origin: int, key: int) -> int:
-        outdated = self._outdated.get(origin, [])
-        if outdated:  # the stored trial that differs least says best what has changed
-            differing = ({*chain.from_iterable(map(self._differing, self._inputs.get(each, [])))} for each in outdated)
-            self.changed |= min(differing, key=len)
-        while key in outdated:
-            key = int(combine(key, 1)[0])
-        return key
+    @cached_property
+    def _outdated_origins(self) -> Array:
+        return np.union1d(self._outdated["origin"], np.setdiff1d(self._doubtful, self._outdated["trial"]))
+
+    def _rely_on(self, listed: Array) -> None:
+        for number in np.unique(listed["inputs"]).tolist():
+            self.relied_on |= self._lists[number]
+
+    def _note_changes(self, origins: Array) -> None:
+        """Of the stored lists of an origin, the one that differs least says best what has changed."""
+        places, outdated = _records_of(self._outdated, origins)
+        lists = outdated["inputs"]
+        counts = np.array([len(labels) or math.inf for labels in self._differences])[lists]
+        order = np.lexsort((counts, places))
+        for number in np.unique(lists[order][run_starts(places[order])]).tolist():
+            self.changed.update(self._differences[number])
+
+
+def _records_of(listed: Array, origins: Array) -> tuple[Array, Array]:
+    """Every record of each origin, and for each of them the position of that origin."""
+    order = np.argsort(origins)  # in order, for the cache
+    stored, ordered = listed["origin"], origins[order]
+    found = spans(np.searchsorted(stored, ordered, "left"), np.searchsorted(stored, ordered, "right"))
+    return order.repeat(found.lengths), listed[found.values]
+
+
+def _is_among(keys: Array, ordered: Array) -> Array:
+    return positions_among(ordered, keys) >= 0
+
+
+def _listed(outcomes: pa.Table, numbers: dict[str, int]) -> Array:
+    """A record for each run of outcomes with one trial and one list of inputs. New lists are added to `numbers`."""
+    texts = outcomes["files"].combine_chunks().dictionary_encode()
+    known = np.array([numbers.setdefault(text, len(numbers)) for text in texts.dictionary.to_pylist()], np.int32)
+    listed = np.empty(len(outcomes), _LISTED)
+    listed["trial"], listed["origin"] = outcomes["trial"].to_numpy(), outcomes["origin"].to_numpy()
+    listed["inputs"] = known[texts.indices.to_numpy()]
+    return listed[run_starts(listed["trial"]) | run_starts(listed["inputs"])]
+
+
+def _with_null_values(store: Store, trials: Array) -> Array:
+    """Those of the trials that have a NULL for a metric that must have a value."""
+    if not len(trials):
+        return trials
+    wanted = pa.array(trials, KEY)
+    measured = store.read("measurements", where=lambda part: pc.is_in(part["trial"], wanted))
+    is_null = pc.field("value").is_null() & pc.field("tableaux").is_null() & ~pc.field("metric").isin(_MAY_BE_NULL)
+    return measured.filter(is_null)["trial"].to_numpy()

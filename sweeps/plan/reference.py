@@ -9,45 +9,57 @@ import numpy as np
 from learners.data.ragged import Array
 from learners.errors import InputError
 from sweeps.models.columns import GROUPING
-from sweeps.plan.plan import FitSetting, Plan
+from sweeps.plan.plan import Plan
+from sweeps.plan.series import Series, with_weights
 from sweeps.validation import known_keys, located
 
 
 def reference_keys(plan: Plan) -> list[int]:
     groups = defaultdict(list)
-    for fit_setting in plan.fit_settings:
-        groups[tuple(fit_setting.columns.get(name) for name in GROUPING)].append(fit_setting)
+    for series in plan.series:
+        columns = series.data_columns
+        groups[tuple(columns.get(name) for name in GROUPING)].append(series)
     with located(f"{plan.spec.source}: [expect]: reference"):
-        columns = {name for each in plan.fit_settings for name in [*each.model.defaults, "seed"]}
-        wanted = known_keys(plan.spec.expect.reference, sorted(columns))
-        return [_nearest(group, {"seed": plan.spec.seeds[0]} | wanted) for group in groups.values()]
+        names = {name for model in plan.models for name in [*model.defaults, "seed"]}
+        wanted = {"seed": plan.spec.seeds[0]} | known_keys(plan.spec.expect.reference, sorted(names))
+        return [_nearest(group, wanted, _seed_position(plan, wanted["seed"])) for group in groups.values()]
 
 
-def _nearest(group: list[FitSetting], wanted: dict[str, Any]) -> int:
+def _seed_position(plan: Plan, wanted: Any) -> int:
+    seeds = plan.spec.seeds
+    if isinstance(wanted, str) and wanted.isdecimal():
+        wanted = int(wanted)
+    if wanted not in seeds:
+        raise InputError(f"no setting has seed = {wanted!r}. Give one of the sweep's seeds.")
+    return seeds.index(wanted)
+
+
+def _nearest(group: list[Series], wanted: dict[str, Any], seed: int) -> int:
     """The key of the setting that has the wanted values and is nearest the learner's defaults."""
     spans = _spans(group)
     # A front end without some parameter must not pass for having the wanted value of it.
-    present = {name for fit_setting in group for name in fit_setting.columns}
-    best = np.inf, 0
-    for fit_setting in group:
-        defaults, distances = fit_setting.model.defaults, np.zeros(len(fit_setting.weights))
-        for name, values in (dict.fromkeys(present) | fit_setting.columns | _weights_of(fit_setting)).items():
+    present = {name for series in group for name in series.model.values}
+    least, best = np.inf, None
+    for series in group:
+        defaults, distances = series.model.defaults, np.zeros(len(series.weights))
+        for name, values in (dict.fromkeys(present) | series.model.values | _weights_of(series)).items():
             if name in wanted:
                 distances += np.where(_equal(values, wanted[name]), 0, np.inf)
             elif name in spans and _is_finite(defaults.get(name)) and values is not None:
                 distances += ((values - defaults[name]) / spans[name]) ** 2
             elif name in defaults:
                 distances += values != defaults[name]
-        if distances.min() < best[0]:
-            best = distances.min(), int(fit_setting.setting_keys()[distances.argmin()])
-    if best[0] == np.inf:
+        if distances.min() < least:
+            least, best = distances.min(), (series, distances.argmin())
+    if best is None:
         given = ", ".join(f"{name} = {value!r}" for name, value in wanted.items() if name != "seed")
-        raise InputError(f"no setting has {given or wanted}. Give values that are on the grid.")
-    return best[1]
+        raise InputError(f"no setting has {given}. Give values that are on the grid.")
+    series, point = best
+    return int(with_weights(series.keys[seed], series.weights[[point]])[0, 0])
 
 
-def _weights_of(fit_setting: FitSetting) -> dict[str, Array]:
-    return dict(zip((each.name for each in fit_setting.model.weights), fit_setting.weights.T, strict=True))
+def _weights_of(series: Series) -> dict[str, Array]:
+    return dict(zip((each.name for each in series.model.weights), series.weights.T, strict=True))
 
 
 def _is_finite(value: Any) -> bool:
@@ -60,13 +72,13 @@ def _equal(values: Any, wanted: Any) -> Array | bool:
     return values is not None and np.isclose(values, wanted, rtol=1e-9, atol=0)
 
 
-def _spans(group: list[FitSetting]) -> dict[str, float]:
+def _spans(group: list[Series]) -> dict[str, float]:
     """The width of each numeric parameter's range."""
     seen = defaultdict(list)
-    for fit_setting in {id(each.model): each for each in group}.values():
-        for name, value in fit_setting.model.values.items():
+    for series in group:
+        for name, value in series.model.values.items():
             if _is_finite(value):
                 seen[name].append(value)
-        for name, values in _weights_of(fit_setting).items():
+        for name, values in _weights_of(series).items():
             seen[name] += [values.min(), values.max()]
     return {name: float(np.ptp(values)) or 1.0 for name, values in seen.items()}

@@ -8,6 +8,7 @@ import numpy as np
 
 from learners.contract import Learner, Metrics, Tableaux
 from storage.store.schemas import WHOLE_SAMPLE
+from sweeps.engine.worker.harvest import Measurement
 
 
 class Malformed(ValueError):
@@ -16,19 +17,18 @@ class Malformed(ValueError):
 
 def measurement_rows(
     learner: type[Learner], trial: int, item: int, metrics: Metrics, is_users: bool
-) -> list[dict[str, Any]]:
+) -> list[Measurement]:
     declared = learner.sample_metrics if item == WHOLE_SAMPLE else learner.item_metrics
     if not isinstance(metrics, Mapping) or metrics.keys() != declared.keys():
         returned = list(metrics) if isinstance(metrics, Mapping) else metrics
         raise Malformed(f"the learner declares the metrics {list(declared)} but returned {returned!r:.200}")
-    rows = []
+    rows: list[Measurement] = []
     for metric, value in metrics.items():
-        row: dict[str, Any] = {"trial": trial, "item": item, "metric": metric}
         if isinstance(value, Tableaux):
-            row["tableaux"] = (_checked(metric, value, learner) if is_users else value.tableaux) or None
-        elif value is not None:
-            row["value"] = _finite(metric, value)
-        rows.append(row)
+            tableaux = _checked(metric, value, learner) if is_users else value.tableaux
+            rows.append((trial, item, metric, None, tableaux or None))
+        else:
+            rows.append((trial, item, metric, None if value is None else _finite(metric, value), None))
     return rows
 
 

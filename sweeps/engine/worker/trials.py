@@ -3,9 +3,9 @@
 import json
 import socket
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,19 +13,24 @@ import pyarrow as pa
 
 from learners.contract import Fit, Learner
 from learners.data.items import Item
+from learners.kernels.numba_cache import compiled_seconds
 from learners.kernels.time_limit import time_limit
 from learners.registry import LEARNERS
+from learners.sampler import Sampler, data_of
+from storage.checkpoints import Checkpoint
 from storage.corpora.sampling import Sample
 from storage.store.fits import FitTable
-from storage.store.schemas import MEASUREMENTS, OUTCOMES, WHOLE_SAMPLE
+from storage.store.schemas import CHAINS, CHAINS_TABLE, WHOLE_SAMPLE
+from sweeps.engine.worker.chains import Chain
+from sweeps.engine.worker.harvest import Harvest, Reaper, Row, Tables
 from sweeps.engine.worker.measurements import Malformed, measurement_rows
 from sweeps.engine.worker.software import versions_json
+from sweeps.engine.worker.states import unpacked
 from sweeps.models.own.code import UserCode, describe_error
+from sweeps.models.own.inputs import is_firm
 from sweeps.models.own.packing import Packed
 from sweeps.plan.identity import inputs_of
 
-Row = dict[str, Any]
-Tables = dict[str, pa.Table]
 PASSING_ERRORS = (OSError, MemoryError, ImportError)  # of the machine, and not of the learner
 
 
@@ -54,20 +59,25 @@ class Unit(NamedTuple):
     stream: int
     sample: Sample
     recipes: tuple[Recipe, ...]  # front ends first
-    expected_seconds: float
+    estimate: float  # the seconds that its learner expects for the fit
+    seconds: float  # that the run expects for what is left of this unit
     items: list[int]  # still to measure; WHOLE_SAMPLE among them if it is still to fit
     stored_fit: Tables | None = None
     front_end_fits: Sequence[Tables] = ()
+    chains: Sequence[Checkpoint] = ()  # of a sampler that is still to fit
+    is_chain: bool = False  # whether it only takes one of several chains on, and leaves the fit to another unit
 
 
-def run_units(shared: Shared, units: Iterable[Unit]) -> Tables:
-    rows = _Rows()
+def run_units(shared: Shared, units: Iterable[Unit]) -> Harvest:
+    reaper, compiled_before = Reaper(), compiled_seconds()
     for unit in units:
-        _Trial(shared, unit, rows).run()
-    return {name: pa.concat_tables(tables).combine_chunks() for name, tables in rows.fits.items()} | {
-        "outcomes": pa.Table.from_pylist(rows.outcomes, OUTCOMES),
-        "measurements": pa.Table.from_pylist(rows.measurements, MEASUREMENTS),
-    }
+        _Trial(shared, unit, reaper).run()
+        reaper.end_trial()
+        if reaper.harvest.checkpoints and not reaper.harvest.checkpoints[-1].is_finished:
+            break  # it goes to the driver at once
+    if seconds := compiled_seconds() - compiled_before:
+        reaper.harvest.compiled[socket.gethostname()] = seconds
+    return reaper.gathered()
 
 
 def outcome_of(shared: Shared, unit: Unit, codes: Mapping[str, UserCode], error: str | None, is_lasting: bool) -> Row:
@@ -78,24 +88,27 @@ def outcome_of(shared: Shared, unit: Unit, codes: Mapping[str, UserCode], error:
         "failed_for": shared.sweep_key if error and is_lasting else None,
         "sweep": shared.sweep,
         "learner": unit.recipes[-1].learner,
-        "estimate": unit.expected_seconds,
+        "estimate": unit.estimate,
         "finished": time.time(),
     }
     if codes:
-        outcome |= {"origin": unit.origin, "files": json.dumps(inputs_of(codes), sort_keys=True)}
+        outcome |= {"origin": unit.origin, "files": _inputs_json(unit, codes)}
     return outcome
 
 
-class _Rows:
-    def __init__(self) -> None:
-        self.outcomes: list[Row] = []
-        self.measurements: list[Row] = []
-        self.fits: dict[str, list[pa.Table]] = defaultdict(list)
+def _inputs_json(unit: Unit, codes: Mapping[str, UserCode]) -> str | None:
+    """What was read in this process, and in those that took the unit's chains so far."""
+    inputs = inputs_of(codes)
+    for chain in unit.chains:
+        for label, digest in json.loads(chain.files or "{}").items():
+            if label not in inputs or is_firm(digest):
+                inputs[label] = digest
+    return json.dumps(inputs, sort_keys=True) if codes else None
 
 
 class _Trial:
-    def __init__(self, shared: Shared, unit: Unit, rows: _Rows) -> None:
-        self._shared, self._unit, self._rows = shared, unit, rows
+    def __init__(self, shared: Shared, unit: Unit, reaper: Reaper) -> None:
+        self._shared, self._unit, self._reaper = shared, unit, reaper
         self._started = time.perf_counter()
         self._codes: dict[str, UserCode] = {}
         for recipe in unit.recipes:
@@ -106,19 +119,33 @@ class _Trial:
     def run(self) -> None:
         unit, recipe = self._unit, self._unit.recipes[-1]
         items = [item for item in unit.items if item != WHOLE_SAMPLE]
-        with time_limit(recipe.timeout if self._shared.enforces_timeouts else None):
+        with time_limit(self._seconds_left()):
             try:
                 sample = self._heard_sample()
                 learner = self._learner(recipe)
-                if unit.stored_fit is None:
-                    fit = self._fit(learner, sample)
-                else:
+                if unit.stored_fit is not None:
                     fit = _decoded(learner, unit.stored_fit, sample)
+                elif (made := self._fit(learner, sample)) is None:
+                    return
+                else:
+                    fit = made
+                    self._add_fit(learner, sample, fit)
             except (Exception, SystemExit) as error:
-                self._note([WHOLE_SAMPLE] if unit.stored_fit is None else items, error)
+                if unit.is_chain:
+                    self._reaper.harvest.failed_chains[unit.chains[0].key] = outcome = self._outcome(error)
+                    self._reaper.note_inputs(outcome.get("files"))
+                else:
+                    self._note([WHOLE_SAMPLE] if unit.stored_fit is None else items, error)
                 return
             if items:
                 self._measure(learner, sample, fit, items)
+
+    def _seconds_left(self) -> float | None:
+        """Each chain has the whole timeout, over all its checkpoints."""
+        timeout = self._unit.recipes[-1].timeout
+        if not (timeout and self._shared.enforces_timeouts):
+            return None
+        return max(timeout - sum(chain.seconds for chain in self._unit.chains if not chain.is_finished), 0.001)
 
     def _running(self, learner: str) -> AbstractContextManager[None]:
         self._at_work = self._codes.get(learner)
@@ -126,12 +153,11 @@ class _Trial:
 
     def _learner(self, recipe: Recipe) -> Learner:
         self._at_work = code = self._codes.get(recipe.learner)
-        kind = next(each for each in code.learners if each.name == recipe.learner) if code else LEARNERS[recipe.learner]
+        if code is None:
+            return _built_in(recipe.learner, tuple(recipe.values.items()))
+        kind = next(each for each in code.learners if each.name == recipe.learner)
         with self._running(recipe.learner):
-            learner = kind.model_construct(**recipe.values)
-        for name in kind.weight_names():  # so that reading one raises, and does not give its default
-            vars(learner).pop(name, None)
-        return learner
+            return _instance(kind, recipe.values)
 
     def _heard_sample(self) -> Any:
         """The sample as the last stage gets it."""
@@ -143,20 +169,41 @@ class _Trial:
                 sample = type(front_end).apply(front_end, sample, _decoded(front_end, stored, sample))
         return sample
 
-    def _fit(self, learner: Learner, sample: Any) -> Fit:
+    def _fit(self, learner: Learner, sample: Any) -> Fit | None:
+        """Returns None if there is only a checkpoint so far."""
+        with self._running(type(learner).name):
+            if not isinstance(learner, Sampler):
+                return type(learner).fit(learner, sample, np.random.default_rng(self._unit.stream))
+            data, kept = data_of(learner, sample), []
+            for checkpoint in self._unit.chains:
+                if checkpoint.is_finished:
+                    kept.append(unpacked(checkpoint.state))
+                    continue
+                chain = Chain(learner, data, self._unit.stream, checkpoint)
+                if not chain.run(self._started, is_users=bool(self._at_work)) or self._unit.is_chain:
+                    self._hand_back(chain.checkpoint())
+                    return None
+                kept.append(chain.kept())
+            return learner._fit_from_answer(sample, type(learner).finish(learner, data, kept))
+
+    def _hand_back(self, checkpoint: Checkpoint) -> None:
+        inputs = _inputs_json(self._unit, self._codes)
+        self._reaper.harvest.checkpoints.append(checkpoint._replace(seconds=self._seconds(), files=inputs))
+        self._reaper.note_inputs(inputs)
+
+    def _add_fit(self, learner: Learner, sample: Any, fit: Fit) -> None:
         kind, key = type(learner), self._unit.key
         with self._running(kind.name):
-            fit = kind.fit(learner, sample, np.random.default_rng(self._unit.stream))
-            tables = {
-                table.id: table.encode(key, fit[table.name], sample.alphabet.symbols)
-                for table in FitTable.declared(kind.tables)
-            }
+            symbols = sample.alphabet.symbols
+            tables = {table.id: table.encode(key, fit[table.name], symbols) for table in _tables_of(kind)}
             metrics = kind.measure(learner, sample, fit)
-        self._rows.measurements += measurement_rows(kind, key, WHOLE_SAMPLE, metrics, is_users=bool(self._at_work))
-        for name, table in tables.items():
-            self._rows.fits[name].append(table)
+        rows = measurement_rows(kind, key, WHOLE_SAMPLE, metrics, is_users=bool(self._at_work))
+        if chains := [each for each in self._unit.chains if each.is_finished]:
+            stored = [each._asdict() | {"trial": key, "chain": each.key} for each in chains]
+            tables[CHAINS_TABLE] = pa.Table.from_pylist(stored, CHAINS)
+        self._reaper.add_measurements(rows)
+        self._reaper.add_fit(tables)
         self._note([WHOLE_SAMPLE])
-        return fit
 
     def _measure(self, learner: Learner, sample: Any, fit: Fit, items: list[int]) -> None:
         """Measures the items together or, if that fails, one by one, so that each fails alone."""
@@ -178,21 +225,43 @@ class _Trial:
                 for item in items:
                     self._measure(learner, sample, fit, [item])
             return
-        self._rows.measurements += rows
+        self._reaper.add_measurements(rows)
         self._note(items)
 
-    def _note(self, items: list[int], error: BaseException | None = None) -> None:
+    def _seconds(self) -> float:
+        return time.perf_counter() - self._started + sum(chain.seconds for chain in self._unit.chains)
+
+    def _outcome(self, error: BaseException | None) -> Row:
         message = None
         if error:
             message = str(error) if isinstance(error, Malformed) else describe_error(error, self._at_work)
-        outcome = outcome_of(self._shared, self._unit, self._codes, message, not isinstance(error, PASSING_ERRORS)) | {
-            "seconds": time.perf_counter() - self._started,
+        return outcome_of(self._shared, self._unit, self._codes, message, not isinstance(error, PASSING_ERRORS)) | {
+            "seconds": self._seconds(),
             "node": socket.gethostname(),
             "versions": versions_json(self._codes.values()),
         }
-        self._rows.outcomes += [outcome | {"item": item} for item in items]
+
+    def _note(self, items: list[int], error: BaseException | None = None) -> None:
+        self._reaper.add_outcome(self._outcome(error), items)
+
+
+def _instance(kind: type[Learner], values: Mapping[str, Any]) -> Learner:
+    learner = kind.model_construct(**values)
+    for name in kind.weight_names():  # so that reading one raises, and does not give its default
+        vars(learner).pop(name, None)
+    return learner
+
+
+@lru_cache(maxsize=256)
+def _built_in(name: str, values: tuple[tuple[str, Any], ...]) -> Learner:
+    """Trials may share one, since ours keep nothing between calls."""
+    return _instance(LEARNERS[name], dict(values))
+
+
+@lru_cache(maxsize=64)
+def _tables_of(kind: type[Learner]) -> list[FitTable]:
+    return FitTable.declared(kind.tables)
 
 
 def _decoded(learner: Learner, stored: Tables, sample: Any) -> Fit:
-    tables = FitTable.declared(type(learner).tables)
-    return {table.name: table.decode(stored[table.id], sample.alphabet.symbols) for table in tables}
+    return {table.name: table.decode(stored[table.id], sample.alphabet.symbols) for table in _tables_of(type(learner))}

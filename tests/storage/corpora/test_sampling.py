@@ -5,7 +5,8 @@ import pytest
 
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
-from storage.corpora.sampling import SCHEMES, samples_of, sizes_of
+from storage.corpora.sampling import SCHEMES, as_samples, samples_of, sizes_of
+from storage.keys import key_of
 
 
 @pytest.fixture(scope="module")
@@ -14,8 +15,10 @@ def corpus():
 
 
 def draws(corpus, scheme, sizes, replicates=4, seed=1):
-    samples = samples_of(corpus, scheme, seed, sizes_of(corpus, None, sizes), replicates)
-    return {(each.size.size, each.number): each.sample.draw(corpus.data).positions.tolist() for each in samples}
+    (records,) = samples_of(corpus, scheme, np.array([seed]), sizes_of(corpus, None, sizes), replicates)
+    assert records["key"].tolist() == list(map(key_of, as_samples(records)))
+    drawn = [sample.draw(corpus.data).positions.tolist() for sample in as_samples(records)]
+    return dict(zip(records[["size", "replicate"]].tolist(), drawn, strict=True))
 
 
 @pytest.mark.parametrize("scheme", ["shuffled", "contiguous"])
@@ -41,9 +44,8 @@ def test_a_replicate_keeps_order_and_depends_on_nothing_but_the_seed(corpus, sch
 
 def test_the_whole_corpus_is_one_sample(corpus):
     whole = sizes_of(corpus, None, [len(corpus.data)])
-    assert (
-        len({each for scheme in SCHEMES for seed in (1, 2) for each in samples_of(corpus, scheme, seed, whole, 9)}) == 1
-    )
+    samples = [samples_of(corpus, scheme, np.array([1, 2]), whole, 9).ravel() for scheme in SCHEMES]
+    assert len(set(np.concatenate(samples).tolist())) == 1
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

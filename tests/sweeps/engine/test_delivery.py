@@ -6,13 +6,15 @@ from contextlib import nullcontext
 import pytest
 
 import sweeps
-from cluster.events import ClusterError, Done, InlinePool, timed
-from sweeps.engine import run as engine
+from cluster.events import ClusterError, Done, timed
+from sweeps.engine import pools
 from tests.examples import fit_count, write_files
 from tests.sweeps.models.own.test_inputs import WAYS, project, put, scores
 
 
-class FarPool(InlinePool):
+class FarPool:
+    cpus = 1
+
     def __init__(self, folder):
         self._folder, self.sent = folder, b""
 
@@ -33,7 +35,7 @@ def far(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "node"))
     pool = FarPool(folder)
-    monkeypatch.setattr(engine, "ray_pool", lambda *_: nullcontext(pool))
+    monkeypatch.setattr(pools, "ray_pool", lambda *_: nullcontext(pool))
     return folder, pool
 
 

@@ -104,11 +104,9 @@ def test_rows_do_not_depend_on_batching(tmp_path, monkeypatch):
 def test_sql_and_arrays_agree_even_at_extreme_weights(store, metric):
     spec = small_spec(learner=EXTREME, items=ITEMS | {"rare": "-ʒ", "prefix": "s-"})
     results = run(spec, store)
-    (fit_setting,) = make_plan(load_spec(spec)).fit_settings
-    sizes = [each.size.size for each in fit_setting.samples]
-    cells = Measurements(results.store, metric, fit_setting.trials).cells(
-        fit_setting.trials, sizes, fit_setting.criteria.item_keys
-    )
+    (series,) = make_plan(load_spec(spec)).series
+    (trials,) = series.trial_keys
+    cells = Measurements(results.store, metric, trials).cells(trials, series.samples["size"], series.criteria.item_keys)
     order = f"list_position({list(spec['items'])}, item), size"
     for column, view, arrays in [("mean", "curves", cells.curves), ("value", "scores", cells.scores)]:
         replicate = "replicate," * (view == "scores")
@@ -117,7 +115,7 @@ def test_sql_and_arrays_agree_even_at_extreme_weights(store, metric):
         )
         from_sql = results.sql(query).fetchnumpy()[column]
         assert np.isfinite(from_sql).all()
-        np.testing.assert_allclose(arrays(fit_setting.weights).ravel(), from_sql, atol=1e-9)
+        np.testing.assert_allclose(arrays(series.weights).ravel(), from_sql, atol=1e-9)
 
 
 def test_curves_summarise_scores_and_onsets_lie_on_them(store):
@@ -174,6 +172,7 @@ def test_the_provenance_record_is_enough_to_run_again(tmp_path):
 
 @pytest.mark.parametrize(("cpus", "size"), [(2, 1), (100, 1), (1_000, 10)])
 def test_a_large_cluster_gets_longer_batches(cpus, size):
-    batcher = batching.Batcher(lambda _: 1.0, type, 1e6, SimpleNamespace(cpus=cpus))
-    batcher.observe(Done([0], None, 1.0))
-    assert {len(batch.units) for batch in batcher.batches(range(100))} == {size}
+    units = [SimpleNamespace(seconds=1.0)] * 100
+    batcher = batching.Batcher(iter(units), type, 1e6, SimpleNamespace(cpus=cpus))
+    batcher.observe(Done(units[:1], None, 1.0))
+    assert {len(batch.units) for batch in batcher} == {size}

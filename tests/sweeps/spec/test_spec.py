@@ -10,7 +10,7 @@ from tests.examples import SMALL_TOML, small_spec
 
 def keys(spec):
     plan = make_plan(load_spec(spec))
-    return [(each.setting_keys().tolist(), each.analysis_keys.tolist()) for each in plan.fit_settings]
+    return [(each.setting_keys().tolist(), each.analysis_keys().tolist()) for each in plan.series]
 
 
 def test_ranges_include_their_ends():

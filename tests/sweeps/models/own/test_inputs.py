@@ -14,7 +14,8 @@ import pytest
 import sweeps
 from learners.errors import FileChanged
 from storage.store.writer import Writer
-from sweeps.engine.run import Options, run_plan
+from sweeps.engine.pools import Options
+from sweeps.engine.run import run_plan
 from sweeps.models.own import ownership
 from sweeps.plan.plan import make_plan
 from sweeps.spec.spec import load_spec

@@ -1,0 +1,1 @@
+"""Makes the units and blocks that are sent to workers, as they are needed."""

@@ -1,0 +1,97 @@
+"""One model on one panel of samples, with the keys of its settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from learners.data.ragged import Array
+from storage.corpora.variants import columns_outside_keys, option_columns
+from storage.keys import BLANK, combine, key_of, keys_of
+from sweeps.models.model import Model
+from sweeps.orders.onsets import Criteria
+from sweeps.plan.trials import Panel, Trials
+
+ANALYSIS_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A fit setting for each seed. Those are the settings that differ only in their weights, and share their trials."""
+
+    model: Model
+    weights: Array  # (points, weights)
+    design_rows: Array  # (points,)
+    metric: str | None
+    criteria: Criteria
+    panel: Panel
+    steps: list[int]
+    trials: Trials
+    # By a seed's position: the keys of the items that could not be measured on some sample.
+    failed_items: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def trial_keys(self) -> Array:
+        """Those of the last stage, in the shape (seeds, replicates of all sizes)."""
+        return self.panel.part_of(self.trials.keys[self.steps[-1]])
+
+    @property
+    def trial_rows(self) -> Array:
+        return self.panel.part_of(self.trials.distinct.rows[self.steps[-1]])
+
+    @property
+    def samples(self) -> Array:
+        """The SAMPLE records of the first seed. Every seed has the same sizes and replicates."""
+        return self.panel.part_of(self.trials.samples)[0]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [size.size for size in self.panel.sizes]
+
+    @property
+    def data_columns(self) -> dict[str, Any]:
+        """All but the seed."""
+        names = {"learner": self.model.learner.name, "corpus": self.panel.corpus.name}
+        return names | option_columns(self.panel.corpus.options) | {"scheme": self.panel.scheme}
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return self.data_columns | self.model.values
+
+    def _keyed_columns(self, seed: Any) -> dict[str, Any]:
+        left_out = columns_outside_keys(self.panel.corpus.options)
+        return {name: value for name, value in self.columns.items() if name not in left_out} | {"seed": seed}
+
+    @cached_property
+    def keys(self) -> Array:
+        """Those of the fit settings, in the shape (seeds,)."""
+        return keys_of([self._keyed_columns(BLANK)], self.trials.seeds)
+
+    def setting_keys(self) -> Array:
+        """Returns the shape (seeds, points)."""
+        return with_weights(self.keys, self.weights)
+
+    def point_keys(self) -> Array:
+        """Returns the shape (points,)."""
+        return with_weights(key_of(self._keyed_columns(None)), self.weights)[0]
+
+    def analysis_keys(self, seeds: Array | slice = slice(None), points: Array | slice = slice(None)) -> Array:
+        """Returns the shape (seeds, points)."""
+        return with_weights(self._analysis_bases[seeds], self.weights[points])
+
+    @cached_property
+    def _analysis_bases(self) -> Array:
+        bases = keys_of([ANALYSIS_VERSION, BLANK, self.sizes, self.metric, self.criteria.key], self.trial_keys)
+        for seed, items in self.failed_items.items():
+            bases[seed] = key_of(int(bases[seed]), items)
+        return bases
+
+
+def with_weights(keys: Array | int, weights: Array) -> Array:
+    """Returns the shape (keys, points)."""
+    combined = np.array(keys, np.uint64, ndmin=1)[:, None].repeat(len(weights), axis=1)
+    for column in weights.T:
+        combined = combine(combined, column.view(np.uint64))
+    return combined
