@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
 Schema = Mapping[str, Any]
@@ -30,7 +31,7 @@ class Tableaux(NamedTuple):
     or 0 where the tableau is None.
     """
 
-    tableaux: list[list[tuple[float, ...]] | None]
+    tableaux: Sequence[ArrayLike | None]
 
 
 Metrics = Mapping[str, float | Tableaux | None]

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -63,21 +62,25 @@ class Probes:
         _look_up(self._trie, counts["is_suffix"], counts["affix"], n, m, total, cues, violations)
         rivals = Ragged(np.empty((len(self._rivals.values), 3)), np.zeros_like(self._rivals.offsets))
         _compete(self._answers, self._rivals, cues[0], violations, rivals)
-        rows = rivals.values[: rivals.offsets[-1]].tolist()
-        tableaux: list[Any] = [rows[start:end] or None for start, end in pairwise(rivals.offsets.tolist())]
+        rows, offsets = rivals.values[: rivals.offsets[-1]].copy(), rivals.offsets.tolist()
+        tableaux = [rows[start:end] if start < end else None for start, end in pairwise(offsets)]
         frequencies, reliabilities = cues.tolist()
         return [
             {
                 "score": Tableaux(tableaux[item.score]),
                 "nonce": Tableaux(tableaux[item.nonce]) if item.nonce else None,
-                "terminus_frequency": fmean([frequencies[affix] for affix in item.affixes]),
-                "parse_reliability": fmean([reliabilities[affix] for affix in item.affixes]),
+                "terminus_frequency": _mean(frequencies, item.affixes),
+                "parse_reliability": _mean(reliabilities, item.affixes),
             }
             for item in self._items
         ]
 
 
 probes_of = lru_cache(maxsize=16)(Probes)
+
+
+def _mean(values: list[float], positions: list[int]) -> float:
+    return math.fsum(map(values.__getitem__, positions)) / len(positions)
 
 
 def candidate_affixes(word: Phones) -> list[Affix]:

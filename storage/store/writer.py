@@ -22,8 +22,9 @@ from storage.store.manifest import (
 from storage.store.reader import DATA, DATA_FILE, Location, Store
 from storage.store.schemas import RECORD
 
-FLUSH_SECONDS, MAX_FLUSH_SECONDS = 1.0, 20.0
-PUBLISHING_SHARE = 0.05  # of the writer's time: a long manifest is written less often
+FLUSH_SECONDS = 1.0
+# A manifest that takes longer than this to write is written less often, by up to that factor.
+USUAL_PUBLISHING_SECONDS, MAX_SLOWNESS = 0.05, 20
 MAX_PENDING_BYTES = 64_000_000
 SMALL_SEGMENT_BYTES = 500_000
 SEGMENTS_PER_MERGE = 24
@@ -37,7 +38,7 @@ class Writer(Store):
         self._pending_bytes = 0
         self._written: list[Segment] = []  # and not yet published
         self._spent: list[str] = []
-        self._flushed, self._least_pause = time.monotonic(), 0.0
+        self._flushed, self._slowness = time.monotonic(), 1.0
 
     @contextmanager
     def writing(self) -> Iterator["Writer"]:
@@ -109,7 +110,7 @@ class Writer(Store):
         self._spent += names
 
     def flush_if_due(self) -> None:
-        if time.monotonic() - self._flushed > min(max(FLUSH_SECONDS, self._least_pause), MAX_FLUSH_SECONDS):
+        if time.monotonic() - self._flushed > FLUSH_SECONDS * self._slowness:
             self.flush()
 
     def flush(self) -> None:
@@ -119,7 +120,7 @@ class Writer(Store):
             self.manifest.segments += written
             started = time.monotonic()
             self.publish()
-            self._least_pause = (time.monotonic() - started) / PUBLISHING_SHARE
+            self._slowness = min(max(1, (time.monotonic() - started) / USUAL_PUBLISHING_SECONDS), MAX_SLOWNESS)
             self._merge_small_segments()
         while self._spent:
             self.folder.delete(self._spent.pop())

@@ -34,7 +34,7 @@ QUICK = {
 
 
 def rounded(value):
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | np.ndarray):
         return [rounded(each) for each in value]
     return None if value is None else f"{value:.5g}"
 

@@ -1,6 +1,6 @@
 """Follows the chains of samplers. Each is a task of its own, which comes back at each checkpoint and is sent again."""
 
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +15,7 @@ from storage.store.writer import Writer
 from sweeps.engine.feed.stored_fits import FitReader
 from sweeps.engine.worker.trials import Unit
 
+MAX_RECENT_BYTES, BYTES_PER_CHECKPOINT = 64_000_000, 400
 SECONDS_TO_FINISH = 0.01
 WORTH_SAVING_SECONDS = 2.0  # a finished chain that took less waits for its siblings in memory alone
 
@@ -35,6 +36,8 @@ class Chains:
         self._trials, self._writer, self._saved, self._are_current = trials, writer, saved, are_current
         self._ready: deque[Unit] = deque()
         self._chains: dict[int, _Chain] = {}
+        self._recent: OrderedDict[int, Checkpoint] = OrderedDict()
+        self._recent_bytes = 0
         self.resumed_count = 0
 
     def __iter__(self) -> "Chains":
@@ -51,7 +54,8 @@ class Chains:
     def _begin(self, trial: Unit) -> None:
         for fresh in trial.chains:
             if fresh.key not in self._chains:
-                self._chains[fresh.key] = _Chain(self._stored(fresh) or self._saved_one(fresh) or fresh)
+                known = self._take_recent(fresh.key) or self._stored(fresh) or self._saved_one(fresh)
+                self._chains[fresh.key] = _Chain(known or fresh)
             self._chains[fresh.key].trials[trial.key] = trial
         chains = [self._chains[each.key] for each in trial.chains]
         if "chains" not in trial.recipes[-1].values:  # its one chain goes straight on to the fit
@@ -111,6 +115,20 @@ class Chains:
     def _forget_if_unused(self, key: int) -> None:
         if (chain := self._chains.get(key)) and not chain.trials and not chain.is_sent:
             del self._chains[key]
+            if chain.checkpoint.is_finished:
+                self._keep_for_a_while(chain.checkpoint)
+
+    def _keep_for_a_while(self, checkpoint: Checkpoint) -> None:
+        """The next trial may differ only in its number of chains."""
+        self._recent[checkpoint.key] = checkpoint
+        self._recent_bytes += len(checkpoint.state) + BYTES_PER_CHECKPOINT
+        while self._recent_bytes > MAX_RECENT_BYTES:
+            self._take_recent(next(iter(self._recent)))
+
+    def _take_recent(self, key: int) -> Checkpoint | None:
+        if checkpoint := self._recent.pop(key, None):
+            self._recent_bytes -= len(checkpoint.state) + BYTES_PER_CHECKPOINT
+        return checkpoint
 
     def _saved_one(self, fresh: Checkpoint) -> Checkpoint | None:
         checkpoint = self._saved.load(fresh.key)

@@ -1,10 +1,13 @@
 """The results of a batch, as they go back to the driver."""
 
 from collections import defaultdict
+from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from learners.data.ragged import Array, offsets_of
 from storage.checkpoints import Checkpoint
 from storage.store.encoding import Encoded, encoded_segment
 from storage.store.schemas import MEASUREMENTS, OUTCOMES
@@ -16,7 +19,7 @@ BYTES_PER_ROW = 200  # about, for the outcomes and measurements
 Row = dict[str, Any]
 Tables = dict[str, pa.Table]
 Measurement = tuple[int, int, str, float | None, Any]
-"""In the order of the stored columns."""
+"""In the order of the stored columns. Each tableau is an array in the shape (rivals, weights)."""
 
 
 class Harvest(NamedTuple):
@@ -73,18 +76,32 @@ class Reaper:
         self._start_segment()
 
     def _tables(self) -> Tables:
-        columns = zip(*self._measurements, strict=True) if self._measurements else [()] * len(MEASUREMENTS)
-        arrays = [pa.array(column, field.type) for column, field in zip(columns, MEASUREMENTS, strict=True)]
+        *columns, cells = zip(*self._measurements, strict=True) if self._measurements else [()] * len(MEASUREMENTS)
+        arrays = [pa.array(column, field.type) for column, field in zip(columns, MEASUREMENTS, strict=False)]
         return {name: pa.concat_tables(tables).combine_chunks() for name, tables in self._fits.items()} | {
             "outcomes": outcomes_table(self._outcomes),
-            "measurements": pa.Table.from_arrays(arrays, schema=MEASUREMENTS),
+            "measurements": pa.Table.from_arrays([*arrays, _tableaux_column(cells)], schema=MEASUREMENTS),
         }
+
+
+def _tableaux_column(cells: Sequence[Sequence[Array | None] | None]) -> pa.Array:
+    tableaux = [tableau for cell in cells if cell for tableau in cell]
+    matrices = [tableau for tableau in tableaux if tableau is not None]
+    rival_counts, weight_counts = np.array([matrix.shape for matrix in matrices], np.int64).reshape(-1, 2).T
+    violations = np.concatenate([np.empty(0), *matrices], axis=None)
+    rivals = pa.ListArray.from_arrays(offsets_of(weight_counts.repeat(rival_counts)), violations)
+    return _lists(cells, _lists(tableaux, rivals))
+
+
+def _lists(rows: Sequence[Sized | None], values: pa.Array) -> pa.Array:
+    lengths = np.array([-1 if row is None else len(row) for row in rows], np.int64)
+    return pa.ListArray.from_arrays(offsets_of(np.maximum(lengths, 0)), values, mask=pa.array(lengths < 0))
 
 
 def outcomes_table(outcomes: list[tuple[Row, list[int]]]) -> pa.Table:
     """A row for each item of each outcome."""
     table = pa.Table.from_pylist([outcome for outcome, _ in outcomes], OUTCOMES)
-    table = table.take([row for row, (_, items) in enumerate(outcomes) for _ in items])
+    table = table.take(np.arange(len(outcomes)).repeat([len(items) for _, items in outcomes]))
     column = OUTCOMES.field("item")
     items = pa.array([item for _, items in outcomes for item in items], column.type)
     return table.set_column(OUTCOMES.get_field_index("item"), column, items)

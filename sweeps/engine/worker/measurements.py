@@ -48,8 +48,9 @@ def _checked(metric: str, value: Tableaux, learner: type[Learner]) -> list[Any]:
         f"the Tableaux of {metric} must be a list of tableaux, each a list of rivals, each with {len(weights)} "
         f"numbers: one for each weight ({', '.join(weights) or 'the learner has none'})"
     )
+    given: Any = value.tableaux
     try:
-        tableaux = [None if rivals is None else np.array(list(rivals), float) for rivals in value.tableaux]
+        tableaux = [None if rivals is None else np.array(list(rivals), float) for rivals in given]
     except (TypeError, ValueError, OverflowError):
         raise Malformed(wanted) from None
     for rivals in tableaux:
@@ -57,4 +58,4 @@ def _checked(metric: str, value: Tableaux, learner: type[Learner]) -> list[Any]:
             raise Malformed(wanted)
         if rivals is not None and not np.isfinite(rivals).all():
             raise Malformed(f"the Tableaux of {metric} have a violation that is NaN or infinite")
-    return [None if rivals is None else rivals.tolist() for rivals in tableaux]
+    return [None if rivals is None else rivals.reshape(len(rivals), len(weights)) for rivals in tableaux]

@@ -97,7 +97,7 @@ def _hear(inputs: Inputs, event: str, arguments: tuple[Any, ...], frame: FrameTy
 
 def _hear_loading(inputs: Inputs, given: str) -> None:
     """A module that is loaded by its path passes no finder, so it is seen here."""
-    if given.endswith(".pyc") and "__pycache__" in given:
+    if given.endswith(".pyc") and (sys.pycache_prefix or "__pycache__") in given:
         if inputs.is_own(os.path.abspath(source_from_cache(given))):
             raise OSError("the bytecode may be stale")  # Python then reads the source
     elif given.endswith((".py", ".pyc")):

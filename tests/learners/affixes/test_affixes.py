@@ -143,7 +143,7 @@ def test_tableaux_equal_the_slow_twin(tokens, text, stem, is_suffix):
     metrics = measure(sample, Allomorphs((f"-{text}" if is_suffix else f"{text}-",), (stem,)))
     if answer in violations:
         np.testing.assert_allclose(metrics["nonce"].tableaux, [np.subtract(rivals, violations[answer])], atol=1e-12)
-        assert metrics["score"].tableaux == [metrics["nonce"].tableaux[0][:1]]
+        np.testing.assert_array_equal(metrics["score"].tableaux, [metrics["nonce"].tableaux[0][:1]])
     else:
         assert metrics["nonce"].tableaux == metrics["score"].tableaux == [None]
 
