@@ -51,3 +51,25 @@ def slices(values: Array, starts: Array, ends: Array) -> Ragged:
     """Row i is values[starts[i]:ends[i]]."""
     indices = spans(starts, ends)
     return Ragged(values.take(indices.values, axis=0), indices.offsets)
+
+
+def row_count(column: Any) -> int:
+    return len(column.offsets) - 1 if isinstance(column, Ragged) else len(column)
+
+
+def joined(columns: Sequence[Any]) -> Any:
+    """One after another: all Ragged, all arrays or all lists."""
+    if len(columns) == 1:
+        return columns[0]
+    if not isinstance(columns[0], Ragged):
+        return np.concatenate(columns) if isinstance(columns[0], np.ndarray) else list(chain.from_iterable(columns))
+    firsts = offsets_of([row_count(column.values) for column in columns]).tolist()
+    ends = [column.offsets[1:] + first for column, first in zip(columns, firsts, strict=False)]
+    return Ragged(joined([column.values for column in columns]), np.concatenate([columns[0].offsets[:1], *ends]))
+
+
+def size_in_bytes(column: Any) -> int:
+    """Roughly, for a list."""
+    if isinstance(column, Ragged):
+        return column.offsets.nbytes + size_in_bytes(column.values)
+    return column.nbytes if isinstance(column, np.ndarray) else 8 * len(column)

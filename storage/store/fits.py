@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.contract import Schema, Table
-from learners.data.ragged import Ragged, offsets_of
+from learners.data.ragged import Ragged, joined, offsets_of, row_count
 from learners.data.utterances import PHONE_TYPE, Phones
 from learners.kernels.spelling import spelt
 from storage.keys import key_of
@@ -29,7 +29,7 @@ KINDS: dict[Any, str] = {
 _LIST = "list of "
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FitTable:
     name: str
     columns: dict[str, str]  # name: kind
@@ -47,11 +47,15 @@ class FitTable:
     def schema(self) -> pa.Schema:
         return pa.schema({"trial": KEY} | {name: _arrow_type(kind) for name, kind in self.columns.items()})
 
-    def encode(self, trial: int, table: Table, symbols: tuple[str, ...]) -> pa.Table:
-        columns = [_encode(table[name], kind, symbols) for name, kind in self.columns.items()]
-        return pa.Table.from_arrays(
-            [pa.array(np.full(len(columns[0]), trial, np.uint64)), *columns], schema=self.schema
-        )
+    def encode(self, fits: Mapping[int, Table], symbols: tuple[str, ...]) -> pa.Table:
+        """The table of each of these trials. Arrow's calls cost more than small tables do, so give many at once."""
+        tables = list(fits.values())
+        columns = [
+            _encode(joined([each[name] for each in tables]), kind, symbols) for name, kind in self.columns.items()
+        ]
+        first = next(iter(self.columns))
+        trials = np.array(list(fits), np.uint64).repeat([row_count(table[first]) for table in tables])
+        return pa.Table.from_arrays([pa.array(trials), *columns], schema=self.schema)
 
     def decode(self, table: pa.Table, symbols: tuple[str, ...]) -> Table:
         spellings = pa.array(symbols, pa.string())

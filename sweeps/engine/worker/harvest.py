@@ -1,16 +1,19 @@
 """The results of a batch, as they go back to the driver."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from learners.data.ragged import Array, offsets_of
+from learners.contract import Fit, Table
+from learners.data.ragged import size_in_bytes
 from storage.checkpoints import Checkpoint
 from storage.store.encoding import Encoded, encoded_segment
-from storage.store.schemas import MEASUREMENTS, OUTCOMES
+from storage.store.fits import FitTable
+from storage.store.schemas import OUTCOMES
+from sweeps.engine.worker.measurements import Measurement, MeasurementColumns
 
 # Of rows in memory. Less than the first is not worth files of its own, so the driver joins it to other results.
 LEAST_SEGMENT_BYTES, MOST_SEGMENT_BYTES = 4_000_000, 48_000_000
@@ -18,8 +21,6 @@ BYTES_PER_ROW = 200  # about, for the outcomes and measurements
 
 Row = dict[str, Any]
 Tables = dict[str, pa.Table]
-Measurement = tuple[int, int, str, float | None, Any]
-"""In the order of the stored columns. Each tableau is an array in the shape (rivals, weights)."""
 
 
 class Harvest(NamedTuple):
@@ -40,8 +41,9 @@ class Reaper:
 
     def _start_segment(self) -> None:
         self._outcomes: list[tuple[Row, list[int]]] = []
-        self._measurements: list[Measurement] = []
+        self._measurements = MeasurementColumns()
         self._fits: dict[str, list[pa.Table]] = defaultdict(list)
+        self._unencoded: dict[tuple[FitTable, tuple[str, ...]], dict[int, Table]] = defaultdict(dict)
         self._bytes = 0
 
     def add_outcome(self, outcome: Row, items: list[int]) -> None:
@@ -50,10 +52,16 @@ class Reaper:
         self.note_inputs(outcome.get("files"))
 
     def add_measurements(self, rows: list[Measurement]) -> None:
-        self._measurements += rows
+        self._measurements.add(rows)
         self._bytes += BYTES_PER_ROW * len(rows)
 
-    def add_fit(self, tables: Tables) -> None:
+    def add_unencoded(self, trial: int, fit: Fit, tables: Sequence[FitTable], symbols: tuple[str, ...]) -> None:
+        """Takes a built-in learner's fit. A user's is encoded by its trial, so that a fault in it fails that alone."""
+        for table in tables:
+            self._unencoded[table, symbols][trial] = fit[table.name]
+            self._bytes += sum(map(size_in_bytes, fit[table.name].values()))
+
+    def add_encoded(self, tables: Tables) -> None:
         for name, table in tables.items():
             self._fits[name].append(table)
             self._bytes += table.get_total_buffer_size()
@@ -76,26 +84,12 @@ class Reaper:
         self._start_segment()
 
     def _tables(self) -> Tables:
-        *columns, cells = zip(*self._measurements, strict=True) if self._measurements else [()] * len(MEASUREMENTS)
-        arrays = [pa.array(column, field.type) for column, field in zip(columns, MEASUREMENTS, strict=False)]
+        for (table, symbols), fits in self._unencoded.items():
+            self._fits[table.id].append(table.encode(fits, symbols))
         return {name: pa.concat_tables(tables).combine_chunks() for name, tables in self._fits.items()} | {
             "outcomes": outcomes_table(self._outcomes),
-            "measurements": pa.Table.from_arrays([*arrays, _tableaux_column(cells)], schema=MEASUREMENTS),
+            "measurements": self._measurements.table(),
         }
-
-
-def _tableaux_column(cells: Sequence[Sequence[Array | None] | None]) -> pa.Array:
-    tableaux = [tableau for cell in cells if cell for tableau in cell]
-    matrices = [tableau for tableau in tableaux if tableau is not None]
-    rival_counts, weight_counts = np.array([matrix.shape for matrix in matrices], np.int64).reshape(-1, 2).T
-    violations = np.concatenate([np.empty(0), *matrices], axis=None)
-    rivals = pa.ListArray.from_arrays(offsets_of(weight_counts.repeat(rival_counts)), violations)
-    return _lists(cells, _lists(tableaux, rivals))
-
-
-def _lists(rows: Sequence[Sized | None], values: pa.Array) -> pa.Array:
-    lengths = np.array([-1 if row is None else len(row) for row in rows], np.int64)
-    return pa.ListArray.from_arrays(offsets_of(np.maximum(lengths, 0)), values, mask=pa.array(lengths < 0))
 
 
 def outcomes_table(outcomes: list[tuple[Row, list[int]]]) -> pa.Table:

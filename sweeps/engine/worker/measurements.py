@@ -5,14 +5,51 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from learners.contract import Learner, Metrics, Tableaux
-from storage.store.schemas import WHOLE_SAMPLE
-from sweeps.engine.worker.harvest import Measurement
+from learners.data.ragged import Array, offsets_of
+from storage.store.schemas import MEASUREMENTS, WHOLE_SAMPLE
+
+Measurement = tuple[int, int, str, float | None, Any]
+"""In the order of the stored columns. Each tableau is an array in the shape (rivals, weights)."""
+
+_NULL = -1  # in place of the length of a list
 
 
 class Malformed(ValueError):
     """A learner returned something that the contract does not allow. No line of its code raised."""
+
+
+class MeasurementColumns:
+    """Gathers rows in flat lists. The garbage collector would go through nested ones again and again."""
+
+    def __init__(self) -> None:
+        self._plain: list[list[Any]] = [[] for _ in MEASUREMENTS.names[:-1]]
+        self._tableau_counts: list[int] = []
+        self._tableaux: list[Array | None] = []
+
+    def add(self, rows: list[Measurement]) -> None:
+        if not rows:
+            return
+        *plain, cells = zip(*rows, strict=True)
+        for column, values in zip(self._plain, plain, strict=True):
+            column += values
+        self._tableau_counts += [len(cell) if cell else _NULL for cell in cells]
+        self._tableaux += [tableau for cell in cells if cell for tableau in cell]
+
+    def table(self) -> pa.Table:
+        matrices = [tableau for tableau in self._tableaux if tableau is not None]
+        weight_counts = np.repeat([matrix.shape[1] for matrix in matrices], np.fromiter(map(len, matrices), int))
+        rivals = _lists(weight_counts, pa.array(np.concatenate([np.empty(0), *matrices], axis=None)))
+        tableaux = _lists([_NULL if tableau is None else len(tableau) for tableau in self._tableaux], rivals)
+        arrays = [pa.array(column, field.type) for column, field in zip(self._plain, MEASUREMENTS, strict=False)]
+        return pa.Table.from_arrays([*arrays, _lists(self._tableau_counts, tableaux)], schema=MEASUREMENTS)
+
+
+def _lists(lengths: list[int] | Array, values: pa.Array) -> pa.Array:
+    lengths = np.asarray(lengths, np.int64)
+    return pa.ListArray.from_arrays(offsets_of(np.maximum(lengths, 0)), values, mask=pa.array(lengths == _NULL))
 
 
 def measurement_rows(

@@ -192,17 +192,18 @@ class _Trial:
         self._reaper.note_inputs(inputs)
 
     def _add_fit(self, learner: Learner, sample: Any, fit: Fit) -> None:
-        kind, key = type(learner), self._unit.key
+        kind, key, symbols = type(learner), self._unit.key, sample.alphabet.symbols
         with self._running(kind.name):
-            symbols = sample.alphabet.symbols
-            tables = {table.id: table.encode(key, fit[table.name], symbols) for table in _tables_of(kind)}
+            at_once, later = (_tables_of(kind), []) if self._at_work else ([], _tables_of(kind))
+            tables = {table.id: table.encode({key: fit[table.name]}, symbols) for table in at_once}
             metrics = kind.measure(learner, sample, fit)
         rows = measurement_rows(kind, key, WHOLE_SAMPLE, metrics, is_users=bool(self._at_work))
         if chains := [each for each in self._unit.chains if each.is_finished]:
             stored = [each._asdict() | {"trial": key, "chain": each.key} for each in chains]
             tables[CHAINS_TABLE] = pa.Table.from_pylist(stored, CHAINS)
         self._reaper.add_measurements(rows)
-        self._reaper.add_fit(tables)
+        self._reaper.add_encoded(tables)
+        self._reaper.add_unencoded(key, fit, later, symbols)
         self._note([WHOLE_SAMPLE])
 
     def _measure(self, learner: Learner, sample: Any, fit: Fit, items: list[int]) -> None:

@@ -126,7 +126,7 @@ def test_a_fit_comes_back_as_it_went_in():
     (table,) = FitTable.declared({"t": {"words": list[Phones], "x": float, "row": list[int]}})
     words = Ragged(Ragged.from_rows([[0, 1], [2], [1]], np.int16), np.array([0, 2, 3]))
     symbols = ("t", "ʃ", "tʃ")
-    stored = table.encode(1, {"words": words, "x": [0.4, np.nan], "row": Ragged.from_rows([[], [3]], int)}, symbols)
+    stored = table.encode({1: {"words": words, "x": [0.4, np.nan], "row": Ragged.from_rows([[], [3]], int)}}, symbols)
     assert stored.drop_columns("trial").to_pydict() == {
         "words": [["t ʃ", "tʃ"], ["ʃ"]],
         "x": [0.4, None],

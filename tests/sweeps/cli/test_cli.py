@@ -8,7 +8,7 @@ import zipfile
 import pyarrow.parquet as pq
 import pytest
 
-from sweeps.engine import run as engine
+from sweeps.engine import pools
 from sweeps.spec.spec import load_spec
 from sweeps.studies import STUDIES
 from tests.examples import SMALL_TOML, command, files_in
@@ -25,7 +25,7 @@ def finished(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _in_its_folder(finished, monkeypatch):
     monkeypatch.chdir(finished)
-    monkeypatch.setattr(engine, "ray_pool", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(pools, "ray_pool", lambda *_: pytest.fail("Ray was started"))
 
 
 def assert_refused(ended, message):
