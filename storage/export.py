@@ -49,7 +49,9 @@ _QUOTE_MARK = re.compile(r"""['"]""")
 _SEPARATOR = re.compile(r"[,;\t\r\n]")
 
 
-def batches_of(relation: "DuckDBPyRelation", exact_types: frozenset[str] = _EXACT_IN_PYTHON) -> pa.RecordBatchReader:
+def batches_of(
+    relation: "DuckDBPyRelation", exact_types: frozenset[str] = _EXACT_IN_PYTHON, batch_rows: int = BATCH_ROWS
+) -> pa.RecordBatchReader:
     """Runs the query. A column of any type but the exact ones comes as DuckDB's own text for it."""
     casts = []
     for name, column_type in zip(relation.columns, relation.types, strict=True):
@@ -58,7 +60,7 @@ def batches_of(relation: "DuckDBPyRelation", exact_types: frozenset[str] = _EXAC
             casts.append(f"{quoted}::VARCHAR AS {quoted}")
     if casts:
         relation = relation.project(f"* REPLACE ({', '.join(casts)})")
-    return relation.to_arrow_reader(BATCH_ROWS)
+    return relation.to_arrow_reader(batch_rows)
 
 
 def _is_made_of(column_type: "DuckDBPyType", type_ids: frozenset[str]) -> bool:

@@ -3,15 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import duckdb
 
-from learners.data.utterances import Alphabet
-from learners.errors import InputError
 from storage.paths import user_path
 from storage.store.reader import Location, Store
-from storage.views.names import literal
+from sweeps.query.parses import parses_query
 from sweeps.query.rows import Row, rows_of
 from sweeps.query.snapshot import Snapshot
 from sweeps.robustness.views import RobustnessViews
@@ -72,19 +70,5 @@ class Results:
 
     def parses(self, words: Sequence[str], name: str | None = None) -> duckdb.DuckDBPyRelation:
         """The probability of each parse of each word, for every setting and sample of a sweep."""
-        sweep = self.snapshot().sweep(name)
-        corpora = {corpus["name"]: corpus for corpus in sweep.record.corpora}
-        parts = [
-            f"SELECT {literal(word)} AS word, * EXCLUDE (word) FROM parses({literal(_spaced(word, corpus))}) "
-            f"WHERE sweep = {literal(sweep.name)} AND corpus = {literal(corpus['name'])}"
-            for word in ([words] if isinstance(words, str) else words)
-            for corpus in corpora.values()
-        ]
-        return self.snapshot().sql(" UNION ALL ".join(parts))
-
-
-def _spaced(word: str, corpus: Mapping[str, Any]) -> str:
-    alphabet = Alphabet(tuple(corpus["phones"]))
-    if not (phones := alphabet.read(word)):
-        raise InputError("A word is empty. Give its phones.")
-    return alphabet.spell(phones, " ")
+        snapshot = self.snapshot()
+        return snapshot.sql(parses_query(snapshot.sweep(name), [words] if isinstance(words, str) else words))

@@ -7,35 +7,35 @@ CREATE MACRO stored.log_odds(n, m, total, weights) AS
 CREATE MACRO stored.spell_affix(phones, is_suffix) AS
 CASE WHEN is_suffix THEN '-' || replace(phones, ' ', '') ELSE replace(phones, ' ', '') || '-' END;
 
-CREATE VIEW stored.own_trials AS
-SELECT grid.*, trial, fraction, size, replicate
-FROM stored.grid JOIN stored.uses USING (sweep, _fit_setting)
-WHERE NOT is_front_end AND list_contains(tables, 'affix_counts');
+CREATE MACRO stored.affix_trials(_uses) AS TABLE
+SELECT sweep, _fit_setting, trial, fraction, size, replicate
+FROM query_table(_uses) WHERE NOT is_front_end AND list_contains(tables, 'affix_counts');
 
 CREATE OR REPLACE VIEW affix_counts AS
 SELECT $columns(fraction, size, replicate, affix, side, affix_phones, length, n, m, total,
                 terminus_frequency, parse_reliability, score)
 FROM (
-    SELECT own_trials.*,
+    SELECT * EXCLUDE (affix),
            stored.spell_affix(affix, is_suffix) AS affix,
            CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
            counts.affix AS affix_phones,
            len(string_split(counts.affix, ' ')) AS length,
-           n, m, total,
            n / total AS terminus_frequency,
            m / n AS parse_reliability,
            1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
-    FROM stored.own_trials JOIN fits.affix_counts AS counts USING (trial)
+    FROM $grid
+    JOIN (FROM stored.affix_trials('$uses') JOIN fits.affix_counts USING (trial)) AS counts USING (sweep, _fit_setting)
 );
 
--- The parses of a word with an affix of 1 to 5 phones. Its phones have spaces between them.
-CREATE MACRO stored.affixed_parses(word) AS
-flatten(list_transform(range(1, least(len(string_split(word, ' ')), 5) + 1), lambda k: [
-    {is_suffix: false, affix: array_to_string(string_split(word, ' ')[:k], ' '),
-     stem: array_to_string(string_split(word, ' ')[k + 1:], '')},
-    {is_suffix: true, affix: array_to_string(string_split(word, ' ')[-k:], ' '),
-     stem: array_to_string(string_split(word, ' ')[:-k - 1], '')}
-]));
+-- The parses of a list of phones with an affix of 1 to 5 of them.
+CREATE MACRO stored.affixed_parses(phones) AS
+[{is_suffix: k > 0, length: abs(k)} FOR k IN [-1, 1, -2, 2, -3, 3, -4, 4, -5, 5][:2 * len(phones)]];
+
+CREATE MACRO stored.affix_of(phones, is_suffix, length) AS
+array_to_string(CASE WHEN is_suffix THEN phones[-length:] ELSE phones[:length] END, ' ');
+
+CREATE MACRO stored.stem_of(phones, is_suffix, length) AS
+array_to_string(CASE WHEN is_suffix THEN phones[:-length - 1] ELSE phones[length + 1:] END, '');
 
 -- The probability of one parse among a word's parses with these log odds. NULL log odds are odds of 0.
 CREATE MACRO stored.share(own, everyone) AS
@@ -43,11 +43,17 @@ CASE WHEN own IS NULL THEN 0
 ELSE 1 / list_sum(list_transform(everyone, lambda other: exp(other - own))) END;
 
 CREATE MACRO parses(_word) AS TABLE
-WITH candidates AS (
+WITH counts AS NOT MATERIALIZED (
+    FROM fits.affix_counts SEMI JOIN stored.affix_trials('$uses') USING (trial)
+), candidates AS (
     SELECT trial, list({is_suffix: is_suffix, affix: affix, stem: stem, n: n, m: m, total: total}) AS _parses
-    FROM (SELECT DISTINCT trial FROM fits.affix_counts)
-    CROSS JOIN (SELECT unnest(stored.affixed_parses(_word), recursive := true))
-    LEFT JOIN fits.affix_counts USING (trial, is_suffix, affix)
+    FROM (SELECT DISTINCT trial FROM counts)
+    CROSS JOIN (
+        SELECT is_suffix, stored.affix_of(phones, is_suffix, length) AS affix,
+               stored.stem_of(phones, is_suffix, length) AS stem
+        FROM (SELECT string_split(_word, ' ') AS phones, unnest(stored.affixed_parses(phones), recursive := true))
+    )
+    LEFT JOIN counts USING (trial, is_suffix, affix)
     GROUP BY trial
 ), weighed AS (
     SELECT *, list_append(list_transform(_parses, lambda p: {
@@ -55,7 +61,7 @@ WITH candidates AS (
         affix: stored.spell_affix(p.affix, p.is_suffix),
         log_odds: stored.log_odds(p.n, p.m, p.total, _weights)
     }), {stem: replace(_word, ' ', ''), affix: NULL, log_odds: 0}) AS _weighed
-    FROM stored.own_trials JOIN candidates USING (trial)
+    FROM $grid JOIN (FROM stored.affix_trials('$uses') JOIN candidates USING (trial)) USING (sweep, _fit_setting)
 )
 SELECT $columns(fraction, size, replicate, word, stem, affix, probability)
 FROM (
@@ -66,20 +72,22 @@ FROM (
 
 -- The peripheral-position test: strings split off at the edges of utterances, with the words they came from.
 -- A segmenter's are stored. The affix learner's are the parses of edge words that are more likely than not.
-CREATE VIEW stored.edge_words AS
-SELECT trial, word, utterance_initial, utterance_final,
-       list({is_suffix: is_suffix, affix: affix, n: n, m: m, total: total}) AS _parses
-FROM (
-    SELECT *, unnest(stored.affixed_parses(word), recursive := true)
-    FROM fits.lexicons WHERE utterance_initial + utterance_final > 0
-)
-JOIN fits.affix_counts USING (trial, is_suffix, affix)
-GROUP BY ALL;
-
 CREATE VIEW peripheral_affixes AS
-WITH weighed AS (
+WITH words AS (
+    SELECT *, string_split(word, ' ') AS phones
+    FROM stored.affix_trials('$uses') JOIN fits.lexicons USING (trial) WHERE utterance_initial + utterance_final > 0
+), edge_words AS (
+    SELECT sweep, _fit_setting, fraction, size, replicate, word, utterance_initial, utterance_final,
+           list({is_suffix: is_suffix, affix: affix, n: n, m: m, total: total}) AS _parses
+    FROM (
+        SELECT *, stored.affix_of(phones, is_suffix, length) AS affix
+        FROM (SELECT *, unnest(stored.affixed_parses(phones), recursive := true) FROM words)
+    )
+    JOIN (FROM fits.affix_counts SEMI JOIN stored.affix_trials('$uses') USING (trial)) USING (trial, is_suffix, affix)
+    GROUP BY ALL
+), weighed AS (
     SELECT *, list_transform(_parses, lambda p: stored.log_odds(p.n, p.m, p.total, _weights)) AS _log_odds
-    FROM stored.own_trials JOIN stored.edge_words USING (trial)
+    FROM $grid JOIN edge_words USING (sweep, _fit_setting)
 ), likely AS (
     SELECT *, _parses[list_position(_log_odds, list_max(_log_odds))] AS _best
     FROM weighed WHERE stored.share(list_max(_log_odds), list_append(_log_odds, 0)) > 0.5
@@ -89,8 +97,8 @@ WITH weighed AS (
     FROM likely
     UNION ALL
     SELECT $setting, fraction, size, replicate, is_suffix, affix, source, utterances
-    FROM stored.grid
-    JOIN (SELECT sweep, _fit_setting, trial, fraction, size, replicate FROM stored.uses WHERE NOT is_front_end)
+    FROM $grid
+    JOIN (SELECT sweep, _fit_setting, trial, fraction, size, replicate FROM $uses WHERE NOT is_front_end)
     USING (sweep, _fit_setting)
     JOIN fits.split_edges USING (trial)
 )

@@ -2,9 +2,9 @@
 
 import json
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -15,13 +15,22 @@ from storage.store.fits import FitTable
 from storage.store.manifest import Manifest, Parameter, StoredFile
 from storage.store.reader import Store
 from storage.store.schemas import COLUMN_TYPES, SHARED_TABLES, SWEEP_TABLES
+from storage.views.database import memory_cap, null_column, open_database, thread_count
+from storage.views.derived import Derived, DerivedViews
 from storage.views.fit_tables import FitView
 from storage.views.names import ID_COLUMNS, OWN_VIEWS, SAMPLE_COLUMNS, folded, free_names, identifier, literal
+from storage.views.narrowing.rewrite import narrowed
+from storage.views.narrowing.syntax import Syntax
 from storage.views.parameters import parameter_columns
+from storage.views.watching import Watch, watched_relations
 
-# A view or table macro in no private schema.
-_PUBLIC = re.compile(
-    r".*?CREATE (?:OR REPLACE )?(?:VIEW|MACRO) (?P<name>\w+)(?:\((?P<argument>\w+)\) AS TABLE| AS)\s(?P<body>.*)",
+MAX_SLICES = 8
+ASSUMED_ROWS = 10**9
+"""Of what trials store. DuckDB holds in memory the side of a join that it takes to be smaller, and it cannot foresee
+how settings multiply these rows. So it is told that they are many, and streams them."""
+_VIEW_OR_TABLE_MACRO = re.compile(
+    r".*?CREATE (?:OR REPLACE )?(?:VIEW (?P<private>stored\.)?|MACRO )(?P<name>\w+)"
+    r"(?:\((?P<argument>\w+)\) AS TABLE| AS)\s(?P<body>.*)",
     re.DOTALL,
 )
 _COLUMNS = re.compile(r"\$columns\(([^)]*)\)")
@@ -42,16 +51,15 @@ class Views:
         """`store` lists no damaged file. `harmed` has the error for each sweep that cannot be shown without one."""
         self._store, self._standing, self._harmed = store, standing, harmed
         self._names_by_view: dict[str, dict[str, str]] = {}
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "temp_directory": spill_folder,
-                "python_enable_replacements": False,
-            }
-        )
-        self.connection.execute("SET enable_progress_bar = false; CREATE SCHEMA stored; CREATE SCHEMA fits")
-        self.create_table("sweeps", _sweeps_table(store.manifest, standing.option_columns))
+        cap = memory_cap()
+        self.connection = open_database(spill_folder, cap)
+        self.connection.execute("CREATE SCHEMA stored; CREATE SCHEMA fits; CREATE SCHEMA narrowed")
+        self.watch = Watch(self.connection, cap)
+        self._watched = watched_relations(self.watch)
+        # On a connection of their own, so as not to end a result that is still being read.
+        self._syntax = Syntax(self.connection.cursor())
+        self._derived = DerivedViews(self._syntax.connection)
+        _create_sweeps_table(self.connection, store.manifest, standing.option_columns)
 
         self._fixed = [*ID_COLUMNS, *standing.data_columns]
         present = self._create_own_tables()
@@ -59,7 +67,8 @@ class Views:
         self.parameters = parameter_columns(
             [each for each in stored if folded(each.stored_as) in present], standing.parameters, self._fixed
         )
-        self.run(files(__package__).joinpath("views.sql").read_text(encoding="utf-8"))
+        for name in ("views.sql", "trials.sql"):
+            self.run(files(__package__).joinpath(name).read_text(encoding="utf-8"))
         self._create_fit_views()
         for script in standing.scripts:
             self.run(script)
@@ -74,10 +83,34 @@ class Views:
         """What a column of the view `settings` is called in another view."""
         return self._names_by_view[view].get(column, column)
 
-    def create_table(self, name: str, table: pa.Table) -> None:
-        self.connection.register("incoming", table)
-        self.connection.execute(f"CREATE TABLE {name} AS FROM incoming")
-        self.connection.unregister("incoming")
+    def sql(self, query: str) -> duckdb.DuckDBPyRelation:
+        """One SELECT, as a relation that runs under the watch."""
+        relation = self._select(query)
+        # In a harmed store, choosing settings apart from the rest of the query could meet an error that it avoids.
+        if self._derived.are_mentioned_in(query) and not self._harmed:
+            relation = self._narrowed(query, relation)
+        return self._watched(relation)
+
+    def _select(self, query: str) -> duckdb.DuckDBPyRelation:
+        # query() takes nothing but a SELECT, and no COPY hidden inside one.
+        return self.connection.table_function("query", [query])
+
+    def _narrowed(self, query: str, as_written: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+        if (rewritten := narrowed(query, self._syntax, self._derived)) is None:
+            return as_written
+        try:
+            relation = self._select(rewritten)
+        except duckdb.Error:
+            return as_written
+        if relation.types != as_written.types:
+            return as_written
+        if relation.columns == as_written.columns:
+            return relation
+        names = enumerate(map(identifier, as_written.columns), 1)
+        return relation.project(", ".join(f"#{position} AS {name}" for position, name in names))
+
+    def create_empty_table(self, name: str, schema: pa.Schema) -> None:
+        self.connection.execute(f"CREATE TABLE {name} AS SELECT {', '.join(map(null_column, schema))} LIMIT 0")
 
     def run(self, script: str) -> None:
         """Runs SQL with these placeholders:
@@ -86,6 +119,8 @@ class Views:
         $setting        the setting columns under their private names, for inner queries
         $data           the setting columns that come from [data]
         $parameters     the stored parameters, under their private names
+        $grid, $uses    stored.grid and stored.uses, but with only the settings that a query can use
+        $in_slice       a condition on _setting. The view is repeated for each slice, so that all cores have work
         """
         aliases = [column.alias for column in self.parameters]
         placeholders = {
@@ -96,34 +131,57 @@ class Views:
         for statement in script.split(";\n"):
             for placeholder, text in placeholders.items():
                 statement = statement.replace(placeholder, text)
-            public = _PUBLIC.fullmatch(statement)
-            if not public:
+            created = _VIEW_OR_TABLE_MACRO.fullmatch(statement)
+            if not created:
                 self.connection.execute(statement)
-                continue
-            name, body = public["name"], public["body"]
-            if marked := _COLUMNS.search(body):
-                body = body.replace(marked[0], self._columns(name, re.findall(r"\w+", marked[1])))
-            self._create_public(name, body, public["argument"])
+            elif created["private"]:
+                self._create_view(f"stored.{created['name']}", created["body"])
+            else:
+                name, body = created["name"], created["body"]
+                if marked := _COLUMNS.search(body):
+                    body = body.replace(marked[0], self._columns(name, re.findall(r"\w+", marked[1])))
+                self._create_public(name, self._sliced(body), created["argument"])
+
+    def _sliced(self, body: str) -> str:
+        if "$in_slice" not in body:
+            return body
+        count = slice_count(self._store.manifest, thread_count(self.connection))
+        slices = (body.replace("$in_slice", f"_setting % {count} = {number}") for number in range(count))
+        return " UNION ALL ".join(f"({each})" for each in slices)
+
+    def _create_view(self, name: str, body: str) -> None:
+        """A view is bound only when a query reads it. Binding all would take longer than most queries."""
+        self.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {body}")
 
     def _columns(self, view: str, own: Sequence[str]) -> str:
-        names = free_names([column.name for column in self.parameters], [*self._fixed, *own])
-        renamed = list(zip(self.parameters, names, strict=True))
-        self._names_by_view[view] = {column.name: name for column, name in renamed}
-        parameters = [f"{column.alias} AS {identifier(name)}" for column, name in renamed]
-        return ", ".join([*self._fixed, *parameters, *map(identifier, own)])
+        names = [column.name for column in self.parameters]
+        self._names_by_view[view] = dict(zip(names, free_names(names, [*self._fixed, *own]), strict=True))
+        return ", ".join([self._setting_columns(view), *map(identifier, own)])
+
+    def _setting_columns(self, view: str) -> str:
+        parameters = [f"{column.alias} AS {identifier(self.name_in(view, column.name))}" for column in self.parameters]
+        return ", ".join([*self._fixed, *parameters])
 
     def _create_public(self, name: str, body: str, argument: str | None = None) -> None:
         """Makes a view, or with an argument a table macro.
 
         The rows of a harmed sweep raise its error, unless the query's conditions on `sweep` rule them out.
         """
+        if "$grid" in body:
+            body = self._derived.add(name, Derived(body, self._setting_columns(name), argument))
         name = identifier(name)
-        kind = f"MACRO {name}({argument}) AS TABLE" if argument else f"VIEW {name} AS"
-        self.connection.execute(f"CREATE OR REPLACE {kind} {body}")
+
+        def create(query: str) -> None:
+            if argument:
+                self.connection.execute(f"CREATE OR REPLACE MACRO {name}({argument}) AS TABLE {query}")
+            else:
+                self._create_view(name, query)
+
+        create(body)
         if self._harmed:
             columns = self.connection.sql(f"FROM {name}('')" if argument else f"FROM {name}").columns
             raising = [_raising(sweep, error, columns) for sweep, error in self._harmed.items()]
-            self.connection.execute(f"CREATE OR REPLACE {kind} {' UNION ALL '.join(raising)} UNION ALL ({body})")
+            create(f"{' UNION ALL '.join(raising)} UNION ALL ({body})")
 
     def _create_own_tables(self) -> set[str]:
         """Returns the columns that the files of settings have."""
@@ -142,18 +200,16 @@ class Views:
     def _create_scan(self, view: str, schema: pa.Schema, stored: list[StoredFile], may_differ: bool) -> list[str]:
         """Makes a view of the files that has every column of the schema. Returns the files' own columns."""
         if not stored:
-            self.create_table(view, schema.empty_table())
+            self._create_view(view, f"SELECT {', '.join(map(null_column, schema))} LIMIT 0")
             return []
         paths = ", ".join(literal(_without_globs(str(self._store.folder.path / file.name))) for file in stored)
-        scan = f"read_parquet([{paths}], hive_partitioning = false, union_by_name = {may_differ})"
+        options = f"hive_partitioning = false, union_by_name = {may_differ}"
+        if "trial" in schema.names and "_fit_setting" not in schema.names:
+            options += f", explicit_cardinality = {ASSUMED_ROWS}"
+        scan = f"read_parquet([{paths}], {options})"
         present = self.connection.sql(f"FROM {scan}").columns if may_differ else schema.names
-        blank = self.connection.from_arrow(schema.empty_table())
-        absent = [
-            f", NULL::{kind} AS {identifier(column)}"
-            for column, kind in zip(blank.columns, blank.types, strict=True)
-            if column not in present
-        ]
-        self.connection.execute(f"CREATE VIEW {view} AS SELECT *{''.join(absent)} FROM {scan}")
+        absent = [null_column(field) for field in schema if field.name not in present]
+        self._create_view(view, f"SELECT {', '.join(['*', *absent])} FROM {scan}")
         return present
 
     def _create_fit_views(self) -> None:
@@ -167,9 +223,17 @@ class Views:
             for key, table in versions.items():
                 self._create_scan(f"stored.{identifier(key)}", table.schema, list(manifest.files(key)), False)
             fit_view = FitView(view, list(versions.values()), [*self._fixed, *SAMPLE_COLUMNS])
-            self.connection.execute(f"CREATE VIEW fits.{identifier(view)} AS {fit_view.stored_rows}")
+            self._create_view(f"fits.{identifier(view)}", fit_view.stored_rows)
             columns = self._columns(view, [*SAMPLE_COLUMNS, *fit_view.shown])
             self._create_public(view, fit_view.query(columns))
+
+
+def slice_count(manifest: Manifest, threads: int) -> int:
+    """DuckDB shares out the rows that it reads, and not the far more that a large grid of weights makes of them."""
+    settings, measurements = (
+        sum(file.size for file in manifest.files(table)) for table in ("settings", "measurements")
+    )
+    return min(threads, MAX_SLICES) if settings > 4 * measurements else 1
 
 
 def _raising(sweep: str, error: str, columns: Iterable[str]) -> str:
@@ -183,17 +247,16 @@ def _without_globs(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
-def _sweeps_table(manifest: Manifest, option_columns: Sequence[str]) -> pa.Table:
-    texts = ["name", *option_columns, "hash", "description", "citation", "licence"]
-    corpus = pa.struct(dict.fromkeys(texts, pa.string()) | {"synthetic": pa.bool_(), "notes": pa.list_(pa.string())})
-    schema = {
-        "sweep": pa.string(),
-        "spec": pa.string(),
-        "corpora": pa.list_(corpus),
-        "learner_files": pa.map_(pa.string(), pa.string()),
-        "versions": pa.map_(pa.string(), pa.string()),
-        "started": pa.timestamp("s"),
-        "finished": pa.timestamp("s"),
+def _create_sweeps_table(connection: duckdb.DuckDBPyConnection, manifest: Manifest, options: Sequence[str]) -> None:
+    texts = ["name", *options, "hash", "description", "citation", "licence"]
+    columns = {
+        "sweep": "VARCHAR",
+        "spec": "VARCHAR",
+        "corpora": [dict.fromkeys(texts, "VARCHAR") | {"synthetic": "BOOLEAN", "notes": "VARCHAR[]"}],
+        "learner_files": "MAP(VARCHAR, VARCHAR)",
+        "versions": "MAP(VARCHAR, VARCHAR)",
+        "started": "TIMESTAMP_S",
+        "finished": "TIMESTAMP_S",
     }
     rows = [
         {
@@ -202,9 +265,14 @@ def _sweeps_table(manifest: Manifest, option_columns: Sequence[str]) -> pa.Table
             "corpora": sweep.corpora,
             "learner_files": sweep.learner_files,
             "versions": sweep.versions,
-            "started": datetime.fromtimestamp(sweep.started, UTC),
-            "finished": sweep.finished and datetime.fromtimestamp(sweep.finished, UTC),
+            "started": _timestamp(sweep.started),
+            "finished": sweep.finished and _timestamp(sweep.finished),
         }
         for name, sweep in manifest.sweeps.items()
     ]
-    return pa.Table.from_pylist(rows, pa.schema(schema))
+    parsed = f"SELECT unnest(from_json(?, {literal(json.dumps([columns]))})) AS sweep"
+    connection.execute(f"CREATE TABLE sweeps AS SELECT unnest(sweep) FROM ({parsed})", [json.dumps(rows)])
+
+
+def _timestamp(unix_time: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(unix_time))

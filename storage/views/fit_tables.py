@@ -42,10 +42,10 @@ class FitView:
         shown = ", ".join(f"{expression} AS {identifier(name)}" for name, expression in self.shown.items())
         return f"""
             SELECT {columns}
-            FROM stored.grid
+            FROM $grid
             JOIN (
                 SELECT sweep, _fit_setting, trial AS _trial, fraction, size, replicate
-                FROM stored.uses WHERE list_contains(tables, {literal(self._versions[0].name)})
+                FROM $uses WHERE list_contains(tables, {literal(self._versions[0].name)})
             ) USING (sweep, _fit_setting)
             JOIN (SELECT trial AS _trial, {shown} FROM fits.{identifier(self._name)} AS fit) USING (_trial)
         """

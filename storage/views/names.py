@@ -16,6 +16,8 @@ OWN_VIEWS = (
     "next_experiments",
 )
 """The views that every learner has."""
+READING_TEXT_AS_SQL = frozenset({"query", "query_table", "histogram", "histogram_values"})
+"""DuckDB's table functions that take a query or a table's name."""
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 

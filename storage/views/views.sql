@@ -11,18 +11,28 @@ CREATE VIEW settings AS SELECT $columns() FROM stored.grid;
 
 CREATE VIEW reference_settings AS SELECT $columns() FROM stored.grid WHERE _is_reference;
 
--- The twin of sweeps/orders/curves.py. An overflow of exp gives infinity, and so a probability of 0.
-CREATE MACRO stored.weigh(value, tableaux, weights) AS
-coalesce(value, list_avg(list_transform(tableaux, lambda rivals:
-    CASE WHEN rivals IS NULL THEN 0
-    ELSE 1 / (1 + coalesce(list_sum(list_transform(rivals, lambda rival:
-        exp(-list_inner_product(rival, weights)))), 0))
-    END)));
+-- Tableaux in a form that is quick to weigh. DuckDB sums a list far faster as an inner product with ones.
+-- A NULL tableau has a probability of 0, so it counts only towards the size.
+CREATE MACRO stored.prepare(tableaux) AS {
+    size: len(tableaux),
+    ones: [1::DOUBLE FOR rivals IN tableaux IF rivals NOT NULL],
+    possible: [
+        {ones: [1::DOUBLE FOR rival IN rivals], rivals: [[-violations FOR violations IN rival] FOR rival IN rivals]}
+        FOR rivals IN tableaux IF rivals NOT NULL
+    ]
+};
 
-CREATE VIEW stored.measured AS
+-- The twin of sweeps/orders/curves.py. An overflow of exp gives infinity, and so a probability of 0.
+CREATE MACRO stored.weigh(value, prepared, weights) AS
+coalesce(value, list_inner_product(prepared.ones, [
+    1 / (1 + list_inner_product(tableau.ones, [exp(list_inner_product(rival, weights)) FOR rival IN tableau.rivals]))
+    FOR tableau IN prepared.possible
+]) / prepared.size);
+
+CREATE MACRO stored.measured(_uses) AS TABLE
 SELECT uses.sweep, _fit_setting, fraction, size, replicate, items.item, metric,
        value AS _value, tableaux AS _tableaux
-FROM stored.uses
+FROM query_table(_uses) AS uses
 JOIN stored.measurements USING (trial)
 JOIN (
     SELECT sweep, key, item FROM stored.items
@@ -33,25 +43,37 @@ WHERE NOT is_front_end;
 CREATE VIEW scores AS
 SELECT $columns(fraction, size, replicate, item, metric, value)
 FROM (
-    SELECT *, stored.weigh(_value, _tableaux, _weights) AS value
-    FROM stored.grid JOIN stored.measured USING (sweep, _fit_setting)
+    SELECT *, stored.weigh(_value, _prepared, _weights) AS value
+    FROM $grid
+    JOIN (SELECT *, stored.prepare(_tableaux) AS _prepared FROM stored.measured('$uses')) USING (sweep, _fit_setting)
+    WHERE $in_slice
 );
 
+CREATE MACRO stored.standard_error(scores) AS list_stddev_samp(scores) / sqrt(list_count(scores));
+
 -- Replicates are gathered before the settings join them, so that a filter on settings cuts the work.
+-- Those without tableaux are the same under all weights, and so are summarised just once.
 CREATE VIEW curves AS
 WITH gathered AS (
-    SELECT sweep, _fit_setting, fraction, size, item, metric,
+    SELECT sweep, _fit_setting, fraction, size, item, metric, bool_or(_tableaux NOT NULL) AS _needs_weights,
            list({_value: _value, _tableaux: _tableaux} ORDER BY replicate) AS _replicates
-    FROM stored.measured GROUP BY ALL
+    FROM stored.measured('$uses') GROUP BY ALL
+), points AS (
+    SELECT sweep, _fit_setting, fraction, size, item, metric, _needs_weights,
+           [r._value FOR r IN _replicates] AS _plain,
+           list_avg(_plain) AS _mean, stored.standard_error(_plain) AS _se, list_count(_plain) AS _n,
+           CASE WHEN _needs_weights
+                THEN [{_value: r._value, _prepared: stored.prepare(r._tableaux)} FOR r IN _replicates] END AS _to_weigh
+    FROM gathered
 ), weighed AS (
-    SELECT *, list_transform(_replicates, lambda r: stored.weigh(r._value, r._tableaux, _weights)) AS _values
-    FROM stored.grid JOIN gathered USING (sweep, _fit_setting)
+    SELECT *, [stored.weigh(r._value, r._prepared, _weights) FOR r IN _to_weigh] AS _values
+    FROM $grid JOIN points USING (sweep, _fit_setting) WHERE $in_slice
 )
 SELECT $columns(fraction, size, item, metric, mean, se, n)
 FROM (
-    SELECT *, list_avg(_values) AS mean,
-           list_stddev_samp(_values) / sqrt(list_count(_values)) AS se,
-           list_count(_values) AS n
+    SELECT *, CASE WHEN _needs_weights THEN list_avg(_values) ELSE _mean END AS mean,
+           CASE WHEN _needs_weights THEN stored.standard_error(_values) ELSE _se END AS se,
+           CASE WHEN _needs_weights THEN list_count(_values) ELSE _n END AS n
     FROM weighed
 );
 
@@ -82,39 +104,3 @@ FROM (
            fits_findings, _design_row <> -2 AS in_shares
     FROM stored.grid LEFT JOIN stored.analyses ON analysis = _analysis
 );
-
--- The outcome of each trial's fit, and of each item that its sweep asks for. It is NULL where there is none yet.
-CREATE VIEW stored.steps AS
-WITH wanted AS (
-    SELECT DISTINCT sweep, trial, 0::UBIGINT AS item, NULL AS label FROM stored.uses
-    UNION
-    SELECT sweep, trial, key, item FROM stored.uses JOIN stored.items USING (sweep) WHERE NOT is_front_end
-), latest AS (
-    SELECT DISTINCT ON (trial, item) * EXCLUDE (sweep) FROM stored.outcomes ORDER BY error IS NULL DESC, finished DESC
-)
-FROM wanted LEFT JOIN latest USING (trial, item);
-
-CREATE VIEW trials AS
-WITH progress AS (
-    SELECT sweep, trial,
-           CASE WHEN count(error) > 0 THEN 'failed'
-                WHEN count(finished) = count(*) THEN 'done'
-                ELSE 'missing' END AS status,
-           coalesce(any_value(error) FILTER (item = 0), min(error)) AS error,
-           CASE WHEN count(error) FILTER (item = 0) = 0
-                THEN list(label ORDER BY label) FILTER (error NOT NULL) END AS failed_items,
-           any_value(seconds) FILTER (item = 0) AS seconds,
-           any_value(node) FILTER (item = 0) AS node,
-           any_value(versions) FILTER (item = 0) AS versions,
-           arg_max(files, len(files)) AS files
-    FROM stored.steps GROUP BY sweep, trial
-)
--- A trial that several schemes or seeds share is listed once, under the first.
-SELECT DISTINCT ON (sweep, trial)
-       sweep, format('{:016x}', trial) AS trial, learner, parameters,
-       $data, fraction, size, replicate, status, error, seconds, node, failed_items,
-       versions::JSON::MAP(VARCHAR, VARCHAR) AS versions, files::JSON::MAP(VARCHAR, VARCHAR) AS files
-FROM stored.uses
-JOIN (SELECT sweep, _fit_setting, $data FROM stored.fit_settings) USING (sweep, _fit_setting)
-JOIN progress USING (sweep, trial)
-ORDER BY corpus, scheme, seed, learner, parameters, size, replicate;

@@ -1,11 +1,13 @@
 """Commands that read a store."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,6 +16,9 @@ from learners.errors import InputError
 from sweeps import DEFAULT_STORE
 from sweeps.cli.options import Name, Store
 from sweeps.wording import plural
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
 
 app = typer.Typer()
 MAX_TABLE_ROWS = 10_000
@@ -35,7 +40,6 @@ def sql(
     """Query the results. Read-only, and safe while a sweep runs."""
     import duckdb
 
-    from storage import export
     from storage.paths import user_path
     from sweeps.results import Results
 
@@ -45,19 +49,13 @@ def sql(
         results.store.check_outside(output)
         if style and output.suffix.lower() != f".{style}":
             raise InputError(f"The name {output} decides the format, and it is not {style}. Leave out --format.")
-    guarded_count = 0
+    watch = results.snapshot().views.watch
+    watch.stop_signals.add(signal.SIGTERM)
     try:
-        relation = results.sql(query)
-        if output:
-            guarded_count = export.save(relation, output)
-        elif style == Format.csv:
-            guarded_count = export.write_csv(export.batches_of(relation), sys.stdout)
-        elif style == Format.json:
-            export.write_json(export.batches_of(relation), sys.stdout)
-        else:
-            batches = export.batches_of(relation)
-            _print_first_rows(batches.schema.names, export.rows_of(batches))
-    except BrokenPipeError:
+        deliver = partial(_deliver, results.sql(query), style, output)
+        # Progress would get among rows that go to a terminal or a pager. There, it shows only while none come.
+        guarded_count = watch.run(deliver) if output or _is_going_to_a_file() else deliver()
+    except (BrokenPipeError, InputError):
         raise
     except (duckdb.Error, OSError) as error:  # Arrow reports an error met half way as an OSError
         cause = str(error).partition("\n\nLINE")[0].strip()
@@ -68,6 +66,26 @@ def sql(
             "Save as .xlsx, .json or .parquet to keep it as it is.",
             file=sys.stderr,
         )
+
+
+def _is_going_to_a_file() -> bool:
+    return not sys.stdout.isatty() and sys.stdout.seekable()
+
+
+def _deliver(relation: "DuckDBPyRelation", style: Format | None, output: Path | None) -> int:
+    """Returns the number of guarded cells."""
+    from storage import export
+
+    if output:
+        return export.save(relation, output)
+    if style == Format.csv:
+        return export.write_csv(export.batches_of(relation), sys.stdout)
+    if style == Format.json:
+        export.write_json(export.batches_of(relation), sys.stdout)
+    else:
+        batches = export.batches_of(relation, batch_rows=MAX_TABLE_ROWS + 1)
+        _print_first_rows(batches.schema.names, export.rows_of(batches))
+    return 0
 
 
 def _print_first_rows(names: list[str], rows: Iterator[tuple[Any, ...]]) -> None:

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import datetime
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -31,6 +32,11 @@ def status(
         raise typer.Exit(SOME_FAILED)
 
 
+def _command(arguments: str, store: str) -> str:
+    """A command that acts on this store when it is pasted."""
+    return f"sweeps {arguments}" if store == DEFAULT_STORE else f"sweeps {arguments} --store {quote(store)}"
+
+
 def _is_stored_here(name: str) -> bool:
     from storage.store import reader
 
@@ -48,8 +54,7 @@ def _print_trials(name: str | None, store: str) -> bool:
     from sweeps.results import Results
 
     snapshot = Results(store).snapshot()
-    names = [name] if name else [each for each in snapshot.store.manifest.sweeps if each not in snapshot.harmed]
-    chosen = [snapshot.sweep(each) for each in names]
+    chosen = [snapshot.sweep(name)] if name else snapshot.sound_sweeps()
     for sweep in chosen:
         print_status(sweep)
     harmed = [] if name else list(snapshot.harmed.values())
@@ -105,11 +110,11 @@ def check(
     if is_outdated:
         print(f"{plural(len(unlisted.names), 'file')} of results that the manifest does not list.")
     if manifests or is_outdated:
-        print("To rebuild the manifest, run: sweeps check --repair")
+        print(f"To rebuild the manifest, run: {_command('check --repair', store)}")
     if harmed := harmed_sweeps(opened, files):
         print(cell(f"To compute again what was lost, run the spec of {listed(list(harmed))}."))
     elif files:
-        print("No sweep needs what they held. To forget them, run: sweeps check --repair")
+        print(f"No sweep needs what they held. To forget them, run: {_command('check --repair', store)}")
     if manifests or files or is_outdated or harmed:
         raise typer.Exit(SOME_FAILED)
     print(f"{plural(len(opened.manifest.kept_files()), 'file')} checked, and all are sound.")
@@ -152,7 +157,9 @@ def delete(name: Annotated[str, Argument(help="The sweep.")], store: Store = DEF
         delete_sweep(writer, name)
         print(cell(f"Deleted {name}, which freed {max(before - writer.bytes_used(), 0) / 1e6:,.1f} MB."))
         if earlier_sweeps(writer, name):
-            print("An unrelated sweep had this name before. `sweeps restore` brings it back, and `delete` removes it.")
+            restoring, deleting = (_command(f"{verb} {quote(name)}", store) for verb in ("restore", "delete"))
+            print(cell(f"An unrelated sweep had this name before. `{restoring}` brings it back."))
+            print(cell(f"`{deleting}` removes that too."))
 
 
 @app.command()

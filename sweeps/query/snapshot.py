@@ -12,6 +12,7 @@ from storage.upkeep.damage import harmed_sweeps
 from storage.views.connect import Standing, Views
 from sweeps.models.columns import DATA_COLUMNS, built_in_parameters, fit_tables
 from sweeps.query.stored_sweep import StoredSweep
+from sweeps.query.tally import Tally
 
 
 class Snapshot:
@@ -37,8 +38,13 @@ class Snapshot:
         name = self.store.sweep_named(name)
         if name in self.harmed:
             raise InputError(self.harmed[name])
-        return self._sweeps.setdefault(name, StoredSweep(self.store, self.views, name))
+        return self._sweeps.setdefault(name, StoredSweep(self.store, self.views, name, Tally(self.views, [name])))
+
+    def sound_sweeps(self) -> list[StoredSweep]:
+        """Their trials are counted together, since each count reads the outcomes of all."""
+        names = [name for name in self.store.manifest.sweeps if name not in self.harmed]
+        tally = Tally(self.views, names)
+        return [StoredSweep(self.store, self.views, name, tally) for name in names]
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
-        # query() takes nothing but a SELECT, and no COPY hidden inside one.
-        return self.connection.table_function("query", [query])
+        return self.views.sql(query)

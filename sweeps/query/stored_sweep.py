@@ -14,6 +14,7 @@ from storage.views.names import folded, identifier, literal
 from storage.views.parameters import ParameterColumn, column_identity
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, rows_of
+from sweeps.query.tally import Tally
 from sweeps.wording import assignments, listed_few, plural, printable
 
 MAX_NAMED_ITEMS = 5
@@ -22,8 +23,8 @@ MAX_ERROR_CHARACTERS = 300
 
 
 class StoredSweep:
-    def __init__(self, store: Store, views: Views, name: str) -> None:
-        self.store, self.views, self.name = store, views, name
+    def __init__(self, store: Store, views: Views, name: str, tally: Tally) -> None:
+        self.store, self.views, self.name, self._tally = store, views, name, tally
         self.record = store.manifest.sweeps[name]
         self._answers: dict[str, list[Row]] = {}
 
@@ -31,7 +32,7 @@ class StoredSweep:
         return f"SELECT {columns}\nFROM {view}\nWHERE sweep = {literal(self.name)} {rest}".rstrip()
 
     def select(self, columns: str, view: str, rest: str = "") -> duckdb.DuckDBPyRelation:
-        return self.views.connection.sql(self.query(columns, view, rest))
+        return self.views.sql(self.query(columns, view, rest))
 
     def rows(self, columns: str, view: str, rest: str = "") -> list[Row]:
         return rows_of(self.select(columns, view, rest))
@@ -39,12 +40,21 @@ class StoredSweep:
     def answer(self, query: str) -> list[Row]:
         """The rows are remembered, since several figures may share a query."""
         if query not in self._answers:
-            self._answers[query] = rows_of(self.views.connection.sql(query))
+            self._answers[query] = rows_of(self.views.sql(query))
         return self._answers[query]
 
     def sql_name(self, column: str, view: str) -> str:
         """A setting column as a query over this view must write it."""
         return identifier(self.views.name_in(view, column))
+
+    def condition_for(self, setting: Row, view: str) -> str:
+        """Picks out a row of `settings`. Its weights are tested too, which spares spelling out every other id."""
+        weights = [
+            f"{self.sql_name(column.name, view)} = '{setting[column.name]!r}'"
+            for column in self.parameters
+            if isinstance(setting[column.name], float)
+        ]
+        return " AND ".join([*weights, f"setting = {literal(setting['setting'])}"])
 
     @cached_property
     def parameters(self) -> list[ParameterColumn]:
@@ -70,13 +80,13 @@ class StoredSweep:
             if parameter.front_end and parameter in self.record.parameters
         }
 
-    @cached_property
+    @property
     def trial_counts(self) -> Counter[str]:
-        return Counter(dict(self.select("status, count(*)", "trials", "GROUP BY 1").fetchall()))
+        return self._tally.trials[self.name]
 
-    @cached_property
+    @property
     def setting_count(self) -> int:
-        return self.rows("count(*) AS n", "stored.settings")[0]["n"]
+        return self._tally.settings[self.name]
 
     @cached_property
     def items(self) -> dict[str, int]:
@@ -129,15 +139,9 @@ class StoredSweep:
 
     def errors(self, most: int) -> list[Row]:
         """The commonest errors, each with where it was met."""
-        columns = (
-            "count(DISTINCT trial) AS trials, uses.learner, error, list_sort(list_distinct(list(label))), "
-            "min(size), max(size), count(DISTINCT parameters), min(parameters)"
-        )
-        failures = "stored.steps JOIN stored.uses USING (sweep, trial)"
-        rest = f"AND error NOT NULL GROUP BY uses.learner, error ORDER BY trials DESC, error LIMIT {most}"
         return [
             {"trials": trials, "learner": learner, "error": error, "where": _place_of_error(*place)}
-            for trials, learner, error, *place in self.select(columns, failures, rest).fetchall()
+            for trials, learner, error, *place in self._tally.errors(most)[self.name]
         ]
 
     def failure_lines(self) -> Iterator[str]:
@@ -153,7 +157,9 @@ class StoredSweep:
     @cached_property
     def software(self) -> dict[str, list[str]]:
         """Each version of each package with which a trial was computed."""
-        pairs = self.select("DISTINCT unnest(map_entries(versions), recursive := true)", "trials", "ORDER BY ALL")
+        lists = self.query("DISTINCT versions", "stored.uses JOIN stored.fit_outcomes USING (trial)")
+        entries = "unnest(map_entries(versions::JSON::MAP(VARCHAR, VARCHAR)), recursive := true)"
+        pairs = self.views.sql(f"SELECT DISTINCT {entries} FROM ({lists}) ORDER BY ALL")
         found: dict[str, list[str]] = {}
         for package, version in pairs.fetchall():
             found.setdefault(package, []).append(version)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from storage.views.names import READING_TEXT_AS_SQL
 from sweeps.query.snapshot import Snapshot
 from sweeps.robustness.schemas import SCHEMAS, view_script
 
@@ -13,14 +14,13 @@ if TYPE_CHECKING:
     from sweeps.robustness.answers import Robustness
 
 _BEFORE_A_TABLE = {"from", "join", ",", "table", "describe", "desc", "show", "summarize", "pivot", "unpivot"}
-_READING_TEXT_AS_SQL = {"query", "query_table", "histogram", "histogram_values"}
 
 
 class RobustnessViews:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         for table, schema in SCHEMAS.items():
-            snapshot.views.create_table(f"stored.{table}", schema.empty_table())
+            snapshot.views.create_empty_table(f"stored.{table}", schema)
             snapshot.views.run(view_script(table))
         self._by_sweep: dict[str, Robustness] = {}
         self._filled: set[tuple[str, str]] = set()
@@ -56,7 +56,7 @@ def possible_tables(query: str) -> set[str]:
         for (start, kind), (end, _) in pairwise([*starts, (len(text), None)])
         if kind != duckdb.token_type.comment
     ]
-    reads_text = any(token.strip('"') in _READING_TEXT_AS_SQL for token, _ in tokens)
+    reads_text = any(token.strip('"') in READING_TEXT_AS_SQL for token, _ in tokens)
     words = set()
     for (before, _), (token, kind) in pairwise([("", None), *tokens]):
         if kind != duckdb.token_type.string_const or reads_text:

@@ -7,6 +7,7 @@ from learners.errors import InputError
 from storage.views.names import free_name, free_names, literal
 from sweeps.cli.printing.tables import print_rows
 from sweeps.models.columns import GROUPING
+from sweeps.query.parses import parses_query
 from sweeps.query.rows import Row, among, rows_of, without_empty_columns
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.results import Results
@@ -74,10 +75,12 @@ def _print_with_settings(sweep: StoredSweep, rows: list[tuple[Sequence[Any], Row
 def _print_scores(sweep: StoredSweep) -> None:
     is_large = sweep.setting_count > MAX_SCORED
     chosen = f"AND {among('setting', (row['setting'] for row in sweep.references))}" if is_large else ""
-    largest = f"{chosen} AND n > 0 QUALIFY size = max(size) OVER (PARTITION BY setting) ORDER BY ALL"
-    columns = _varying_and(sweep, "curves", "setting, size, n, metric, mean")
+    # Not from `curves`, which would hold every replicate in memory.
+    columns = _varying_and(sweep, "scores", "setting, size, count(value), metric, avg(value)")
+    means = f"({sweep.query(columns, 'scores', f'{chosen} AND value NOT NULL GROUP BY ALL')})"
+    largest = f"FROM {means} QUALIFY size = max(size) OVER (PARTITION BY setting) ORDER BY ALL"
     by_setting: dict[str, tuple[Sequence[Any], Row]] = {}
-    for *values, setting, size, count, metric, mean in sweep.select(columns, "curves", largest).fetchall():
+    for *values, setting, size, count, metric, mean in sweep.views.sql(largest).fetchall():
         if not metric.endswith(MINOR_METRICS):
             _, row = by_setting.setdefault(setting, (values, {"size": size, "n": count}))
             row["n"] = max(row["n"], count)
@@ -127,8 +130,7 @@ def _with_shares(row: Row) -> Row:
 
 
 def _print_setting(sweep: StoredSweep, setting: Row) -> None:
-    where = f"AND setting = {literal(setting['setting'])}"
-    order = sweep.rows("*", "orders", where)[0]
+    order = sweep.rows("*", "orders", f"AND {sweep.condition_for(setting, 'orders')}")[0]
     if order["metric"] is None:
         return
     print(f"\n{'Reference setting' if sweep.setting_count > 1 else 'Setting'}: {cell(sweep.describe(setting))}")
@@ -136,7 +138,8 @@ def _print_setting(sweep: StoredSweep, setting: Row) -> None:
     print(f"Onset: the number of {sweep.corpus(setting['corpus'])['unit']} at which {cell(criterion)}\n")
     rank = "CASE status WHEN 'early' THEN 0 WHEN 'crossed' THEN 1 ELSE 2 END"
     columns = "item, status, round(onset, 1) AS onset, lower, upper"
-    print_rows(sweep.rows(columns, "onsets", f"{where} ORDER BY {rank}, 3, item"))
+    rest = f"AND {sweep.condition_for(setting, 'onsets')} ORDER BY {rank}, 3, item"
+    print_rows(sweep.rows(columns, "onsets", rest))
     print(f"\nPredicted order: {cell(order['ordering'] or 'unknown, because values are missing')}")
     if order["verdict"]:
         print(f"Verdict on the expected order: {order['verdict']}")
@@ -146,14 +149,12 @@ def _print_setting(sweep: StoredSweep, setting: Row) -> None:
 
 def print_parses(results: Results, name: str | None, words: Sequence[str], setting: str | None) -> None:
     sweep, found = results.snapshot().sweep(name), False
-    parses = results.parses(words, name)
     for each in sweep.rows("*", "settings", f"AND setting = {literal(setting)}") if setting else sweep.references:
         chosen = f"setting = {literal(each['setting'])}"
         largest = sweep.rows("max(size) AS size", "scores", f"AND {chosen}")[0]["size"]
-        means = parses.filter(f"{chosen} AND size = {largest or 0}").aggregate(
-            "word, stem, affix, avg(probability) AS probability"
-        )
-        if rows := rows_of(means.order("word, probability DESC, affix")):
+        parses = parses_query(sweep, words, f"{chosen} AND size = {largest or 0}")
+        means = f"SELECT word, stem, affix, avg(probability) AS probability FROM ({parses}) GROUP BY ALL"
+        if rows := rows_of(sweep.views.sql(f"{means} ORDER BY word, probability DESC, affix")):
             if found:
                 print()
             print(f"{cell(sweep.describe(each))}, size = {largest}\n")
