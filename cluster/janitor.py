@@ -43,6 +43,7 @@ def end_members() -> None:
 
 def main(folder: str) -> None:
     if sys.platform == "win32":  # it has no process groups, and Ray ties its processes to the driver there
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process of the console
         sys.stdin.read()
         shutil.rmtree(folder, ignore_errors=True)
         return

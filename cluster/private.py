@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -54,10 +54,7 @@ def usable_cpus() -> int:
 
 @contextmanager
 def private_ray(cpus: int | None) -> Iterator[None]:
-    folder = tempfile.mkdtemp(prefix="sweeps-")
-    if len(os.fsencode(folder)) > MAX_FOLDER_BYTES:
-        os.rmdir(folder)
-        folder = tempfile.mkdtemp(prefix="sweeps-", dir="/tmp")
+    folder = _temporary_folder()
     janitor = subprocess.Popen(
         [sys.executable, "-P", Path(__file__).with_name("janitor.py"), folder],
         stdin=subprocess.PIPE,
@@ -72,6 +69,16 @@ def private_ray(cpus: int | None) -> Iterator[None]:
             yield
         finally:
             leave()
+
+
+def _temporary_folder() -> str:
+    """On Windows any length will do, since Ray has no socket files there."""
+    folder = tempfile.mkdtemp(prefix="sweeps-")
+    if sys.platform != "win32" and len(os.fsencode(folder)) > MAX_FOLDER_BYTES:
+        with suppress(OSError):  # without a writable /tmp, Ray says that the name is too long
+            folder, too_long = tempfile.mkdtemp(prefix="sweeps-", dir="/tmp"), folder
+            os.rmdir(too_long)
+    return folder
 
 
 @contextmanager

@@ -12,6 +12,7 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true # without it, the workers stay at `replicas`
     authOptions:
       mode: token
     headGroupSpec:
