@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.checkpoints import Checkpoints
 from storage.store.folder import DiskFull
 from storage.store.manifest import SPARE_MANIFEST, EarlierSweep, Segment
 from storage.store.reader import DamagedFile, Store
@@ -33,6 +34,8 @@ def delete_sweep(writer: Writer, name: str) -> None:
     """A kill leaves the other sweeps whole. An unrelated sweep that once had this name stays in its history."""
     manifest = writer.manifest
     writer.remove_retired_files()  # room to work in
+    for checkpoint in Checkpoints(writer.folder, name).give_up():
+        writer.folder.delete(checkpoint)
     drafts = _drafts(writer, name)
     gone = [each.files for each in drafts]
     if name in manifest.sweeps:

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import sweeps
+from storage.checkpoints import Checkpoint, Checkpoints
 from storage.store import folder, writer
 from sweeps.engine import batching
 from tests.examples import SMALL_TOML, command, fit_count, run, small_spec, snapshot, value
@@ -51,7 +52,10 @@ def test_delete_frees_what_only_that_sweep_used(store):
     size = sum(path.stat().st_size for path in store.glob("data/*"))
     run(small_spec(name="gone", seed=[1, 2, 3]), store)
     run(small_spec(name="gone", seed=[1, 4]), store)
+    for key, name in enumerate(["kept", "gone"]):
+        Checkpoints(folder.Folder(store), name).save(Checkpoint(key, 0))
     assert command("delete", "gone", "--store", store).status == 0
+    assert [bool(Checkpoints(folder.Folder(store), "kept").load(key)) for key in (0, 1)] == [True, False]
     assert snapshot(results := sweeps.open(store)) == kept
     assert fit_count(results) == 9
     assert sum(path.stat().st_size for path in store.glob("data/*")) < 1.3 * size
