@@ -42,6 +42,7 @@ class _NoPandas:
 @contextmanager
 def _only_our_code() -> Iterator[None]:
     """Saves a quarter of a second at each end, in ways that a user's learner might notice."""
+    gc.set_threshold(10 * _ALLOCATIONS_PER_COLLECTION)
     atexit.register(gc.freeze)  # Python would otherwise search all that it has imported for garbage
     sys.meta_path.insert(0, finder := _NoPandas())
     try:

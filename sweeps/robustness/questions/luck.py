@@ -1,7 +1,9 @@
 """Is it sampling luck? Answered by redrawn seeds, and by resampling whole samples so that items stay paired."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,8 @@ RESAMPLES = 1_000
 MAX_SETTINGS_EXAMINED = 25
 LEAST_SEEDS_FOR_INTERVALS = 20
 TAILS = (0.025, 0.975)
+THREADS = 2
+MAX_ITEMS_IN_THREADS = 100  # with more, the resamples are too large to hold twice
 
 
 def examined(landscape: Landscape) -> list[int]:
@@ -47,52 +51,58 @@ def resampled_curves(scores: Array, samples: Samples, is_nested: bool, rng: np.r
     return np.stack(plain, axis=1), np.stack(widened, axis=1)
 
 
-class _Draws:
-    """One setting's other seeds, and its resamples."""
+class _Draws(NamedTuple):
+    """What one setting's luck is judged by."""
 
-    def __init__(self, landscape: Landscape, setting: int) -> None:
-        self.landscape, self.setting = landscape, setting
-        self.place = {"setting": landscape.id_of(setting), "is_reference": setting == landscape.reference}
-        self.seeds = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
-        self.replicate_counts = np.unique(landscape.samples(landscape.reference).sizes, return_counts=True)[1]
-
-    @cached_property
-    def resampled(self) -> tuple[Array, Array]:
-        landscape, setting = self.landscape, self.setting
-        scores = landscape.cells(setting).scores(landscape.weights[[setting]])[:, :, 0]
-        rng = np.random.default_rng(int(landscape.id_of(setting), 16))
-        return resampled_curves(scores, landscape.samples(setting), landscape.group["scheme"] == "nested", rng)
+    setting: int
+    seeds: Array  # whether each setting is this one under some seed
+    resampled: tuple[Array, Array] | None  # if any size has replicates
 
 
 def luck(landscape: Landscape) -> Iterator[Row]:
-    return iter(landscape.once(_both_tables)[0])
+    return (row for shares, _ in landscape.once(_both_tables) for row in shares)
 
 
 def onset_intervals(landscape: Landscape) -> Iterator[Row]:
     """95% intervals, conditional on the corpus. An end that is censored is NULL."""
-    return iter(landscape.once(_both_tables)[1])
+    return (row for _, intervals in landscape.once(_both_tables) for row in intervals)
 
 
-def _both_tables(landscape: Landscape) -> tuple[list[Row], list[Row]]:
+def _both_tables(landscape: Landscape) -> list[tuple[list[Row], list[Row]]]:
     """They share their resamples, which are slow to draw and too large to keep."""
-    shares, intervals = list[Row](), list[Row]()
-    for setting in examined(landscape):
-        draws = _Draws(landscape, setting)
-        shares += _shares(landscape, draws)
-        intervals += _intervals(landscape, draws)
-    return shares, intervals
+    settings = examined(landscape)
+    scores = (landscape.cells(setting).scores(landscape.weights[[setting]])[:, :, 0] for setting in settings)
+    work = partial(_rows_of_setting, landscape)
+    if len(landscape.criteria.labels) > MAX_ITEMS_IN_THREADS:
+        return list(map(work, settings, scores))
+    with ThreadPoolExecutor(THREADS) as pool:  # NumPy draws random numbers outside Python's lock
+        return list(pool.map(work, settings, scores))
+
+
+def _rows_of_setting(landscape: Landscape, setting: int, scores: Array) -> tuple[list[Row], list[Row]]:
+    resampled = None
+    if _replicate_counts(landscape).max() > 1:
+        rng = np.random.default_rng(int(landscape.id_of(setting), 16))
+        resampled = resampled_curves(scores, landscape.samples(setting), landscape.group["scheme"] == "nested", rng)
+    draws = _Draws(setting, landscape.alike(setting) & (landscape.verdicts != INCOMPLETE), resampled)
+    place = {"setting": landscape.id_of(setting), "is_reference": setting == landscape.reference}
+    return [place | row for row in _shares(landscape, draws)], [place | row for row in _intervals(landscape, draws)]
+
+
+def _replicate_counts(landscape: Landscape) -> Array:
+    return np.unique(landscape.samples(landscape.reference).sizes, return_counts=True)[1]
 
 
 def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
     criteria, seeds = landscape.criteria, draws.seeds
     outcomes = {"seeds": (landscape.verdicts[seeds], landscape.fits_findings[seeds])} if seeds.sum() > 1 else {}
-    if draws.replicate_counts.max() > 1:
+    if draws.resampled:
         curves, _ = draws.resampled
         verdicts = landscape.judge(landscape.onsets_of(curves))
         outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
     for method, (verdicts, fits) in outcomes.items():
         is_known = criteria.findings and not np.isnan(landscape.fits_findings[draws.setting])
-        yield draws.place | {
+        yield {
             "method": method,
             "draws": len(verdicts),
             "holds": np.mean(verdicts == HOLDS),
@@ -101,15 +111,17 @@ def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
 
 
 def _intervals(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
-    by_seeds = draws.seeds.sum() >= LEAST_SEEDS_FOR_INTERVALS
-    drawn = landscape.onsets[:, draws.seeds] if by_seeds else landscape.onsets_of(draws.resampled[1])
+    by_seeds, counts = draws.seeds.sum() >= LEAST_SEEDS_FOR_INTERVALS, _replicate_counts(landscape)
+    drawn = landscape.onsets[:, draws.seeds]
+    if draws.resampled and not by_seeds:
+        drawn = landscape.onsets_of(draws.resampled[1])
     lows, highs = np.quantile(drawn, TAILS, axis=1, method="inverted_cdf")
     early, never = (np.mean(drawn == end, axis=1) for end in (EARLY, NEVER))
     for item, onset in enumerate(landscape.onsets[:, draws.setting].tolist()):
         status = "incomplete" if np.isnan(onset) else {EARLY: "early", NEVER: "never"}.get(onset, "crossed")
-        row = draws.place | {"item": landscape.criteria.labels[item], "status": status, "onset": onset}
+        row = {"item": landscape.criteria.labels[item], "status": status, "onset": onset}
         upper = int(np.searchsorted(landscape.sizes, onset))
-        if not np.isnan(onset) and (by_seeds or draws.replicate_counts[max(upper - 1, 0) : upper + 1].min() > 1):
+        if not np.isnan(onset) and (by_seeds or counts[max(upper - 1, 0) : upper + 1].min() > 1):
             row |= {"method": "seeds" if by_seeds else "bootstrap", "low": lows[item], "high": highs[item]}
             row |= {"early": early[item], "never": never[item]}
         yield row
