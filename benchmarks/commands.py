@@ -25,7 +25,8 @@ import sweeps
 from sweeps.cli import app
 from sweeps.studies import STUDIES
 
-LIMITS = Limits(seconds=60, megabytes=3_000)
+LIMITS = Limits(seconds=30, megabytes=3_000)
+LIMITS_WITH_TARGET = LIMITS._replace(seconds=180)
 PREPARING_LIMITS = LIMITS._replace(seconds=600)
 SLOWER = 1.1  # a ratio beyond the usual noise
 MAX_ROUNDS = 3
@@ -77,6 +78,7 @@ VERDICTS = "SELECT verdict, count(*) FROM orders GROUP BY 1"
 OF_REFERENCES = "SEMI JOIN reference_settings USING (sweep, setting)"
 CURVES = f"SELECT item, size, mean, se FROM curves {OF_REFERENCES} WHERE metric = 'score'"
 AFFIXES = f"SELECT affix, score FROM affix_counts {OF_REFERENCES} WHERE fraction = 1 ORDER BY score DESC LIMIT 10"
+BUILD = "run $spec --cpus 2"
 REVISE = "run ../specs/revised/$input.toml --inline"
 SUBMIT, STOP = "submit $spec --address $address --store $here/results", "stop $input --address $address"
 COMPILE_JPSD = "segment nursery --learner jpsd"
@@ -90,9 +92,9 @@ CASES = [
     Case("segment", "segment $input --learner jpsd", CORPORA, has_store=False, before=(COMPILE_JPSD,)),
     Case("plan", "plan $spec", ("small", "seeds", "million"), has_store=False),
     Case("run", "run $input --cpus 2", ("quickstart",), has_store=False, target=0.6),
-    Case("run", "run $spec --cpus 2", ("million",), has_store=False, target=0.6),
-    Case("run", "run $spec --cpus 2", ("seeds",), has_store=False, target=0.33),
-    Case("run-again", "run $spec --cpus 2", ("small", "large", "seeds")),
+    Case("run", BUILD, ("million",), has_store=False, target=0.6),
+    Case("run", BUILD, ("seeds",), has_store=False, target=0.33),
+    Case("run-again", BUILD, ("small", "large", "seeds")),
     Case("status", "status", ("small", "seeds")),
     Case("order", "order"),
     Case("robustness", "robustness", ("small", "large", "seeds")),
@@ -147,9 +149,10 @@ class Side:
         subprocess.run([sys.executable, "-m", "compileall", "-q", *packages], check=True)
         self.time(WARM_UP, "small", PREPARING_LIMITS)
 
-    def time(self, case: Case, chosen: str, limits: Limits = LIMITS) -> Timing:
+    def time(self, case: Case, chosen: str, limits: Limits) -> Timing:
         store = self.store(chosen) if case.has_store else None
-        self._clear()
+        shutil.rmtree(self._here, ignore_errors=True)
+        self._here.mkdir()
         if store:
             shutil.copytree(store, self._here / "results")
         for step in case.before:
@@ -157,19 +160,15 @@ class Side:
         timing = self._take(case.step, chosen, limits)
         for step in case.after:
             self._take(step, chosen, PREPARING_LIMITS)
+        if case.step == BUILD and not (self._folder / chosen).exists():  # which saves building it again
+            (self._here / "results").rename(self._folder / chosen)
         return timing
 
     def store(self, name: str) -> Path:
         """Builds it when it is first asked for, which also compiles its kernels."""
         if not (store := self._folder / name).exists():
-            self._clear()
-            self._take("run $spec --cpus 2", name, PREPARING_LIMITS)
-            (self._here / "results").rename(store)
+            self.time(Case("build", BUILD, has_store=False), name, PREPARING_LIMITS)
         return store
-
-    def _clear(self) -> None:
-        shutil.rmtree(self._here, ignore_errors=True)
-        self._here.mkdir()
 
     def _take(self, step: str, chosen: str, limits: Limits) -> Timing:
         values = {"input": chosen, "spec": f"../specs/{chosen}.toml", "here": self._here, "address": self._address}
@@ -209,7 +208,7 @@ def best_timings(case: Case, chosen: str, sides: list[Side]) -> list[Timing | Ov
         for side in sides:
             if not isinstance(best.get(side), OverLimit):
                 try:
-                    timing = side.time(case, chosen)
+                    timing = side.time(case, chosen, LIMITS_WITH_TARGET if case.target else LIMITS)
                     best[side] = min(best.get(side, timing), timing)
                 except OverLimit as stopped:
                     best[side] = stopped
@@ -263,7 +262,8 @@ def main() -> None:
         ours = Side(ROOT, Path(name, "ours"), options.address)
         released = Side(unpack_release(Path(name, "code")), Path(name, "released"), options.address)
         print(f"Whole processes, at their best of up to {MAX_ROUNDS} runs. In brackets is the memory with workers.")
-        print(f"A command is stopped at {LIMITS.seconds} s, or at {LIMITS.megabytes:,} MB with its workers.")
+        seconds = f"{LIMITS.seconds} s ({LIMITS_WITH_TARGET.seconds} s if it has a target)"
+        print(f"A command is stopped at {seconds}, or at {LIMITS.megabytes:,} MB with its workers.")
         print_row("", "This code", f"The release, {RELEASE}", "Time", "CPU", "")
         for title, (case, chosen) in cases.items():
             if title not in left_out:
