@@ -9,7 +9,8 @@ import numpy as np
 
 from learners.data.ragged import Array
 from storage.views.names import literal
-from sweeps.query.rows import Row, among
+from sweeps.query.rows import Row, among, rows_of
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.style import Figure
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
@@ -21,6 +22,24 @@ class Chart(NamedTuple):
     draw: Callable[[list[Row]], Figure]
     caption: str
     where: Callable[[Row], bool] = bool  # where several charts share a query
+
+
+class Answers:
+    """Runs the charts' queries. Each query over `curves` would read all measurements, so they share one excerpt."""
+
+    def __init__(self, sweep: StoredSweep, shown_curves: str) -> None:
+        """`shown_curves` is a condition that every row of `curves` which a chart uses must meet."""
+        excerpt = sweep.select("*", "curves", f"AND {shown_curves}").to_arrow_table()
+        self._connection = sweep.views.connection.cursor()  # no other connection sees its temporary tables
+        self._connection.register("excerpt", excerpt)
+        self._connection.execute("CREATE TEMPORARY TABLE curves AS FROM excerpt")
+        self._connection.unregister("excerpt")
+        self._rows: dict[str, list[Row]] = {}
+
+    def to(self, query: str) -> list[Row]:
+        if query not in self._rows:
+            self._rows[query] = rows_of(self._connection.sql(query))
+        return self._rows[query]
 
 
 def of_group(landscape: Landscape, columns: str, view: str, rest: str = "") -> str:

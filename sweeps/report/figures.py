@@ -2,44 +2,46 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import matplotlib
 
 from sweeps.query.rows import Row
 from sweeps.report import cues, fits, learning, metrics, phases, summaries
-from sweeps.report.chart import Chart
+from sweeps.report.chart import Answers, Chart
 from sweeps.report.style import STYLE, Figure, footnote
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
 from sweeps.robustness.views import RobustnessViews
 
-Source = Callable[[Robustness], Iterable[Chart]]
 
+def _sections(robustness: Robustness, answers: Answers) -> dict[str, tuple[str, Iterable[Chart]]]:
+    """The title and the charts of each."""
 
-def _each(charts: Callable[[Landscape], Iterator[Chart]], needs_items: bool = True) -> Source:
-    return lambda robustness: (
-        chart._replace(choices={"Learner": landscape.title} | chart.choices)
-        for landscape in robustness.landscapes
-        if landscape.metric or not needs_items
-        for chart in charts(landscape)
-    )
+    def each(charts: Callable[[Landscape], Iterator[Chart]], needs_items: bool = True) -> Iterator[Chart]:
+        return (
+            chart._replace(choices={"Learner": landscape.title} | chart.choices)
+            for landscape in robustness.landscapes
+            if landscape.metric or not needs_items
+            for chart in charts(landscape)
+        )
 
-
-SECTIONS: dict[str, tuple[str, Source]] = {
-    "curves": ("Learning curves", _each(learning.curves)),
-    "phases": ("Where each ordering lies", _each(phases.phase_maps)),
-    "census": ("What else the model can predict", _each(summaries.census)),
-    "pairs": ("Each pair of items", _each(summaries.pairs)),
-    "sensitivity": ("Which parameter matters", _each(summaries.sensitivity)),
-    "specifications": ("The analyst's choices", summaries.specifications),
-    "findings": ("The infant findings against corpus size", _each(learning.findings)),
-    "cues": ("The two cues to an affix", _each(cues.cues, needs_items=False)),
-    "scores": ("Scores of whole samples", metrics.of_references),
-    "metrics": ("Metrics against parameters", _each(metrics.against_parameters, needs_items=False)),
-    "categories": ("Vowel categories", _each(fits.categories, needs_items=False)),
-    "traces": ("Convergence", _each(fits.traces, needs_items=False)),
-}
+    against_parameters = partial(metrics.against_parameters, answers)
+    return {
+        "curves": ("Learning curves", each(learning.curves)),
+        "phases": ("Where each ordering lies", each(phases.phase_maps)),
+        "census": ("What else the model can predict", each(summaries.census)),
+        "pairs": ("Each pair of items", each(summaries.pairs)),
+        "sensitivity": ("Which parameter matters", each(summaries.sensitivity)),
+        "specifications": ("The analyst's choices", summaries.specifications(robustness)),
+        "findings": ("The infant findings against corpus size", each(learning.findings)),
+        "cues": ("The two cues to an affix", each(cues.cues, needs_items=False)),
+        "scores": ("Scores of whole samples", metrics.of_references(answers, robustness)),
+        "metrics": ("Metrics against parameters", each(against_parameters, needs_items=False)),
+        "categories": ("Vowel categories", each(fits.categories, needs_items=False)),
+        "traces": ("Convergence", each(fits.traces, needs_items=False)),
+    }
 
 
 class Entry(NamedTuple):
@@ -54,8 +56,11 @@ class Figures(Mapping[str, Figure]):
         self._views, self.robustness = views, views.of(sweep)
         self.sweep = self.robustness.sweep
         self.entries: dict[str, Entry] = {}
-        for section, (_, source) in SECTIONS.items():
-            charts = [chart for chart in source(self.robustness) if self._rows_of(chart)]
+        self.titles: dict[str, str] = {}  # of the sections
+        self._answers = Answers(self.sweep, metrics.shown_curves(self.robustness.landscapes))
+        for section, (title, possible) in _sections(self.robustness, self._answers).items():
+            self.titles[section] = title
+            charts = [chart for chart in possible if self.rows_of(chart)]
             for chart in charts:
                 choices = {
                     menu: choice
@@ -67,14 +72,14 @@ class Figures(Mapping[str, Figure]):
                     name += f"-{len(self.entries)}"
                 self.entries[name] = Entry(section, chart._replace(choices=choices))
 
-    def _rows_of(self, chart: Chart) -> list[Row]:
+    def rows_of(self, chart: Chart) -> list[Row]:
         self._views.fill_for(chart.sql, self.sweep.name)
-        return list(filter(chart.where, self.sweep.answer(chart.sql)))
+        return list(filter(chart.where, self._answers.to(chart.sql)))
 
     def __getitem__(self, name: str) -> Figure:
         chart = self.entries[name].chart
         with matplotlib.rc_context(STYLE):
-            figure = chart.draw(self._rows_of(chart))
+            figure = chart.draw(self.rows_of(chart))
             if synthetic := [corpus["name"] for corpus in self.sweep.record.corpora if corpus["synthetic"]]:
                 footnote(figure, f"Synthetic data: {', '.join(dict.fromkeys(synthetic))}")
         return figure

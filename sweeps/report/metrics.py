@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from learners.data.ragged import Array
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, among
-from sweeps.query.stored_sweep import StoredSweep
-from sweeps.report.chart import Chart, grouped, level_sql, numbers, of_group, others_at_reference
+from sweeps.report.chart import Answers, Chart, grouped, level_sql, numbers, of_group, others_at_reference
 from sweeps.report.style import BLUE, WIDTH, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
@@ -21,16 +21,36 @@ SIDEWAYS_TICKS = 6  # more would run long numbers together
 REPORTED_METRICS = ("token_f", "pairwise_f", "score", "vi")
 
 
-def against_parameters(landscape: Landscape) -> Iterator[Chart]:
-    sweep, largest = landscape.sweep, landscape.sizes[-1]
-    labels = landscape.criteria.labels
-    items = [labels[item] for item in landscape.criteria.ordered_items][:MAX_LINES]
+def shown_curves(landscapes: list[Landscape]) -> str:
+    """A condition for the rows of `curves` that figures show: all of each reference setting, and some of others."""
+    references = [landscape.id_of(landscape.reference) for landscape in landscapes]
+    others = {
+        landscape.id_of(setting)
+        for landscape in landscapes
+        for factor in landscape.factors
+        for setting in _settings_along(landscape, factor)[:MAX_DRAWN_SETTINGS]
+    }
+    rows = [among("setting", references), *dict.fromkeys(map(_shown_points, landscapes))]
+    return f"{among('setting', sorted(others.union(references)))} AND ({' OR '.join(rows)})"
+
+
+def _shown_points(landscape: Landscape) -> str:
+    """A condition for a few sizes of whole samples, and the largest size of a few items."""
+    items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items][:MAX_LINES]
     sizes = sorted(landscape.sizes[:: -1 - (len(landscape.sizes) - 1) // 5])
-    wanted = f"item IS NULL AND size IN ({', '.join(map(str, sizes))})"
-    wanted += f" OR {among('item', items)} AND size = {largest}" if items else ""
+    of_samples = f"item IS NULL AND size IN ({', '.join(map(str, sizes))})"
+    return f"{of_samples} OR {among('item', items)} AND size = {landscape.sizes[-1]}" if items else of_samples
+
+
+def _settings_along(landscape: Landscape, factor: Factor) -> Array:
+    is_shown = landscape.is_designed | landscape.alike(landscape.reference, [factor])
+    return np.flatnonzero(is_shown & landscape.has_reference_seed)
+
+
+def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart]:
+    largest, wanted = landscape.sizes[-1], _shown_points(landscape)
     for factor in landscape.factors:
-        is_shown = landscape.is_designed | landscape.alike(landscape.reference, [factor])
-        drawn = np.flatnonzero(is_shown & landscape.has_reference_seed)
+        drawn = _settings_along(landscape, factor)
         chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor], "curves")
         if len(drawn) > MAX_DRAWN_SETTINGS:  # ids are in random order
             chosen += f"AND setting <= '{landscape.id_of(drawn[MAX_DRAWN_SETTINGS - 1])}' "
@@ -38,7 +58,7 @@ def against_parameters(landscape: Landscape) -> Iterator[Chart]:
         level = level_sql(landscape, factor, "curves")
         sql = of_group(landscape, f"metric, item, size, {level} AS x, mean, se", "curves", rest)
         others = "Points of the design" if landscape.is_designed else "Other parameters are at the reference setting"
-        for (metric, per_item), rows in _by_metric(sweep, sql).items():
+        for (metric, per_item), rows in _by_metric(answers.to(sql)).items():
             if _moves(rows):
                 at_size = f", at {largest:,} {landscape.unit}" if per_item else ""
                 caption = f"Means with one standard error{at_size}. {others}."
@@ -53,9 +73,9 @@ def _moves(rows: list[Row]) -> bool:
     return len({(row["item"], row["size"], row["mean"]) for row in rows}) > len(lines)
 
 
-def _by_metric(sweep: StoredSweep, sql: str) -> dict[tuple[str, bool], list[Row]]:
+def _by_metric(rows: list[Row]) -> dict[tuple[str, bool], list[Row]]:
     """The rows by metric, and by whether they are of items. The metrics that papers report come first."""
-    known = [row for row in sweep.answer(sql) if row["mean"] is not None]
+    known = [row for row in rows if row["mean"] is not None]
     by_kind = grouped([row | {"kind": (row["metric"], row["item"] is not None)} for row in known], "kind")
     rank = {metric: place for place, metric in enumerate(REPORTED_METRICS)}
     return {kind: by_kind[kind] for kind in sorted(by_kind, key=lambda kind: (rank.get(kind[0], len(rank)), kind))}
@@ -94,11 +114,11 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     return figure
 
 
-def of_references(robustness: Robustness) -> Iterator[Chart]:
+def of_references(answers: Answers, robustness: Robustness) -> Iterator[Chart]:
     sweep, landscapes = robustness.sweep, {each.id_of(each.reference): each for each in robustness.landscapes}
     rest = f"AND item IS NULL AND {among('setting', landscapes)}\nORDER BY ALL"
     sql = sweep.query(f"metric, item, {', '.join(GROUPING)}, setting, size, mean, se", "curves", rest)
-    for (metric, _), rows in _by_metric(sweep, sql).items():
+    for (metric, _), rows in _by_metric(answers.to(sql)).items():
         if len(rows) > 1:
             caption = "Means with one standard error, at each reference setting."
             yield Chart(

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from learners.errors import InputError
 from storage.corpora.variants import OPTION_COLUMNS
 from storage.export import replacing
-from sweeps.report.figures import SECTIONS, Figures
+from sweeps.report.figures import Figures
 from sweeps.report.rendering.printer import printing
 from sweeps.robustness.digest import digests
 from sweeps.wording import cell
@@ -52,7 +52,7 @@ def _images(figures: Figures, folder: Path | None, kind: str) -> dict[str, str]:
 
 def _page(figures: Figures, images: dict[str, str]) -> str:
     sweep, record, sections = figures.sweep, figures.sweep.record, []
-    for section, (title, _) in SECTIONS.items():
+    for section, title in figures.titles.items():
         if own := {name: chart for name, (place, chart) in figures.entries.items() if place == section}:
             first = next(iter(own.values()))
             menus = {menu: list(dict.fromkeys(chart.choices[menu] for chart in own.values())) for menu in first.choices}

@@ -54,6 +54,14 @@ def test_a_suffix_sweep_gets_its_figures_and_each_query_runs(affixes, tmp_path):
     assert all(sweeps.open(affixes.store.folder.path).rows(html.unescape(query)) for query in set(queries))
 
 
+def test_the_excerpt_of_curves_gives_each_figure_the_rows_of_its_query(affixes):
+    figures = affixes.figures()
+    charts = [chart for _, chart in figures.entries.values() if "FROM curves" in chart.sql]
+    assert len(answers := {sql: affixes.rows(sql) for sql in {chart.sql for chart in charts}}) == 5
+    for chart in charts:
+        assert figures.rows_of(chart) == list(filter(chart.where, answers[chart.sql]))
+
+
 def test_a_figure_shows_the_stored_numbers(affixes):
     figure = affixes.figures()["curves"]
     assert isinstance(figure, Figure)
