@@ -19,7 +19,7 @@ from cluster.watch import Watch
 
 WAIT_SECONDS = 0.25
 SECONDS_PER_TASK_BETWEEN_LOOKS = 1e-4
-BATCHES_PER_CPU = 2
+MAX_QUEUED = 500  # batches that wait for a CPU: one for each, up to what a large cluster takes in some seconds
 ATTEMPTS = 3
 SPLIT_INTO = 8
 PATIENCE_SECONDS, PATIENCE_FACTOR = 30, 4
@@ -40,6 +40,10 @@ class _Job:
 @ray.remote(num_cpus=1, max_retries=0)
 def _work(task: Task, shared: Any, batch: Batch) -> Any:
     return timed(task, shared, batch)
+
+
+def most_in_flight(cpus: int) -> int:
+    return cpus + min(cpus, MAX_QUEUED)
 
 
 class RayPool:
@@ -69,7 +73,7 @@ class _Mapping:
 
     def events(self) -> Iterator[Event]:
         while True:
-            while len(self._running) < BATCHES_PER_CPU * max(self._watch.state.cpus, 1) and self._send_next():
+            while len(self._running) < most_in_flight(max(self._watch.state.cpus, 1)) and self._send_next():
                 pass
             if not self._running:
                 return

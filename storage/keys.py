@@ -15,7 +15,7 @@ BLANK = f"blank {uuid.uuid4()}"
 """Marks a place that `keys_of` fills. No text of a user's can be the same."""
 
 _ADDED = "added"
-_ROWS_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE, _KEYS_AT_ONCE = 1 << 15, 1 << 20
 
 
 def added_field(old_behaviour: Any) -> Any:
@@ -87,11 +87,12 @@ def concatenated(keys: Iterable[Array]) -> Array:
 
 def positions_among(ordered: Array, keys: Array) -> Array:
     """The position of each key among distinct keys in rising order, or −1."""
-    if not len(ordered):
-        return np.full(len(keys), -1)
-    order, positions = np.argsort(keys), np.empty(len(keys), np.int64)
-    positions[order] = np.minimum(np.searchsorted(ordered, keys[order]), len(ordered) - 1)  # in order, for the cache
-    return np.where(ordered[positions] == keys, positions, -1)
+    positions = np.full(len(keys), -1, np.int32)
+    for start in range(0, len(keys) if len(ordered) else 0, _KEYS_AT_ONCE):
+        order = start + np.argsort(keys[start : start + _KEYS_AT_ONCE])  # in order, for the cache
+        found = np.minimum(np.searchsorted(ordered, keys[order]), len(ordered) - 1)
+        positions[order] = np.where(ordered[found] == keys[order], found, -1)
+    return positions
 
 
 def run_starts(values: Array) -> Array:

@@ -28,14 +28,14 @@ def encoded_segment(tables: Mapping[str, Rows]) -> Iterator[Encoded]:
     """The files share an id. The outcomes come last, so a segment that a kill cut short has none."""
     segment_id, metadata = uuid.uuid4().hex, {SIBLINGS: json.dumps(list(tables))}
     for name in sorted(tables, key=lambda name: name == "outcomes"):
-        content = _parquet(tables[name], metadata)
-        file = StoredFile(name=f"{DATA}/{name}-{segment_id}.parquet", size=content.size, md5=md5_of(content))
-        yield name, file, content
+        content, rows = _parquet(tables[name], metadata)
+        path = f"{DATA}/{name}-{segment_id}.parquet"
+        yield name, StoredFile(name=path, size=content.size, md5=md5_of(content), rows=rows), content
 
 
-def _parquet(rows: Rows, metadata: dict[bytes, str]) -> pa.Buffer:
+def _parquet(rows: Rows, metadata: dict[bytes, str]) -> tuple[pa.Buffer, int]:
     parts = iter([rows] if isinstance(rows, pa.Table) else rows)
-    first, buffer = next(parts), pa.BufferOutputStream()
+    first, buffer, count = next(parts), pa.BufferOutputStream(), 0
     with pq.ParquetWriter(
         buffer,
         first.schema.with_metadata(metadata),
@@ -45,7 +45,8 @@ def _parquet(rows: Rows, metadata: dict[bytes, str]) -> pa.Buffer:
     ) as writer:
         for part in chain([first], parts):
             writer.write_table(part, ROWS_PER_GROUP)
-    return buffer.getvalue()
+            count += len(part)
+    return buffer.getvalue(), count
 
 
 def _repeats(field: pa.Field) -> bool:

@@ -17,6 +17,7 @@ class StoredFile(BaseModel, frozen=True):
     name: str
     size: int
     md5: str
+    rows: int = 0  # where it is known
 
 
 Segment = dict[str, StoredFile]

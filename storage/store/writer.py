@@ -27,6 +27,8 @@ FLUSH_SECONDS = 1.0
 USUAL_PUBLISHING_SECONDS, MAX_SLOWNESS = 0.05, 20
 MAX_PENDING_BYTES = 64_000_000
 SMALL_SEGMENT_BYTES = 500_000
+# Rows that compress well take far more room in memory than on disk, and a file is read whole.
+SMALL_SEGMENT_ROWS, MAX_MERGED_ROWS = 100_000, 500_000
 SEGMENTS_PER_MERGE = 24
 RETIREMENT_SECONDS = 3_600
 
@@ -137,9 +139,12 @@ class Writer(Store):
             segment
             for segment in self.manifest.segments
             if sum(file.size for file in segment.values()) < SMALL_SEGMENT_BYTES
+            and _row_count(segment) < SMALL_SEGMENT_ROWS
         ][:SEGMENTS_PER_MERGE]
         if len(small) < SEGMENTS_PER_MERGE:
             return
+        while sum(map(_row_count, small)) > MAX_MERGED_ROWS:
+            small.pop()
         parts = defaultdict(list)
         for segment in small:
             for name, file in segment.items():
@@ -192,3 +197,7 @@ class Writer(Store):
 
     def bytes_used(self) -> int:
         return sum(file.size for file in self.folder.listing(DATA).values())
+
+
+def _row_count(segment: Segment) -> int:
+    return sum(file.rows for file in segment.values())

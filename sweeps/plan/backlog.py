@@ -192,7 +192,7 @@ class Backlog:
 
 def _set_bits(bits: Array, rows: Array, columns: Array, is_set: Array) -> None:
     rows, columns = rows[is_set], columns[is_set]
-    places = rows * bits.shape[1] + (columns >> 3)
+    places = rows.astype(np.int64) * bits.shape[1] + (columns >> 3)
     if len(starts := np.flatnonzero(run_starts(places))):
         masks = np.bitwise_or.reduceat((1 << (columns & 7)).astype(np.uint8), starts)
         np.bitwise_or.at(bits.reshape(-1), places[starts], masks)

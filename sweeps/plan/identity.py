@@ -100,10 +100,11 @@ class Identities:
         self._doubtful = np.unique(concatenated([*doubtful, _with_null_values(store, concatenated(unlisted_own))]))
 
         listed = np.concatenate(parts)
+        del parts
         listed = listed[np.argsort(listed["origin"], kind="stable")]
         differs = np.array([bool(labels) for labels in self._differences], bool)[listed["inputs"]]
         is_outdated = _is_among(listed["trial"], np.union1d(listed["trial"][differs], self._doubtful))
-        self._usable, self._outdated = listed[~is_outdated], listed[is_outdated]
+        self._usable, self._outdated = listed[~is_outdated] if is_outdated.any() else listed, listed[is_outdated]
 
     def plan(self) -> Plan:
         """The plan with the keys that its trials have in this store."""
@@ -111,7 +112,7 @@ class Identities:
         if len(self._outdated) or len(self._doubtful) or (usable["origin"] != usable["trial"]).any():
             return self._plan.with_keys(self._keys)
         if len(usable):
-            self._rely_on(usable[_is_among(usable["trial"], self._plan.trials.distinct.keys)])
+            self._rely_on(usable["inputs"][_is_among(usable["trial"], self._plan.trials.distinct.keys)])
         return self._plan
 
     def _keys(self, model: Model, origins: Array) -> Array:
@@ -127,7 +128,7 @@ class Identities:
         places, usable = _records_of(self._usable, origins)
         is_first = run_starts(places)
         keys[places[is_first]] = usable["trial"][is_first]
-        self._rely_on(usable[usable["trial"] == keys[places]])
+        self._rely_on(usable["inputs"][usable["trial"] == keys[places]])
         self._note_changes(np.delete(origins, places))
         return keys
 
@@ -139,8 +140,8 @@ class Identities:
     def _outdated_origins(self) -> Array:
         return np.union1d(self._outdated["origin"], np.setdiff1d(self._doubtful, self._outdated["trial"]))
 
-    def _rely_on(self, listed: Array) -> None:
-        for number in np.unique(listed["inputs"]).tolist():
+    def _rely_on(self, lists: Array) -> None:
+        for number in np.unique(lists).tolist():
             self.relied_on |= self._lists[number]
 
     def _note_changes(self, origins: Array) -> None:

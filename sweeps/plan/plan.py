@@ -8,7 +8,7 @@ import numpy as np
 
 from learners.contract import Learner
 from learners.data.items import Item
-from learners.data.ragged import Array
+from learners.data.ragged import Array, joined
 from learners.errors import InputError
 from storage.corpora.corpus import Corpus
 from storage.corpora.sampling import Size, replicate_count, samples_of, sizes_of
@@ -100,7 +100,7 @@ def _trials_of(spec: Spec, sizes: dict[Corpus, list[Size]], steps: Steps) -> Tri
         panels.append(Panel(corpus, scheme, sizes[corpus], first, samples.shape))
         parts.append(samples.ravel())
         first += samples.size
-    return Trials.of(steps, panels, seeds, np.concatenate(parts))
+    return Trials.of(steps, panels, seeds, joined(parts))
 
 
 def _distinct_models(spec: Spec) -> list[ModelWeights]:

@@ -75,5 +75,5 @@ class _Files:
     def _rows_in(self, file: StoredFile) -> Array:
         if file not in self._rows:
             trials = self._store.keys_in(file, "trial")
-            self._rows[file] = positions_among(self._distinct.keys, trials[run_starts(trials)]).astype(np.int32)
+            self._rows[file] = positions_among(self._distinct.keys, trials[run_starts(trials)])
         return self._rows[file]
