@@ -15,16 +15,18 @@ CREATE OR REPLACE VIEW affix_counts AS
 SELECT $columns(fraction, size, replicate, affix, side, affix_phones, length, n, m, total,
                 terminus_frequency, parse_reliability, score)
 FROM (
-    SELECT * EXCLUDE (affix),
-           stored.spell_affix(affix, is_suffix) AS affix,
-           CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
-           counts.affix AS affix_phones,
-           len(string_split(counts.affix, ' ')) AS length,
-           n / total AS terminus_frequency,
-           m / n AS parse_reliability,
-           1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
+    SELECT *, 1 / (1 + exp(-stored.log_odds(n, m, total, _weights))) AS score
     FROM $grid
-    JOIN (FROM stored.affix_trials('$uses') JOIN fits.affix_counts USING (trial)) AS counts USING (sweep, _fit_setting)
+    JOIN (
+        SELECT * EXCLUDE (affix),
+               stored.spell_affix(counts.affix, is_suffix) AS affix,
+               CASE WHEN is_suffix THEN 'suffix' ELSE 'prefix' END AS side,
+               counts.affix AS affix_phones,
+               len(string_split(counts.affix, ' ')) AS length,
+               n / total AS terminus_frequency,
+               m / n AS parse_reliability
+        FROM stored.affix_trials('$uses') JOIN fits.affix_counts AS counts USING (trial)
+    ) USING (sweep, _fit_setting)
 );
 
 -- The parses of a list of phones with an affix of 1 to 5 of them.
@@ -61,7 +63,8 @@ WITH counts AS NOT MATERIALIZED (
         affix: stored.spell_affix(p.affix, p.is_suffix),
         log_odds: stored.log_odds(p.n, p.m, p.total, _weights)
     }), {stem: replace(_word, ' ', ''), affix: NULL, log_odds: 0}) AS _weighed
-    FROM $grid JOIN (FROM stored.affix_trials('$uses') JOIN candidates USING (trial)) USING (sweep, _fit_setting)
+    FROM $grid
+    JOIN (FROM stored.affix_trials('$uses') JOIN candidates USING (trial)) USING (sweep, _fit_setting)
 )
 SELECT $columns(fraction, size, replicate, word, stem, affix, probability)
 FROM (
@@ -98,9 +101,8 @@ WITH words AS (
     UNION ALL
     SELECT $setting, fraction, size, replicate, is_suffix, affix, source, utterances
     FROM $grid
-    JOIN (SELECT sweep, _fit_setting, trial, fraction, size, replicate FROM $uses WHERE NOT is_front_end)
+    JOIN (SELECT * EXCLUDE (learner) FROM $uses JOIN fits.split_edges USING (trial) WHERE NOT is_front_end)
     USING (sweep, _fit_setting)
-    JOIN fits.split_edges USING (trial)
 )
 SELECT $columns(fraction, size, replicate, affix, side, length, source, utterances)
 FROM (

@@ -25,6 +25,7 @@ from storage.views.parameters import parameter_columns
 from storage.views.watching import Watch, watched_relations
 
 MAX_SLICES = 8
+FEW_TRIALS_BYTES = 2_000_000
 ASSUMED_ROWS = 10**9
 """Of what trials store. DuckDB holds in memory the side of a join that it takes to be smaller, and it cannot foresee
 how settings multiply these rows. So it is told that they are many, and streams them."""
@@ -93,10 +94,12 @@ class Views:
 
     def _select(self, query: str) -> duckdb.DuckDBPyRelation:
         # query() takes nothing but a SELECT, and no COPY hidden inside one.
-        return self.connection.table_function("query", [query])
+        return self.watch.run(lambda: self.connection.table_function("query", [query]))
 
     def _narrowed(self, query: str, as_written: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-        if (rewritten := narrowed(query, self._syntax, self._derived)) is None:
+        segments = self._store.manifest.segments
+        trial_bytes = sum(file.size for segment in segments for table, file in segment.items() if table != "analyses")
+        if (rewritten := narrowed(query, self._syntax, self._derived, trial_bytes < FEW_TRIALS_BYTES)) is None:
             return as_written
         try:
             relation = self._select(rewritten)
@@ -159,7 +162,12 @@ class Views:
         return ", ".join([self._setting_columns(view), *map(identifier, own)])
 
     def _setting_columns(self, view: str) -> str:
-        parameters = [f"{column.alias} AS {identifier(self.name_in(view, column.name))}" for column in self.parameters]
+        parameters = [
+            # One that no sweep has is always NULL, and so need not be carried through the joins.
+            f"{column.alias if column.parameters else column.expression} "
+            f"AS {identifier(self.name_in(view, column.name))}"
+            for column in self.parameters
+        ]
         return ", ".join([*self._fixed, *parameters])
 
     def _create_public(self, name: str, body: str, argument: str | None = None) -> None:

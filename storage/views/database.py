@@ -45,6 +45,8 @@ def open_database(spill_folder: str, cap: int) -> duckdb.DuckDBPyConnection:
     )
     connection.execute(
         f"SET threads = {max(1, min(thread_count(connection), cap // BYTES_PER_THREAD))};"
+        # With it, DuckDB reorders joins across subqueries, and pairs all settings with all trials in memory.
+        "SET disabled_optimizers = 'projection_pullup';"
         "SET parquet_metadata_cache = true;"
         # It measures progress, but would print it among the results.
         "SET enable_progress_bar = true; SET enable_progress_bar_print = false"

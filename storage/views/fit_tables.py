@@ -44,10 +44,13 @@ class FitView:
             SELECT {columns}
             FROM $grid
             JOIN (
-                SELECT sweep, _fit_setting, trial AS _trial, fraction, size, replicate
-                FROM $uses WHERE list_contains(tables, {literal(self._versions[0].name)})
+                SELECT sweep, _fit_setting, fraction, size, replicate, {shown}
+                FROM (
+                    SELECT sweep, _fit_setting, trial, fraction, size, replicate
+                    FROM $uses WHERE list_contains(tables, {literal(self._versions[0].name)})
+                )
+                JOIN fits.{identifier(self._name)} AS fit USING (trial)
             ) USING (sweep, _fit_setting)
-            JOIN (SELECT trial AS _trial, {shown} FROM fits.{identifier(self._name)} AS fit) USING (_trial)
         """
 
 

@@ -6,10 +6,11 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial, wraps
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -28,7 +29,9 @@ class TooLarge(InputError, duckdb.OutOfMemoryException):
 
 class Watch:
     def __init__(self, connection: duckdb.DuckDBPyConnection, cap: int) -> None:
-        self._connection, self._cap = connection, cap
+        # Weak, since a class of relations holds the watch, and a class is freed only by the garbage collector.
+        self._connection, self._cap = weakref.proxy(connection), cap
+        self._stream: weakref.ref[_Stream] | None = None
         self._is_watching = threading.Lock()
         self._has_outgrown = False
         self.stop_signals = {signal.SIGINT}
@@ -40,10 +43,25 @@ class Watch:
                 stack.callback(self._is_watching.release)
                 self._start(stack)
             try:
-                return work()
+                return self._once_free(work)
             except Exception as error:
                 self._explain(error)  # a waiting Ctrl-C is raised here, and so cannot break the clearing up
                 raise
+
+    def _once_free(self, work: Callable[[], Result]) -> Result:
+        """A result that is half read holds the connection, and closing our reader of it does not reach it."""
+        try:
+            return work()
+        except duckdb.ResourceInUseException:
+            if not (stream := self._stream and self._stream()):
+                raise
+            stream.abandon()
+            return work()
+
+    def streamed(self, reader: pa.RecordBatchReader) -> pa.RecordBatchReader:
+        stream = _Stream(reader, self)
+        self._stream = weakref.ref(stream)
+        return pa.RecordBatchReader.from_batches(reader.schema, stream)
 
     def _start(self, stack: ExitStack) -> None:
         # Python handles no signal while DuckDB is at work, but does note it on a socket.
@@ -74,9 +92,8 @@ class Watch:
                 self._connection.interrupt()
             elif (seconds := time.monotonic() - started) > QUIET_SECONDS and sys.stderr and sys.stderr.isatty():
                 percent = self._connection.query_progress()
-                line = (f"Querying: {seconds:.0f} s" + (f", about {percent:.0f}%" if percent > 0 else "")).ljust(
-                    len(line)
-                )
+                share = f", about {percent:.0f}%" if percent >= 1 else ""
+                line = f"Querying: {seconds:.0f} s{share}".ljust(len(line))
                 print(f"\r{line}", end="", file=sys.stderr, flush=True)
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
@@ -95,6 +112,23 @@ class Watch:
                 f"The query needs more than its {cap} of memory, and cannot spill the rest to disk. {advice}\n"
                 + text.partition("\n")[0]
             ) from error
+
+
+class _Stream:
+    def __init__(self, reader: pa.RecordBatchReader, watch: Watch) -> None:
+        self._reader, self._watch, self._is_abandoned = reader, watch, False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        if self._is_abandoned:
+            raise InputError("Another query has run since this reader was made. Read it to its end first.")
+        return self._watch.run(self._reader.read_next_batch)
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        self._reader.close()
 
 
 class _Growth:
@@ -120,7 +154,7 @@ def watched_relations(watch: Watch) -> Callable[[duckdb.DuckDBPyRelation], duckd
         if isinstance(result, duckdb.DuckDBPyRelation):
             result.__class__ = watched_class
         elif isinstance(result, pa.RecordBatchReader):
-            return pa.RecordBatchReader.from_batches(result.schema, _batches(result, watch))
+            return watch.streamed(result)
         return result
 
     def watched(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,9 +171,3 @@ def watched_relations(watch: Watch) -> Callable[[duckdb.DuckDBPyRelation], duckd
     }
     watched_class = type("DuckDBPyRelation", (duckdb.DuckDBPyRelation,), methods | {"__slots__": ()})
     return adopt
-
-
-def _batches(reader: pa.RecordBatchReader, watch: Watch) -> Iterator[pa.RecordBatch]:
-    with reader:
-        while (batch := watch.run(lambda: next(reader, None))) is not None:
-            yield batch

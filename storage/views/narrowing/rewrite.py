@@ -23,10 +23,14 @@ from storage.views.narrowing.syntax import (
 from storage.views.narrowing.with_clauses import dissolve
 
 
-def narrowed(query: str, syntax: Syntax, views: DerivedViews) -> str | None:
+def narrowed(query: str, syntax: Syntax, views: DerivedViews, has_few_trials: bool) -> str | None:
     """A query with the same rows, or None if there is nothing to gain. Its columns may have other names."""
     with suppress(Unsupported, CycleError, RecursionError, duckdb.Error):
-        return _Rewrite(syntax, views).of(query)
+        root = syntax.parse(query)
+        # DuckDB applies a plain WHERE to the settings by itself, though it still reads the rows of every trial.
+        is_plain = not any(kind_of(node) == "JOIN" or "subquery_type" in node for node in nodes(root))
+        if not (is_plain and has_few_trials) and syntax.survives_printing(root):
+            return _Rewrite(syntax, views).of(root)
     return None
 
 
@@ -34,8 +38,7 @@ class _Rewrite:
     def __init__(self, syntax: Syntax, views: DerivedViews) -> None:
         self._syntax, self._views, self._shared = syntax, views, Shared(syntax)
 
-    def of(self, query: str) -> str | None:
-        root = self._syntax.parse(query)
+    def of(self, root: Node) -> str | None:
         dissolve(root, self._syntax, self._shared, lambda tree: reads_derived(tree, self._views))
         targets = [node for tree in self._trees(root) for node in nodes(tree) if view_in(node, self._views)]
         # The deepest first: once a subquery is shared, the query around it has no say in its settings.

@@ -25,11 +25,11 @@ class Syntax:
         return self.connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0]
 
     def parse(self, query: str) -> Node:
-        """Refuses a query that would not mean the same once its tree was turned into text again."""
-        node = _only_statement(self._serialized(query))
-        if _without_places(_only_statement(self._serialized(self.text(node)))) != _without_places(node):
-            raise Unsupported
-        return node
+        return _only_statement(self._serialized(query))
+
+    def survives_printing(self, node: Node) -> bool:
+        """Whether the tree still means the same once it is turned into text."""
+        return _without_places(self.parse(self.text(node))) == _without_places(node)
 
     def template(self, query: str) -> Node:
         """A fresh tree of one of our own queries."""

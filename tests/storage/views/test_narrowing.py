@@ -1,10 +1,12 @@
 """Choosing settings first changes no result."""
 
+import json
 from collections import Counter
 
 import pyarrow.compute as pc
 import pytest
 
+from storage.views import connect
 from storage.views.derived import KEY
 
 REFERENCES = "reference_settings"
@@ -68,7 +70,8 @@ def contents(relation):
 
 
 @pytest.mark.parametrize("query", NARROWED + TRAPS)
-def test_the_rows_are_those_of_the_query_as_it_was_written(mixed, query):
+def test_the_rows_are_those_of_the_query_as_it_was_written(mixed, query, monkeypatch):
+    monkeypatch.setattr(connect, "FEW_TRIALS_BYTES", 0)
     relation = mixed.sql(query)
     schema, rows = contents(mixed.snapshot().connection.table_function("query", [query]))
     assert contents(relation) == (schema, rows)
@@ -87,3 +90,18 @@ def test_the_rows_are_those_of_the_query_as_it_was_written(mixed, query):
 def test_a_random_choice_is_made_once(mixed, choice):
     tables = "WITH ids AS (SELECT DISTINCT setting FROM settings), drawn AS (FROM ids ORDER BY random() LIMIT 3)"
     assert mixed.sql(f"{tables} SELECT count(DISTINCT setting) FROM scores {choice}").fetchall() == [(3,)]
+
+
+@pytest.mark.parametrize("view", ["scores", "curves", "affix_counts", "lexicons", "peripheral_affixes", "parses('a')"])
+def test_settings_are_never_held_in_memory_once_for_each_trial(mixed, view):
+    def held(step):
+        """The sides of joins that are not streamed."""
+        if step["name"].strip() == "HASH_JOIN":
+            yield json.dumps(step["children"][1])
+        for child in step["children"]:
+            yield from held(child)
+
+    ((_, plan),) = mixed.snapshot().connection.execute(f"EXPLAIN (FORMAT json) FROM {view}").fetchall()
+    with_settings = [side for side in held(json.loads(plan)[0]) if '"_point"' in side]
+    assert with_settings
+    assert not any('"replicate"' in side for side in with_settings)

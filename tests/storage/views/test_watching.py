@@ -70,3 +70,11 @@ def test_a_query_spills_under_the_cap_or_says_how_to_raise_it(mixed, monkeypatch
     assert "SWEEPS_QUERY_MEMORY=" in refused.err
     monkeypatch.setenv("SWEEPS_QUERY_MEMORY", "lots")
     assert "such as 500MB" in command("sql", "SELECT 1", *store).err
+
+
+def test_a_half_read_result_gives_way_to_the_next_query(mixed):
+    reader = mixed.sql("FROM range(100_000_000)").to_arrow_reader(10)
+    reader.read_next_batch()
+    assert mixed.rows("SELECT 1 AS one") == [{"one": 1}]
+    with pytest.raises(sweeps.InputError, match="Another query"):
+        reader.read_next_batch()
