@@ -60,6 +60,10 @@ def report(
     figure_format: Annotated[FigureFormat, Option(case_sensitive=False)] = FigureFormat.pdf,
 ) -> None:
     """Write one HTML page with the verdict, figures and provenance. It works offline."""
+    from sweeps.report.rendering.importing import import_matplotlib_without_help
+
+    import_matplotlib_without_help()
+
     from storage.paths import user_path
     from sweeps.report.figures import Figures
     from sweeps.report.page import write_report

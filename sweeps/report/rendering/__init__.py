@@ -1,1 +1,1 @@
-"""Turns finished figures into files, without the work that `savefig` repeats for each figure and format."""
+"""Turns finished figures into files, without the work that matplotlib repeats for each figure and format."""

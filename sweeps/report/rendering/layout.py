@@ -1,10 +1,13 @@
 """Places the panels of a finished figure as matplotlib's constrained layout would, with a fraction of the measuring."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.legend import Legend
+from matplotlib.offsetbox import OffsetBox
 from matplotlib.transforms import Bbox
 
 from learners.data.ragged import Array
@@ -26,6 +29,8 @@ class Margins(NamedTuple):
 def fix_layout(figure: Figure, renderer: RendererBase) -> None:
     """Afterwards the figure no longer adapts to changes. The renderer measures in points."""
     figure.set_dpi(POINTS_PER_INCH)
+    for legend in figure.legends:
+        _measure_entries_once(legend)
     free = _free_space(figure, renderer)
     figure.set_layout_engine(None)
     for axes in figure.axes:
@@ -41,6 +46,13 @@ def fix_layout(figure: Figure, renderer: RendererBase) -> None:
         rows = _spans(free.y0, free.y1, bottom, top, grid.get_height_ratios()[::-1])[::-1]
         for axes, (row, column) in zip(figure.axes, np.ndindex(grid.nrows, grid.ncols), strict=True):
             axes.set_position(Bbox(np.transpose([columns[column], rows[row]]) / figure.bbox.size))
+
+
+def _measure_entries_once(legend: Legend) -> None:
+    """Otherwise each of the nested boxes around a text measures it anew."""
+    boxes: list[Any] = legend.findobj(OffsetBox)
+    for box in boxes:
+        box.get_bbox = cache(box.get_bbox)  # for each renderer
 
 
 def _free_space(figure: Figure, renderer: RendererBase) -> Bbox:
