@@ -24,6 +24,7 @@ from storage.views.narrowing.syntax import Syntax
 from storage.views.parameters import parameter_columns
 from storage.views.watching import Watch, watched_relations
 
+SLICES_PER_THREAD = 2  # with one, a thread often takes two and leaves another idle
 MAX_SLICES = 8
 FEW_TRIALS_BYTES = 2_000_000
 ASSUMED_ROWS = 10**9
@@ -241,7 +242,7 @@ def slice_count(manifest: Manifest, threads: int) -> int:
     settings, measurements = (
         sum(file.size for file in manifest.files(table)) for table in ("settings", "measurements")
     )
-    return min(threads, MAX_SLICES) if settings > 4 * measurements else 1
+    return min(SLICES_PER_THREAD * threads, MAX_SLICES) if settings > 4 * measurements else 1
 
 
 def _raising(sweep: str, error: str, columns: Iterable[str]) -> str:

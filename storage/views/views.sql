@@ -29,16 +29,16 @@ coalesce(value, list_inner_product(prepared.ones, [
     FOR tableau IN prepared.possible
 ]) / prepared.size);
 
+-- The subquery keeps DuckDB from pairing all trials with all items in memory.
 CREATE MACRO stored.measured(_uses) AS TABLE
-SELECT uses.sweep, _fit_setting, fraction, size, replicate, items.item, metric,
-       value AS _value, tableaux AS _tableaux
-FROM query_table(_uses) AS uses
-JOIN stored.measurements USING (trial)
+SELECT sweep, _fit_setting, fraction, size, replicate, item, metric, value AS _value, tableaux AS _tableaux
+FROM (
+    SELECT sweep, _fit_setting, fraction, size, replicate, item AS key, metric, value, tableaux
+    FROM query_table(_uses) JOIN stored.measurements USING (trial) WHERE NOT is_front_end
+)
 JOIN (
-    SELECT sweep, key, item FROM stored.items
-    UNION ALL SELECT sweep, 0::UBIGINT, NULL FROM main.sweeps
-) AS items ON items.sweep = uses.sweep AND items.key = measurements.item
-WHERE NOT is_front_end;
+    SELECT sweep, key, item FROM stored.items UNION ALL SELECT sweep, 0::UBIGINT, NULL FROM main.sweeps
+) USING (sweep, key);
 
 CREATE VIEW scores AS
 SELECT $columns(fraction, size, replicate, item, metric, value)
