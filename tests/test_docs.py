@@ -55,8 +55,9 @@ def test_a_recipe_gives_rows(results, query):
 
 def test_the_example_spec_and_learners(tmp_path, store):
     assert make_plan(load_spec(tomllib.loads(blocks("spec", "toml")[0]))).setting_count == 378
-    (file := tmp_path / "mine.py").write_text(blocks("own-learners", "python")[0])
-    for name, corpus, metric in [("chunks", "nursery", "token_f"), ("prototypes", "vowel-tokens", "pairwise_f")]:
+    (file := tmp_path / "mine.py").write_text("\n".join(blocks("own-learners", "python")))
+    vowels = ("vowel-tokens", "pairwise_f")
+    for name, corpus, metric in [("chunks", "nursery", "token_f"), ("prototypes", *vowels), ("noisy_means", *vowels)]:
         spec = {"data": {"corpus": corpus, "sizes": [99], "replicates": 2}, "learners": [{"file": file, "name": name}]}
         assert 0 < value(run(spec, store), f"SELECT mean FROM curves WHERE metric = '{metric}'") < 1
 

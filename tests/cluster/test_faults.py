@@ -13,7 +13,7 @@ import sweeps
 from storage.store.reader import Store
 from tests.cluster.conftest import TRIALS
 from tests.cluster.nodes import assert_gone, cluster, family, quiet_environment, signal_all
-from tests.examples import command, finish, snapshot, start, value, wait_until, write_files
+from tests.examples import command, finish, run, snapshot, start, value, wait_until, write_files
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,46 @@ def test_a_stopped_driver_leaves_no_worker(case, nodes, how):
     assert "Traceback" not in finish(process).err
     assert_gone(workers)
     case.assert_resumes()
+
+
+WALK = """import os, time
+from pathlib import Path
+from sweeps import *
+from sweeps.engine.worker import chains
+class Walk(Sampler):
+    name, takes, item_kind, tables = "walk", Utterances, Allomorphs, {{"ends": {{"at": float}}}}
+    iterations: int = 40
+    chains: int = 2
+    def init(self, data, rng): return [rng.normal()]
+    def step(self, data, state, iteration, rng):
+        if "RAY_RAYLET_PID" in os.environ:
+            chains.CHECKPOINT_SECONDS = 0.2
+            Path({folder!r}, f"{{iteration}} {{state[0]}} {{os.getpid()}} {{time.time()}}").touch()
+            time.sleep(0.05)
+        return [*state, rng.normal()]
+    def finish(self, data, chains): return {{"ends": {{"at": list(map(sum, chains))}}}}
+"""
+
+
+def test_chains_share_the_workers_and_outlive_a_worker_and_the_driver(case, nodes, tmp_path):
+    (case.folder / "walk.py").write_text(WALK.format(folder=str(case.signals)))
+    case.spec.write_text('[data]\ncorpus = "corpus.txt"\nfractions = [1]\n[[learners]]\nfile = "walk.py"')
+
+    def workers_at(least):
+        steps = [path.name.split() for path in case.signals.iterdir()]
+        return {chain: int(worker) for iteration, chain, worker, _ in steps if int(iteration) >= least}
+
+    process = case.start(nodes=nodes)
+    wait_until(lambda: len(workers_at(10)) == 2)
+    assert len({path.name.split()[2] for path in case.signals.iterdir()}) > 1
+    os.kill(min(workers_at(10).values()), signal.SIGKILL)
+    wait_until(lambda: workers_at(20))
+    process.kill()
+    finish(process)
+    ended = finish(case.start(nodes=nodes))
+    assert (ended.status, "Took up 2 chains from checkpoints." in ended.err) == (0, True), ended.err
+    assert len(list(case.signals.glob("0 *"))) == 2  # neither began again
+    assert snapshot(sweeps.open(case.store), ["ends"]) == snapshot(run(case.spec, tmp_path / "inline"), ["ends"])
 
 
 def test_a_wrong_token_is_refused_with_a_message(case, nodes):
