@@ -27,8 +27,8 @@ def replay_units(shared: Shared, units: Iterable[Unit]) -> Harvest:
     parts = np.array_split(np.arange(len(keys)), 1 + size // harvest.MOST_SEGMENT_BYTES)
     segments = [_rows(keys, part) for part in parts]
     if size < harvest.LEAST_SEGMENT_BYTES:
-        return Harvest([], segments[0], [], {}, set(), {})
-    return Harvest([list(encoded_segment(tables)) for tables in segments], {}, [], {}, set(), {})
+        return Harvest(tables=segments[0])
+    return Harvest([list(encoded_segment(tables)) for tables in segments])
 
 
 def _rows(keys: pa.Array, chosen: np.ndarray) -> dict[str, pa.Table]:

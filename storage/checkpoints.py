@@ -15,6 +15,7 @@ class Checkpoint(NamedTuple):
     number: int  # among the chains of its trial
     iterations: int = 0  # that are done
     seconds: float = 0  # that they took
+    timed_seconds: float = 0  # of those, what counts against a timeout
     is_finished: bool = False  # then the state is only what the sampler keeps
     files: str | None = None  # what a user's learner has read, as in the outcomes
     state: bytes = b""

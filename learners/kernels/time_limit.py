@@ -1,25 +1,30 @@
 """A limit on a trial's time. It ends the process, since nothing gentler interrupts a compiled kernel."""
 
 import faulthandler
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 
 @contextmanager
-def time_limit(seconds: float | None) -> Iterator[None]:
-    """Ends the process if the block takes longer than this.
+def time_limit(seconds: float | None) -> Iterator[Callable[[], float]]:
+    """Ends the process if the block takes longer than this. Gives a way to read the clock, if there is a limit.
 
     The clock starts afresh after Numba compiles or waits for a process that does, or a short limit would never let
     it finish.
     """
     if not seconds:
-        yield
+        yield lambda: 0.0
         return
     from numba.core import event
 
-    start_clock = partial(faulthandler.dump_traceback_later, seconds, exit=True)
+    started = 0.0
+
+    def start_clock() -> None:
+        nonlocal started
+        started = time.monotonic()
+        faulthandler.dump_traceback_later(seconds, exit=True)
 
     class Compilation(event.Listener):
         depth = 0
@@ -36,6 +41,6 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     start_clock()
     try:
         with event.install_listener("numba:compiler_lock", Compilation()):
-            yield
+            yield lambda: time.monotonic() - started
     finally:
         faulthandler.cancel_dump_traceback_later()

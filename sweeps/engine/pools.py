@@ -12,6 +12,7 @@ from sweeps.plan.plan import Plan
 
 MAX_CPUS = 10_000
 TRIAL_SECONDS_WORTH_RAY = 4.0
+MAX_SECONDS_HERE = 8.0
 ANALYSIS_SECONDS_WORTH_RAY = 30.0  # more, since threads can share that work
 ANALYSIS_SECONDS_WORTH_SENDING = 0.3
 
@@ -59,7 +60,7 @@ class Pools:
         """Whether trials that were begun in this process have proved slow enough for Ray, which then gets the rest."""
         if self._options.inline or self.needs_ray:
             return False
-        self.needs_ray = seconds_taken > 2 * TRIAL_SECONDS_WORTH_RAY
+        self.needs_ray = seconds_taken > MAX_SECONDS_HERE
         return self.needs_ray
 
     def _started(self) -> Pool:

@@ -92,7 +92,7 @@ class Stage:
             else:
                 count, seconds = count + 1, seconds + unit.seconds
                 if unit.chains:
-                    self._chains.end(unit, is_reported=True)
+                    self._chains.end(unit, is_fitted=unit.key not in harvest.failed_fits)
         compiled = sum(harvest.compiled.values())
         for node in harvest.compiled:
             self._context.compiling.note(node)
@@ -108,7 +108,7 @@ class Stage:
             self._fail_chain(unit, outcome)
             return
         self._add_failure(unit, outcome)
-        self._chains.end(unit, is_reported=False)
+        self._chains.end(unit, is_fitted=False)
         self._progress.advance(1, unit.seconds)
 
     def _fail_chain(self, unit: Unit, outcome: Row) -> None:

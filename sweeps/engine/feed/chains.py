@@ -100,10 +100,10 @@ class Chains:
         self._forget_if_unused(key)
         return trials
 
-    def end(self, trial: Unit, is_reported: bool) -> None:
-        """Notes that a trial's own unit has ended. Its checkpoints stay only if its worker was lost."""
+    def end(self, trial: Unit, is_fitted: bool) -> None:
+        """Notes that a trial's own unit has ended. Without a fit, its checkpoints stay for another try."""
         self._release(trial)
-        if is_reported:
+        if is_fitted:
             keys = [each.key for each in trial.chains if each.key not in self._chains]
             self._writer.delete_once_published(self._saved.give_up(keys))
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,20 +24,22 @@ Row = dict[str, Any]
 Tables = dict[str, pa.Table]
 
 
-class Harvest(NamedTuple):
-    segments: list[list[Encoded]]
-    tables: Tables  # the rest of the rows
-    checkpoints: list[Checkpoint]
-    failed_chains: dict[int, Row]  # the outcome that each gives its trials
-    inputs: set[str]  # each list of what users' learners have read, as JSON
-    compiled: dict[str, float]  # the seconds for which a node compiled kernels
+@dataclass
+class Harvest:
+    segments: list[list[Encoded]] = field(default_factory=list)
+    tables: Tables = field(default_factory=dict)  # the rest of the rows
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+    failed_chains: dict[int, Row] = field(default_factory=dict)  # the outcome that each gives its trials
+    failed_fits: set[int] = field(default_factory=set)
+    inputs: set[str] = field(default_factory=set)  # each list of what users' learners have read, as JSON
+    compiled: dict[str, float] = field(default_factory=dict)  # the seconds for which a node compiled kernels
 
 
 class Reaper:
     """Gathers rows trial by trial."""
 
     def __init__(self) -> None:
-        self.harvest = Harvest([], {}, [], {}, set(), {})
+        self.harvest = Harvest()
         self._start_segment()
 
     def _start_segment(self) -> None:
@@ -77,7 +80,9 @@ class Reaper:
     def gathered(self) -> Harvest:
         if self._bytes > LEAST_SEGMENT_BYTES:
             self._encode()
-        return self.harvest._replace(tables=self._tables() if self._outcomes else {})
+        elif self._outcomes:
+            self.harvest.tables = self._tables()
+        return self.harvest
 
     def _encode(self) -> None:
         self.harvest.segments.append(list(encoded_segment(self._tables())))

@@ -119,7 +119,7 @@ class _Trial:
     def run(self) -> None:
         unit, recipe = self._unit, self._unit.recipes[-1]
         items = [item for item in unit.items if item != WHOLE_SAMPLE]
-        with time_limit(self._seconds_left()):
+        with time_limit(self._seconds_left()) as self._clock:
             try:
                 sample = self._heard_sample()
                 learner = self._learner(recipe)
@@ -135,6 +135,7 @@ class _Trial:
                     self._reaper.harvest.failed_chains[unit.chains[0].key] = outcome = self._outcome(error)
                     self._reaper.note_inputs(outcome.get("files"))
                 else:
+                    self._reaper.harvest.failed_fits.add(unit.key)
                     self._note([WHOLE_SAMPLE] if unit.stored_fit is None else items, error)
                 return
             if items:
@@ -145,7 +146,7 @@ class _Trial:
         timeout = self._unit.recipes[-1].timeout
         if not (timeout and self._shared.enforces_timeouts):
             return None
-        return max(timeout - sum(chain.seconds for chain in self._unit.chains if not chain.is_finished), 0.001)
+        return max(timeout - sum(chain.timed_seconds for chain in self._unit.chains if not chain.is_finished), 0.001)
 
     def _running(self, learner: str) -> AbstractContextManager[None]:
         self._at_work = self._codes.get(learner)
@@ -188,7 +189,10 @@ class _Trial:
 
     def _hand_back(self, checkpoint: Checkpoint) -> None:
         inputs = _inputs_json(self._unit, self._codes)
-        self._reaper.harvest.checkpoints.append(checkpoint._replace(seconds=self._seconds(), files=inputs))
+        timed = checkpoint.timed_seconds + self._clock()
+        self._reaper.harvest.checkpoints.append(
+            checkpoint._replace(seconds=self._seconds(), timed_seconds=timed, files=inputs)
+        )
         self._reaper.note_inputs(inputs)
 
     def _add_fit(self, learner: Learner, sample: Any, fit: Fit) -> None:

@@ -174,3 +174,13 @@ def test_a_stored_state_cannot_run_code():
     assert first is second
     with pytest.raises(Malformed, match="it has print"):
         unpacked(pa.compress(pickle.dumps(print), "zstd", asbytes=True))
+
+
+def test_checkpoints_outlive_a_passing_fault_of_the_fit(tmp_path, store, monkeypatch):
+    spec, steps = spec_of("vowel-tokens", name="imm", iterations=4), counted_steps(monkeypatch, InfiniteMixture)
+    with monkeypatch.context() as patch:
+        patch.setattr(chains, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(InfiniteMixture, "finish", lambda *_: open(tmp_path / "absent"))  # noqa: SIM115
+        run(spec, store)
+    assert value(run(spec, store), "SELECT status FROM trials") == "done"
+    assert steps == [0, 1, 2, 3, 3]
