@@ -122,7 +122,7 @@ CASES = [
     Case("python-robustness", "sweeps.open().robustness().to_dict()"),
     Case("python-figures", "sweeps.open().figures()['census'].savefig('census.png')"),
     Case("python-report", "sweeps.open().report('report.html')"),
-    Case("python-parses", "sweeps.open().parses(['dɔgz']).filter('w_mono = -28').fetchall()"),
+    Case("python-parses", "sweeps.open().parses(['dɔgz']).filter('w_mono = -28 AND w_terminus = -5').fetchall()"),
 ]
 
 
