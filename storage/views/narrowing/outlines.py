@@ -147,7 +147,7 @@ class Outliner:
             is_plain = not any(item[key] for key in ("columns", "replace_list", "rename_list"))
             if not is_plain or inner.visible != inner.source:
                 return False
-        elif item["class"] != "COLUMN_REF" or _reads_whole_rows(item, inner.visible):
+        elif item["class"] != "COLUMN_REF" or self._may_read_otherwise(item, inner.visible):
             return False
         return self._shared.columns(self._syntax.select(inner.visible, (), [item])) is not None
 
@@ -160,12 +160,20 @@ class Outliner:
             condition
             for condition in conditions
             if not contains(condition, self._target)
-            and not _reads_whole_rows(condition, source)
+            and not self._may_read_otherwise(condition, source)
             and self._columns(source, [condition])
             and self._settle(condition)
         ]
         self.has_conditions |= bool(usable)
         return usable
+
+    def _may_read_otherwise(self, expression: Node, source: Node) -> bool:
+        """Where an outline lacks a column such as `user`, SQL gives that name a meaning of its own."""
+        names = (node for node in nodes(expression) if node.get("class") == "COLUMN_REF")
+        nothing = self._syntax.template("SELECT 1")
+        return _reads_whole_rows(expression, source) or any(
+            self._shared.columns(nothing | {"select_list": [name]}) for name in names
+        )
 
     def _settle(self, expression: Node) -> bool:
         """Shares the subqueries that could differ a second time. Says whether the expression is repeatable now."""

@@ -8,10 +8,11 @@ from sweeps import Allomorphs, Learner, Tableaux, Utterances, Weight
 class Weighed(Learner):
     name, takes, item_kind = "weighed_{count}", Utterances, Allomorphs
     item_metrics = dict.fromkeys(["ragged", "mixed", "huge", "absent"], "")
+    tables = {{"people": {{"user": str}}}}
     {weights}
 
     def fit(self, sample, rng):
-        return {{}}
+        return {{"people": {{"user": ["a"]}}}}
 
     def measure_items(self, sample, fit, items):
         first = int(sample.positions[0])

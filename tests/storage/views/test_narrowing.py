@@ -36,6 +36,7 @@ NARROWED = [
 ]
 # In each, a condition seems to pick settings, but the others count too.
 TRAPS = [
+    "FROM people WHERE user = 'a'",
     f"FROM curves AS c ANTI JOIN {REFERENCES} AS r ON r.setting = c.setting AND mean > 0.5",
     "FROM curves AS c LEFT JOIN onsets AS o ON o.setting = c.setting AND size = upper WHERE o.seed IS NULL",
     "FROM (VALUES (0.25)) AS t(value) LEFT JOIN scores USING (value) WHERE seed IS NULL",
