@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from storage.keys import key_of
-from storage.store.folder import PARTIAL, Place, md5_of
+from storage.store.places.folder import PARTIAL, Place, md5_of
 
 FOLDER = "checkpoints"
 

@@ -67,7 +67,7 @@ def load_or_compile(dispatcher: Any, compile_afresh: Callable[..., Any], argumen
 
 def _load(file: Path, context: Any) -> Any:
     """Returns None if the file is missing or damaged."""
-    from llvmlite.binding import address_of_symbol  # type: ignore[import-untyped]
+    from llvmlite.binding import address_of_symbol
     from numba.core.compiler import CompileResult
 
     try:

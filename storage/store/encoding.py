@@ -9,9 +9,8 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.store.folder import md5_of
-from storage.store.manifest import StoredFile
-from storage.store.reader import DATA
+from storage.store.manifest import DATA, StoredFile
+from storage.store.places.folder import md5_of
 from storage.store.schemas import KEY
 
 ROWS_PER_GROUP = 1 << 17

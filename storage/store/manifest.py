@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from learners.errors import InputError
 from storage.store.migrations import FORMAT_VERSION, migrated
 
+DATA = "data"
 MANIFEST, SPARE_MANIFEST = "manifest.json", "manifest.spare.json"
 _PRODUCT = "acquisition-sweeps"
 

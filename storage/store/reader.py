@@ -1,6 +1,5 @@
 """Reading a store: Parquet files, and a manifest that says which of them count."""
 
-import json
 import os
 import re
 import shlex
@@ -16,19 +15,17 @@ import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
 from learners.errors import InputError, suggest
-from learners.user_cache import cache_path
 from storage.keys import combine
 from storage.paths import user_path
-from storage.store.bucket import Bucket
-from storage.store.folder import SOUND_VERSIONS, Folder, Place, StoreError, md5_of
-from storage.store.manifest import MANIFEST, SPARE_MANIFEST, Manifest, Segment, StoredFile
+from storage.store.checksums import DAMAGED, Checksums
+from storage.store.manifest import DATA, MANIFEST, SPARE_MANIFEST, Manifest, Segment, StoredFile
+from storage.store.places.bucket import Bucket
+from storage.store.places.folder import Folder, Place, StoreError, md5_of
 from storage.store.schemas import SHARED_TABLES, SWEEP_TABLES, WHOLE_SAMPLE
 
 Location = str | os.PathLike[str]
-DATA = "data"
 DATA_FILE = re.compile(rf"{DATA}/.+-[0-9a-f]{{32}}\.parquet")
-SUSPECT = "suspect"
-_DAMAGED = ""  # in place of a version
+SMALL_STORE_BYTES = 50_000_000  # queries check such a store in full, and so notice decay too
 
 
 def is_remote(location: Location) -> bool:
@@ -49,97 +46,12 @@ class NoManifest(InputError):
         super().__init__(f"{store} has lost its manifest. To rebuild it from the files, run: {command}")
 
 
-class _Checksums:
-    """Checks files, and remembers which version of each was written or found sound, so that it is not read again.
-
-    A writer keeps that in the store, and a reader in the user's cache. Decay changes no version, so a file that is
-    found damaged is also marked in SUSPECT, which overrules everybody's memory.
-    """
-
-    def __init__(self, place: Place) -> None:
-        self._place = place
-        self._cached = cache_path("checked", md5_of(f"{type(place).__name__} {place.path}".encode(errors="replace")))
-        self._found: dict[str, str] = {}  # the version of each file that was read, or _DAMAGED
-        self._cleared: set[str] = set()  # marked, and since found sound
-
-    def faults(self, files: Iterable[StoredFile], from_memory: bool) -> dict[str, str]:
-        listing, marked, faults = self._place.listing(DATA), self._marked(), {}
-        trusted = self._trusted(marked) if from_memory else set()
-        for file in files:
-            if file.name not in listing:
-                faults[file.name] = "missing"
-            elif (file.name, listing[file.name].version) not in trusted:
-                is_sound = md5_of(self._place.read(file.name) or b"") == file.md5
-                self._found[file.name] = listing[file.name].version if is_sound else _DAMAGED
-                if not is_sound:
-                    faults[file.name] = "damaged"
-                elif file.name in marked:
-                    self._cleared.add(file.name)
-        return faults
-
-    def note(self, name: str, version: str) -> None:
-        self._found[name] = version
-
-    def _trusted(self, marked: set[str]) -> set[tuple[str, str]]:
-        own = self._in_cache() | self._found
-        suspects = marked | {name for name, version in own.items() if version == _DAMAGED}
-        memories = (self._in_store(), self._place.written, own)
-        return {(name, version) for memory in memories for name, version in memory.items() if name not in suspects}
-
-    def _in_store(self) -> dict[str, str]:
-        with suppress(ValueError, TypeError, StoreError):
-            return _versions_in(self._place.read(SOUND_VERSIONS) or b"")
-        return {}
-
-    def _in_cache(self) -> dict[str, str]:
-        with suppress(ValueError, TypeError, OSError):
-            return _versions_in(self._cached.read_bytes())
-        return {}
-
-    def _marked(self) -> set[str]:
-        return {name.replace(SUSPECT, DATA, 1) for name in self._place.listing(SUSPECT)}
-
-    def mark(self, names: Iterable[str]) -> None:
-        """This needs no lock, since each mark is a file of its own."""
-        for name in names:
-            self._place.write(name.replace(DATA, SUSPECT, 1), b"")
-
-    def save_in_cache(self, files: Iterable[StoredFile]) -> None:
-        if self._found and (content := _updated(self._in_cache(), self._found, files)):
-            with suppress(OSError):  # the files are then read again, and so they are if this write is torn
-                self._cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._cached.write_bytes(content)
-
-    def save_in_store(self, files: list[StoredFile]) -> None:
-        self.save_in_cache(files)
-        with suppress(StoreError, InputError):
-            damaged = {name for name, version in self._found.items() if version == _DAMAGED}
-            kept, marked = {file.name for file in files}, self._marked()
-            self.mark((damaged & kept) - marked)
-            for name in (marked - kept) | (self._cleared - damaged):
-                self._place.delete(name.replace(DATA, SUSPECT, 1))
-            self._cleared.clear()
-            if content := _updated(self._in_store(), self._place.written | self._found, files):
-                self._place.write(SOUND_VERSIONS, content)
-
-
-def _versions_in(content: bytes) -> dict[str, str]:
-    return {name: str(version) for name, version in dict(json.loads(content)).items()}
-
-
-def _updated(versions: dict[str, str], news: dict[str, str], files: Iterable[StoredFile]) -> bytes | None:
-    """What to remember of these files, or None if that has not changed."""
-    merged = versions | news
-    kept = {file.name: merged[file.name] for file in files if file.name in merged}
-    return None if kept == versions else json.dumps(kept).encode()
-
-
 class Store:
     def __init__(self, location: Location, must_exist: bool = True) -> None:
         self.folder: Place = Bucket(os.fspath(location)) if is_remote(location) else Folder(location)
         self._must_exist = must_exist
         self._queryable: set[str] = set()
-        self._checksums = _Checksums(self.folder)
+        self._checksums = Checksums(self.folder)
         self.folder.before_release = lambda: self._checksums.save_in_store(self.manifest.kept_files())
         self.manifest = self._read_manifest()
 
@@ -190,7 +102,7 @@ class Store:
         """Sees that every file is under `folder.path`, and returns the names of the damaged ones."""
         files = list(self.manifest.files())
         if isinstance(self.folder, Folder):
-            damaged = set(self.damaged_files(files, from_memory=True))
+            damaged = set(self.damaged_files(files, from_memory=not _is_small(files)))
             self._checksums.save_in_cache(self.manifest.kept_files())
         else:
             damaged = self._fetch(files)
@@ -201,8 +113,8 @@ class Store:
         """Brings the local copy up to date, and returns the names of the files that are damaged at their source."""
         local, damaged = Folder(self.folder.path), set()
         local.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        checksums = _Checksums(local)
-        lacking = checksums.faults(files, from_memory=True)
+        checksums = Checksums(local)
+        lacking = checksums.faults(files, from_memory=not _is_small(files))
         for file in files:
             if file.name in lacking:
                 try:
@@ -254,7 +166,7 @@ class Store:
     def _content(self, file: StoredFile) -> bytes:
         content = self.folder.read(file.name)
         if content is None or md5_of(content) != file.md5:
-            self._checksums.note(file.name, _DAMAGED)  # so that the next run does not trust its version
+            self._checksums.note(file.name, DAMAGED)  # so that the next run does not trust its version
             self._checksums.save_in_cache(self.manifest.kept_files())
             raise DamagedFile(self.folder, file.name)
         return content
@@ -276,6 +188,10 @@ class Store:
 
     def keys_in(self, file: StoredFile, column: str) -> Array:
         return self.read_file(file, [column])[column].to_numpy()
+
+
+def _is_small(files: list[StoredFile]) -> bool:
+    return sum(file.size for file in files) < SMALL_STORE_BYTES
 
 
 def table_of(file_name: str) -> str:

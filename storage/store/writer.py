@@ -7,10 +7,9 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from storage.store.encoding import SIBLINGS as SIBLINGS
 from storage.store.encoding import Encoded, Rows, encoded_segment
-from storage.store.folder import PARTIAL, DiskFull
 from storage.store.manifest import (
+    DATA,
     MANIFEST,
     SPARE_MANIFEST,
     EarlierSweep,
@@ -19,7 +18,8 @@ from storage.store.manifest import (
     SweepRecord,
     TableColumns,
 )
-from storage.store.reader import DATA, DATA_FILE, Location, Store
+from storage.store.places.folder import PARTIAL, DiskFull
+from storage.store.reader import DATA_FILE, Location, Store
 from storage.store.schemas import RECORD
 
 FLUSH_SECONDS = 1.0

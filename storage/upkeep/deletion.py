@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from learners.data.ragged import Array
 from storage.checkpoints import Checkpoints
-from storage.store.folder import DiskFull
 from storage.store.manifest import SPARE_MANIFEST, EarlierSweep, Segment
+from storage.store.places.folder import DiskFull
 from storage.store.reader import DamagedFile, Store
 from storage.store.writer import Writer
 from storage.upkeep.history import are_related, earlier_sweeps, record_of

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from learners.data.ragged import Array
-from storage.store.folder import md5_of
-from storage.store.manifest import Manifest, Segment, StoredFile
-from storage.store.reader import DATA, DATA_FILE, Store, is_fit, pairs_in, table_of
+from storage.store.encoding import SIBLINGS
+from storage.store.manifest import DATA, Manifest, Segment, StoredFile
+from storage.store.places.folder import md5_of
+from storage.store.reader import DATA_FILE, Store, is_fit, pairs_in, table_of
 from storage.store.schemas import SWEEP_TABLES
-from storage.store.writer import SIBLINGS
 from storage.upkeep.history import recorded
 from storage.upkeep.key_sets import KeySet
 

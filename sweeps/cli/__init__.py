@@ -68,7 +68,7 @@ def _exit(message: str, status: int) -> NoReturn:
 
 
 def _resumable_errors() -> tuple[type[Exception], ...]:
-    from storage.store.folder import StoreError
+    from storage.store.places.folder import StoreError
 
     return ClusterError, FileChanged, StoreError
 

@@ -26,7 +26,7 @@ class RobustnessViews:
         self._filled: set[tuple[str, str]] = set()
 
     def of(self, name: str | None) -> "Robustness":
-        from sweeps.robustness.answers import Robustness  # SciPy is slow to import, and most queries need none
+        from sweeps.robustness.answers import Robustness  # most queries need none of its imports
 
         sweep = self.snapshot.sweep(name)
         return self._by_sweep.setdefault(sweep.name, Robustness(sweep))

@@ -14,7 +14,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from storage.store.folder import LOCK
+from storage.store.places.folder import LOCK
 from sweeps.models.own.ownership import is_under
 from sweeps.models.own.source import Site, Source
 

@@ -34,7 +34,7 @@ class SmallFonts:
 
     def _copy_of(self, path: str) -> Path:
         # It is slow to import, and only PDF needs it.
-        from fontTools import subset  # type: ignore[import-untyped]
+        from fontTools import subset
 
         if path not in self._copies:
             options = subset.Options(glyph_names=True, notdef_outline=True)

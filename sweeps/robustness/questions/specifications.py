@@ -26,7 +26,7 @@ def like_metrics(landscape: Landscape, setting: int) -> list[str]:
         "SELECT metric, count(tableaux) > 0 FROM stored.measurements "
         f"WHERE trial IN ({trials}) AND item <> 0 GROUP BY 1"
     )
-    is_weighted = dict(landscape.sweep.views.connection.sql(query).fetchall())
+    is_weighted = dict(landscape.sweep.views.sql(query).fetchall())
     is_own_weighted = is_weighted.setdefault(landscape.metric, False)  # every measurement may have failed
     return sorted(metric for metric, kind in is_weighted.items() if kind == is_own_weighted)
 

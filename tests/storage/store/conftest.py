@@ -11,7 +11,8 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from storage.store import bucket, lease, reader
+from storage.store import reader
+from storage.store.places import bucket, lease
 from tests.cluster.nodes import free_port
 from tests.examples import wait_until
 

@@ -4,8 +4,8 @@ import pytest
 
 import sweeps
 from learners.errors import InputError
-from storage.store import bucket, lease
-from storage.store.folder import StoreError
+from storage.store.places import bucket, lease
+from storage.store.places.folder import StoreError
 from storage.store.writer import Writer
 from tests.examples import command, fit_count, run, small_spec, snapshot
 from tests.storage.store.conftest import KEY, SECRET

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from learners.errors import InputError
-from storage.store import folder, lease
-from storage.store.folder import Folder, TakenOver
+from storage.store.places import folder, lease
+from storage.store.places.folder import Folder, TakenOver
 from storage.store.reader import Store
 from storage.store.writer import Writer
 
@@ -24,8 +24,8 @@ import errno, fcntl, sys
 def refuse(*_):
     raise OSError(errno.ENOSYS, "Function not implemented")
 fcntl.flock = refuse
-from storage.store import lease
-from storage.store.folder import Folder
+from storage.store.places import lease
+from storage.store.places.folder import Folder
 lease.RENEWAL_SECONDS = 0.01
 with Folder(sys.argv[1]).exclusive():
     print(flush=True)

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import sweeps
-from storage.store.folder import Folder
 from storage.store.migrations import FORMAT_VERSION
+from storage.store.places.folder import Folder
 from storage.store.writer import Writer
 from storage.upkeep.repair import mend
 from tests.examples import command, run, small_spec

@@ -9,9 +9,10 @@ import pytest
 
 import sweeps
 from learners.errors import InputError
-from storage.store import bucket, lease, writer
-from storage.store.folder import WRITER_NOTE, StoreError, TakenOver
+from storage.store import writer
 from storage.store.manifest import MANIFEST
+from storage.store.places import bucket, lease
+from storage.store.places.folder import WRITER_NOTE, StoreError, TakenOver
 from storage.store.reader import Store
 from storage.store.writer import Writer
 from storage.upkeep.repair import mend

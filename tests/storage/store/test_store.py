@@ -11,8 +11,8 @@ from learners.data.utterances import Phones
 from learners.errors import InputError
 from storage.store import writer
 from storage.store.fits import FitTable
-from storage.store.folder import Folder
 from storage.store.migrations import FORMAT_VERSION
+from storage.store.places.folder import Folder
 from sweeps.engine import batching
 from tests.examples import command, files_in, fit_count, run, small_spec, snapshot, value
 

@@ -7,8 +7,9 @@ import shutil
 import numpy as np
 import pytest
 
-from storage.store import folder, reader
-from storage.store.folder import Folder
+from storage.store import reader
+from storage.store.places import folder
+from storage.store.places.folder import Folder
 from storage.store.reader import DamagedFile, NoManifest, Store
 from storage.store.writer import Writer
 from storage.upkeep import repair
@@ -44,6 +45,11 @@ def reads(monkeypatch):
 
     monkeypatch.setattr(Folder, "read", noting)
     return names
+
+
+@pytest.fixture(autouse=True)
+def _no_store_is_small(monkeypatch):
+    monkeypatch.setattr(reader, "SMALL_STORE_BYTES", 0)
 
 
 @pytest.fixture
@@ -112,6 +118,11 @@ def test_decay_that_a_run_meets_is_mended_by_the_next_wherever_that_is(decayed, 
         writer.read("measurements")
     become("another job")
     assert mend(store) == [decayed]
+
+
+def test_a_query_notices_decay_in_a_small_store(decayed, store, monkeypatch):
+    monkeypatch.setattr(reader, "SMALL_STORE_BYTES", 10**7)
+    assert Store(store).make_queryable() == {decayed}
 
 
 def test_a_repair_reads_everything(decayed, store):

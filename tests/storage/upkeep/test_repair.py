@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 import sweeps
-from storage.store import folder, writer
+from storage.store import writer
+from storage.store.places import folder
 from sweeps.engine import batching
 from tests.examples import (
     SMALL_TOML,

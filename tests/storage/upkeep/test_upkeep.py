@@ -8,7 +8,8 @@ import pytest
 
 import sweeps
 from storage.checkpoints import Checkpoint, Checkpoints
-from storage.store import folder, writer
+from storage.store import writer
+from storage.store.places import folder
 from sweeps.engine import batching
 from tests.examples import SMALL_TOML, command, fit_count, run, small_spec, snapshot, value
 

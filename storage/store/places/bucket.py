@@ -20,9 +20,9 @@ from urllib.parse import urlsplit
 
 from learners.errors import InputError
 from learners.user_cache import cache_path
-from storage.store.folder import LITTER, WRITER_NOTE, Listed, StoreError, TakenOver, md5_of
-from storage.store.lease import lease
 from storage.store.manifest import MANIFEST
+from storage.store.places.folder import LITTER, WRITER_NOTE, Listed, StoreError, TakenOver, md5_of
+from storage.store.places.lease import lease
 
 OUTAGE_SECONDS = 600.0  # how long a request is tried again
 BRIEF_SECONDS = 2.0  # the same where nobody should be kept waiting; also, how long an outage goes unmentioned

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from learners.errors import InputError
 from storage.paths import user_path
-from storage.store.lease import busy, lease, this_process
+from storage.store.places.lease import busy, lease, this_process
 
 LOCK, LEASE, WRITER_NOTE, PARTIAL = "writer.lock", "writer.lease", "writer.txt", ".partial"
 SOUND_VERSIONS = "sound.json"
