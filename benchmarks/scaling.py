@@ -55,7 +55,7 @@ def driver_seconds(batch_size: int, trials: int, **shape: object) -> float:
             return Batch(units, 3_600)
         raise StopIteration
 
-    with patch.object(batching.Batcher, "__next__", next_batch), patch.object(pools, "TRIAL_SECONDS_WORTH_RAY", 0):
+    with patch.object(batching.Batcher, "__next__", next_batch), patch.object(pools, "MAX_SECONDS_HERE", 0):
         few = seconds_to_run(segmentations(200, **shape), cpus=1).of_the_driver
         many = seconds_to_run(segmentations(200 + trials, **shape), cpus=1).of_the_driver
     return (many - few) / trials

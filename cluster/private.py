@@ -15,6 +15,7 @@ import psutil
 
 from cluster.driver import join, leave, ray_environment
 from cluster.events import ClusterError
+from cluster.threads import allowed_cpus
 
 MAX_FOLDER_BYTES = 43  # Ray's socket names must fit below it
 START_ATTEMPTS = 3
@@ -48,8 +49,7 @@ def usable_cpus() -> int:
     """The CPUs that this process may use. Ray's own count ignores affinity, and so a scheduler's share of a node."""
     from ray._private.utils import get_num_cpus
 
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(allowed, get_num_cpus(override_docker_cpu_warning=True)))
+    return max(1, min(allowed_cpus(), get_num_cpus(override_docker_cpu_warning=True)))
 
 
 @contextmanager

@@ -16,8 +16,8 @@ def allowed_cpus() -> int:
 
 
 class ThreadPool:
-    def __init__(self, cpus: int | None) -> None:
-        self.cpus = min(cpus or allowed_cpus(), MAX_THREADS)
+    def __init__(self, cpus: int) -> None:
+        self.cpus = min(cpus, MAX_THREADS)
 
     def map(self, task: Task, shared: Any, batches: Iterator[Batch]) -> Iterator[Event]:
         running: deque[tuple[Batch, Future[tuple[Any, float, int]]]] = deque()

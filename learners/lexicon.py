@@ -7,6 +7,7 @@ from learners.data.ragged import Array
 from learners.data.utterances import Phones, Utterances
 from learners.errors import InputError
 from learners.kernels.compiler import kernel
+from learners.kernels.gather import gathered
 from learners.kernels.trie import string_ids
 
 LEXICONS: Schema = {"word": Phones, "tokens": int, "utterance_initial": int, "utterance_final": int}
@@ -24,9 +25,9 @@ def lexicon_of(sample: Utterances) -> Table:
     ids = string_ids(sample.words)
     tallies = np.zeros((4, ids.max(initial=0) + 1), np.int64)
     count = _tally(ids, np.array(sample.offsets), tallies)
-    examples, tokens, initial, final = tallies[:, :count]
+    (phones, offsets), (examples, tokens, initial, final) = sample.words, tallies[:, :count]
     return {
-        "word": sample.words.take(examples),
+        "word": gathered(phones, offsets[examples], offsets[examples + 1]),
         "tokens": tokens,
         "utterance_initial": initial,
         "utterance_final": final,

@@ -13,9 +13,10 @@ import numpy as np
 
 from learners.contract import Schema, Table
 from learners.data.items import MAX_AFFIX_PHONES
-from learners.data.ragged import Array, Ragged, slices
+from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Phones
 from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.gather import gathered
 from learners.kernels.trie import prefix_ids
 
 MIN_BOUND_STEM_PHONES = 3
@@ -53,7 +54,7 @@ def count_affixes(words: Ragged, weights: Array, has_bound_stems: bool) -> Table
     starts, ends, n, m = affixes[:, :count]
     return {
         "is_suffix": np.arange(count) >= prefix_count,
-        "affix": slices(words.values, starts, ends),
+        "affix": gathered(words.values, starts, ends),
         "n": n,
         "m": m,
         "total": np.full(count, weights.sum()),

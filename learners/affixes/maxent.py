@@ -64,7 +64,7 @@ class AffixLearner(Learner):
                     )
 
     def cost(self, volume: float) -> Cost:
-        return Cost(0.0005 + 3e-8 * volume, 300 * math.sqrt(volume))
+        return Cost(0.00025 + 2.5e-8 * volume, 300 * math.sqrt(volume))
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
         lexicon = lexicon_of(sample)

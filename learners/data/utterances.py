@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from learners.data.ragged import Array, Ragged, offsets_of, slices, spans
+from learners.data.ragged import Array, Ragged, offsets_of, spans
 from learners.errors import InputError
 
 Phones = tuple[int, ...]
@@ -97,15 +97,10 @@ class Utterances:
         return len(self.words.values)
 
     def take(self, utterances: Array) -> "Utterances":
-        firsts, lasts = self.offsets[utterances], self.offsets[utterances + 1]
-        tokens, starts = spans(firsts, lasts), self.words.offsets[firsts]
-        # An utterance's phones are copied in one piece, and its words move with them.
-        phones = slices(self.words.values, starts, self.words.offsets[lasts])
-        word_offsets = np.zeros(len(tokens.values) + 1, np.int64)
-        word_offsets[1:] = self.words.offsets[1:][tokens.values] + (phones.offsets[:-1] - starts).repeat(lasts - firsts)
+        tokens = spans(self.offsets[utterances], self.offsets[utterances + 1])
         return Utterances(
             self.alphabet,
-            Ragged(phones.values, word_offsets),
+            self.words.take(tokens.values),
             tokens.offsets,
             self.positions[utterances],
             None if self.suffix_lengths is None else self.suffix_lengths[tokens.values],

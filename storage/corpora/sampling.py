@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
+from learners.data.utterances import Utterances
 from learners.errors import InputError
+from learners.kernels.gather import taken
 from storage.corpora.corpus import Corpus
 from storage.corpora.generators import MAX_DRAW, Generator
 from storage.keys import BLANK, combine, key_of, keys_of
@@ -44,10 +46,13 @@ class Sample(NamedTuple):
     def draw(self, data: Any) -> Any:
         if isinstance(data, Generator):
             return data.draw(self.shuffle or 0, self.size)
-        positions = np.arange(self.start, self.start + self.size)
-        if self.shuffle is not None:
-            positions = np.sort(_permutation(self.shuffle, len(data))[positions])
-        return data.take(positions)
+        if self.start + self.size > len(data):
+            raise IndexError(f"the corpus has no {self.size:,} from {self.start:,} on")
+        if self.shuffle is None:
+            positions = np.arange(self.start, self.start + self.size)
+        else:
+            positions = np.sort(_permutation(self.shuffle, len(data))[self.start : self.start + self.size])
+        return taken(data, positions) if isinstance(data, Utterances) else data.take(positions)
 
 
 class Size(NamedTuple):

@@ -35,11 +35,14 @@ def encoded_segment(tables: Mapping[str, Rows]) -> Iterator[Encoded]:
 def _parquet(rows: Rows, metadata: dict[bytes, str]) -> tuple[pa.Buffer, int]:
     parts = iter([rows] if isinstance(rows, pa.Table) else rows)
     first, buffer, count = next(parts), pa.BufferOutputStream(), 0
+    # Each row group of these has nearly every value of its other columns, so their ranges would rule none out.
+    is_of_trials = first.schema.names[0] == "trial" and "error" not in first.schema.names
     with pq.ParquetWriter(
         buffer,
         first.schema.with_metadata(metadata),
         compression="zstd",
         use_dictionary=[field.name for field in first.schema if _repeats(field)],
+        write_statistics=["trial"] if is_of_trials else True,
         write_page_checksum=True,  # for a repair, when the manifest's checksums are lost
     ) as writer:
         for part in chain([first], parts):

@@ -87,6 +87,11 @@ class Progress:
             self._logged = time.monotonic()
             self._console.print(self._status())
 
+    @property
+    def share(self) -> float:
+        """How much of the expected work is done."""
+        return self._done_seconds / self._seconds
+
     def _status(self) -> str:
         elapsed = time.monotonic() - self._started
         expected = self._seconds / self._cpus

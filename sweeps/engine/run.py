@@ -100,7 +100,7 @@ class _Run:
         is_now = trials.steps.depths[trials.locate(work.rows)[0]] == depth
         if not is_now.any():
             return None
-        pool = self._context.pools.for_trials(work.seconds.sum())
+        pool = self._context.pools.for_trials(work.seconds)
         return Stage(self._context, Units(self._backlog, self._writer, self._retry_failed), work.take(is_now), pool)
 
     def _run_analyses(self, unanalysed: list[Unanalysed]) -> None:

@@ -1,9 +1,11 @@
 """Runs the trials of one stage, and stores what comes back."""
 
+import time
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from cluster.events import CRASHED, LOST_NODE, Done, InlinePool, Lost, Pool
+from cluster.events import CRASHED, LOST_NODE, Done, Lost, Pool
+from learners.kernels.numba_cache import compiled_seconds
 from storage.checkpoints import Checkpoints
 from storage.store.schemas import WHOLE_SAMPLE
 from storage.store.writer import Writer
@@ -43,11 +45,10 @@ class Stage:
         self._chains = Chains(units.in_order(work), context.writer, context.checkpoints, context.identities.are_current)
         self._batcher = Batcher(self._chains, _kind_of, seconds, pool)
         self._progress = Progress("trial", self._count, seconds, pool.cpus)
-        plan, is_here = context.plan, isinstance(pool, InlinePool)
+        plan, is_here = context.plan, not context.pools.sends_trials
         codes = context.delivery.codes(is_here)
         corpora = {corpus.key: corpus.data for corpus in plan.spec.corpora}
         self._shared = Shared(plan.spec.name, context.sweep_key, corpora, plan.items, codes, not is_here)
-        self._seconds_taken = 0.0
 
     def run(self) -> bool:
         """Returns False if it stopped early, to send the workers a file that they lack, or to start Ray."""
@@ -63,10 +64,13 @@ class Stage:
         return not self._batcher.is_stopped
 
     def _follow_events(self) -> None:
+        started = time.monotonic() - compiled_seconds()
         for event in self._pool.map(run_units, self._shared, self._batcher):
             if isinstance(event, Done):
                 self._take_in(event)
-                if self._context.pools.is_outgrown(self._seconds_taken):
+                if self._context.pools.is_outgrown(
+                    time.monotonic() - compiled_seconds() - started, self._progress.share
+                ):
                     self._batcher.is_stopped = True
                     return
             elif isinstance(event, Lost):
@@ -98,7 +102,6 @@ class Stage:
             self._context.compiling.note(node)
         if all(checkpoint.is_finished for checkpoint in harvest.checkpoints):
             self._batcher.observe(done._replace(seconds=done.seconds - compiled))
-        self._seconds_taken += done.seconds - compiled
         self._progress.advance(count, seconds)
 
     def _take_loss(self, lost: Lost) -> None:

@@ -17,7 +17,7 @@ from storage.store.schemas import CHAINS_TABLE, KEY, WHOLE_SAMPLE
 from sweeps.plan.plan import Plan
 from sweeps.plan.series import Series
 
-SECONDS_PER_MEASUREMENT = 0.00005
+SECONDS_PER_MEASUREMENT = 0.00002
 LEAST_EVIDENCE_SECONDS = 20  # below this, stored times are mostly compilation
 _BYTES_AT_ONCE = 1 << 22
 _FIT = 1  # the bit of the fit, in a trial's first byte

@@ -6,7 +6,7 @@ used while they all match. Otherwise the trial gets a new key, and the old rows 
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ from storage.keys import combine, concatenated, key_of, positions_among, run_sta
 from storage.store.reader import Store
 from storage.store.schemas import KEY
 from sweeps.models.model import Model
-from sweeps.models.own.code import UserCode
+from sweeps.models.own.code import inputs_of
 from sweeps.models.own.inputs import ABSENT, GUESS, READ_BACK, WRITTEN
 from sweeps.plan.plan import Plan
 
@@ -29,13 +29,6 @@ Digests = dict[str, str]
 
 _LISTED = np.dtype([("trial", np.uint64), ("origin", np.uint64), ("inputs", np.int32)])
 _MAY_BE_NULL = [name for base in (Segmenter, Clusterer) for name in (*base.sample_metrics, *base.item_metrics)]
-
-
-def inputs_of(codes: Mapping[str, UserCode]) -> Digests:
-    """All that these learners have read in this process."""
-    return {
-        f"{learner}: {name}": digest for learner, code in codes.items() for name, digest in code.inputs.digests.items()
-    }
 
 
 def names_for(learner: str, labels: Iterable[str]) -> list[str]:

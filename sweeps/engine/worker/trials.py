@@ -26,10 +26,9 @@ from sweeps.engine.worker.harvest import Harvest, Reaper, Row, Tables
 from sweeps.engine.worker.measurements import Malformed, measurement_rows
 from sweeps.engine.worker.software import versions_json
 from sweeps.engine.worker.states import unpacked
-from sweeps.models.own.code import UserCode, describe_error
+from sweeps.models.own.code import UserCode, describe_error, inputs_of
 from sweeps.models.own.inputs import is_firm
 from sweeps.models.own.packing import Packed
-from sweeps.plan.identity import inputs_of
 
 PASSING_ERRORS = (OSError, MemoryError, ImportError)  # of the machine, and not of the learner
 

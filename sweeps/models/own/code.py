@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from functools import cached_property
 from importlib.metadata import EntryPoint
@@ -184,3 +184,10 @@ def describe_error(error: BaseException, code: UserCode | None = None) -> str:
     frame = (own or frames)[-1]
     message = " ".join(_COLOUR.sub("", str(error)).split())[:MAX_ERROR_CHARACTERS]
     return f"{type(error).__name__}: {message} ({Path(frame.filename).name}, line {frame.lineno})"
+
+
+def inputs_of(codes: Mapping[str, UserCode]) -> dict[str, str]:
+    """All that these learners have read in this process, by a label such as "mine: import helper"."""
+    return {
+        f"{learner}: {name}": digest for learner, code in codes.items() for name, digest in code.inputs.digests.items()
+    }

@@ -5,7 +5,7 @@ import pytest
 
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
-from storage.corpora.sampling import SCHEMES, as_samples, samples_of, sizes_of
+from storage.corpora.sampling import SCHEMES, Sample, as_samples, samples_of, sizes_of
 from storage.keys import key_of
 
 
@@ -53,3 +53,9 @@ def test_every_part_of_the_corpus_is_equally_likely(corpus, scheme):
     firsts = [draws(corpus, scheme, [1], 1, seed)[1, 0][0] for seed in range(400)]
     counts = np.bincount(np.array(firsts) * 4 // len(corpus.data))
     assert np.abs(counts - 100).max() < 4 * np.sqrt(400 * 0.25 * 0.75)
+
+
+@pytest.mark.parametrize("sample", [Sample(0, 1, 7, 300), Sample(0, None, 16_383, 1), Sample(0, None, 0, 16_384)])
+def test_a_draw_equals_the_slow_twin(corpus, sample):
+    drawn = sample.draw(corpus.data)
+    assert key_of(drawn) == key_of(corpus.data.take(drawn.positions))

@@ -1,11 +1,13 @@
 """Small sweeps stay in this process, and Ray gets whatever proves not to be small."""
 
+import time
 from contextlib import nullcontext
 
 import pytest
 
 import sweeps
 from cluster.events import InlinePool
+from learners.affixes.maxent import AffixLearner
 from sweeps.engine import pools
 from sweeps.engine.feed import blocks
 from sweeps.engine.worker import harvest
@@ -28,7 +30,10 @@ def test_ray_starts_only_where_it_is_needed(store, starts, learner, count):
 
 
 def test_trials_that_prove_slow_move_to_ray(store, starts, monkeypatch):
-    monkeypatch.setattr(pools, "MAX_SECONDS_HERE", 0)
+    monkeypatch.setattr(pools, "SECONDS_TO_JUDGE", 0)
+    monkeypatch.setattr(pools, "MAX_SECONDS_HERE", 0.5)
+    fit = AffixLearner.fit
+    monkeypatch.setattr(AffixLearner, "fit", lambda *given: time.sleep(0 if starts else 0.5) or fit(*given))
     assert fit_count(sweeps.run(small_spec(), store)) == 9
     assert len(starts) == 1
 
