@@ -15,14 +15,14 @@ FIBONACCI_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 class Trie(NamedTuple):
     """An open-addressing table from (node, phone) to child. Nodes are numbered as they are made."""
 
-    edges: Array  # (slots,) int64: node and phone
+    edges: Array  # (slots,) int64: node and phone, in a slot that is taken
     children: Array  # (slots,) int32, ROOT in a free slot
     size: Array  # (1,) int64: nodes so far, the root included
 
 
 def empty_trie(most_nodes: int) -> Trie:
     slots = 1 << (most_nodes + most_nodes // 2 + 1).bit_length()
-    return Trie(np.zeros(slots, np.int64), np.zeros(slots, np.int32), np.ones(1, np.int64))
+    return Trie(np.empty(slots, np.int64), np.zeros(slots, np.int32), np.ones(1, np.int64))
 
 
 @inlined

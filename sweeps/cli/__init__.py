@@ -1,11 +1,8 @@
 """The `sweeps` command. Each command imports what it needs, so that none waits for Ray or Numba."""
 
-import atexit
 import gc
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from io import TextIOWrapper
 from typing import NoReturn, cast
 
@@ -14,10 +11,10 @@ import typer
 from cluster.events import ClusterError
 from learners.errors import FileChanged, InputError
 from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
+from sweeps.cli.economy import ALLOCATIONS_PER_COLLECTION, only_our_code
 
 BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130
 _RESUME = "What was stored is safe, and the same command resumes from there."
-_ALLOCATIONS_PER_COLLECTION = 20_000  # at Python's 700, a fifth of the time of imports goes to looking for garbage
 _WITHOUT_USERS_CODE = {"init", "order", "parse", "report", "robustness", "sql", "status"}
 
 app = typer.Typer(
@@ -31,30 +28,10 @@ for group in (running, querying, analysing, browsing, corpus, jobs, upkeep):
     app.add_typer(group.app)
 
 
-class _NoPandas:
-    """Arrow imports pandas, where it is installed, only to ask whether a list is a data frame."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
-@contextmanager
-def _only_our_code() -> Iterator[None]:
-    """Saves a quarter of a second at each end, in ways that a user's learner might notice."""
-    gc.set_threshold(10 * _ALLOCATIONS_PER_COLLECTION)
-    atexit.register(gc.freeze)  # Python would otherwise search all that it has imported for garbage
-    sys.meta_path.insert(0, finder := _NoPandas())
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-
-
 @app.callback()
 def _before_any_command(context: typer.Context) -> None:
     if context.invoked_subcommand in _WITHOUT_USERS_CODE:
-        context.with_resource(_only_our_code())
+        context.with_resource(only_our_code())
 
 
 def _stop(*_: object) -> NoReturn:
@@ -77,7 +54,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     previous = signal.signal(signal.SIGTERM, _stop)
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     try:
         app(prog_name="sweeps")
     except InputError as error:

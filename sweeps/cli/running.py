@@ -1,11 +1,13 @@
 """Commands that take a spec."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from sweeps import DEFAULT_STORE
+from sweeps.cli.economy import only_our_code
 from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
 
 if TYPE_CHECKING:
@@ -37,9 +39,10 @@ def run_and_print(spec: "specs.Spec", store: str, options: "Options") -> None:
     from sweeps.plan.plan import make_plan
     from sweeps.results import Results
 
-    run_plan(make_plan(spec), store, options)
-    sweep = Results(store).snapshot().sweep(spec.name)
-    print_result(sweep)
+    with nullcontext() if spec.finder.codes else only_our_code():
+        run_plan(make_plan(spec), store, options)
+        sweep = Results(store).snapshot().sweep(spec.name)
+        print_result(sweep)
     if sweep.trial_counts["failed"]:
         raise typer.Exit(SOME_FAILED)
 

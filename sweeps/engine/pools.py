@@ -14,7 +14,7 @@ from sweeps.plan.plan import Plan
 MAX_CPUS = 10_000
 RAY_START_SECONDS = 4.0  # with its workers' imports
 TRIAL_THREADS, THREADS_GAIN = 2, 1.4  # much of a small trial holds the interpreter's lock
-MAX_SECONDS_HERE, SECONDS_TO_JUDGE = 20.0, 1.5
+MAX_SECONDS_HERE, SECONDS_TO_JUDGE = 20.0, 2.0
 LONGEST_TRIAL_HERE = 3.0  # Ctrl-C has to wait for a thread
 ANALYSIS_SECONDS_WORTH_RAY = 30.0  # threads share that work well
 ANALYSIS_SECONDS_WORTH_SENDING = 0.3
@@ -75,7 +75,8 @@ class Pools:
         """Whether trials that were begun in this process have proved slow enough for Ray, which then gets the rest."""
         if self._options.inline or self.needs_ray or seconds_taken < SECONDS_TO_JUDGE:
             return False
-        self.needs_ray = self._is_worth_ray(seconds_taken * (1 / max(share_done, 1e-9) - 1))
+        seconds_left = seconds_taken * (1 / max(share_done, 1e-9) - 1)
+        self.needs_ray = self._is_worth_ray(seconds_left / 2)  # the first batches also load the kernels
         return self.needs_ray
 
     def _started(self) -> Pool:
