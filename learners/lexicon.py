@@ -25,7 +25,7 @@ def lexicon_of(sample: Utterances) -> Table:
     ids = string_ids(sample.words)
     tallies = np.zeros((4, ids.max(initial=0) + 1), np.int64)
     count = _tally(ids, np.array(sample.offsets), tallies)
-    (phones, offsets), (examples, tokens, initial, final) = sample.words, tallies[:, :count]
+    (phones, offsets), (examples, tokens, initial, final) = sample.words, tallies[:, :count].copy()
     return {
         "word": gathered(phones, offsets[examples], offsets[examples + 1]),
         "tokens": tokens,

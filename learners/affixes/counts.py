@@ -24,10 +24,10 @@ AFFIX_COUNTS: Schema = {"is_suffix": bool, "affix": Phones, "n": int, "m": int, 
 _STRING = np.dtype(
     [
         ("is_word", bool),
-        ("continuation", np.int32),  # as a stem: the id of it with the nearest phone of some affix
         ("branches", bool),  # as a stem: whether it goes on with several different phones
-        ("start", np.int64),  # as an affix: of one occurrence, among the phones of all words
-        ("length", np.int64),
+        ("continuation", np.int32),  # as a stem: the id of it with the nearest phone of some affix
+        ("start", np.int32),  # as an affix: of one occurrence, among the phones of all words
+        ("length", np.int32),
         ("n", np.int64),
         ("m", np.int64),
     ],
@@ -51,7 +51,7 @@ def count_affixes(words: Ragged, weights: Array, has_bound_stems: bool) -> Table
     strings = np.zeros((2, len(words.values) + 1), _STRING)
     affixes = np.empty((4, 2 * len(words.values)), np.int64)
     prefix_count, count = _count(numbered, has_bound_stems, strings[0], strings[1], affixes)
-    starts, ends, n, m = affixes[:, :count]
+    (starts, ends), (n, m) = affixes[:2, :count], affixes[2:, :count].copy()
     return {
         "is_suffix": np.arange(count) >= prefix_count,
         "affix": gathered(words.values, starts, ends),
