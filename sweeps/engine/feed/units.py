@@ -62,7 +62,8 @@ class Units:
         chains = np.array([model.stages[-1].chain_count or 1 for model in trials.steps.models], np.float32)
         seconds = np.where(work.needs_fit, trials.costs_at(steps, samples)[:, 0] / chains[steps], 0).astype(np.float32)
         seconds[work.seconds < LONG_SECONDS] = 0
-        keys = [samples, trials.samples["shuffle"][samples].astype(np.uint32), trials.draws_at(samples), -seconds]
+        shuffles = trials.samples["shuffle"][samples].astype(np.uint32)
+        keys = [steps, samples, shuffles, trials.draws_at(samples), -seconds]  # the last counts most
         read = np.where(work.needs_fit, -1, work.rows)
         for rows, served in self._front_ends(work.rows):
             read[served] = rows

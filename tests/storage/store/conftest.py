@@ -11,7 +11,7 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from storage.store import reader
+from storage.store import checksums
 from storage.store.places import bucket, lease
 from tests.cluster.nodes import free_port
 from tests.examples import wait_until
@@ -67,6 +67,6 @@ def url(server, monkeypatch, tmp_path):
     monkeypatch.setattr(lease, "RENEWAL_SECONDS", 0.1)
     monkeypatch.setattr(lease, "LEASE_SECONDS", 2)
     monkeypatch.setattr(bucket, "_WORKING", set())
-    for module in (bucket, reader):
+    for module in (bucket, checksums):
         monkeypatch.setattr(module, "cache_path", lambda *parts: tmp_path.joinpath("cache", *parts))
     return f"s3://results/it's [a] seed=7/{uuid.uuid4().hex}"

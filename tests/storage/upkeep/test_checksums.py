@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from storage.store import reader
+from storage.store import checksums, reader
 from storage.store.places import folder
 from storage.store.places.folder import Folder
 from storage.store.reader import DamagedFile, NoManifest, Store
@@ -29,7 +29,7 @@ def become(tmp_path, monkeypatch):
     """Changes to a user with a cache of their own."""
 
     def become(user):
-        monkeypatch.setattr(reader, "cache_path", lambda *parts: tmp_path.joinpath(user, *parts))
+        monkeypatch.setattr(checksums, "cache_path", lambda *parts: tmp_path.joinpath(user, *parts))
 
     become("author")
     return become
