@@ -42,6 +42,12 @@ class Sampler(Learner):
         return self._fit_from_answer(sample, run_chains(self, data_of(self, sample), rng))
 
 
+def runs_in_steps(learner: type[Learner]) -> bool:
+    """A sampler with a `fit` or `segment` of the user's own is run by that, in one piece."""
+    methods = [getattr(learner, name) for name in ("fit", "segment") if hasattr(learner, name)]
+    return issubclass(learner, Sampler) and all(method.__module__.startswith("learners.") for method in methods)
+
+
 def data_of(sampler: Sampler, sample: Any) -> Any:
     return type(sampler).prepare(sampler, sampler._part_to_learn_from(sample))
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from learners.kernels.numba_cache import own_source_digest
 from storage.keys import key_of
 from storage.store.places.folder import PARTIAL, Place, md5_of
 
@@ -35,10 +36,10 @@ class Checkpoints:
         return name.startswith(self._prefix)
 
     def load(self, key: int) -> Checkpoint | None:
-        """Returns None if there is none, or it is damaged."""
+        """Returns None if there is none, or it is damaged, or another version of the learners wrote it."""
         content = self._folder.read(name) if (name := self._names.get(f"{key:016x}")) else None
         checksum, _, rest = (content or b"").partition(b"\n")
-        if checksum != md5_of(rest).encode():
+        if checksum != _checksum(rest):
             return None
         header, _, state = rest.partition(b"\n")
         return Checkpoint(**json.loads(header), state=state)
@@ -48,7 +49,7 @@ class Checkpoints:
         content = b"\n".join([json.dumps(header).encode(), checkpoint.state])
         name = self._names[f"{checkpoint.key:016x}"] = f"{self._prefix}{checkpoint.key:016x}"
         self._listed.add(name)
-        self._folder.write(name, b"\n".join([md5_of(content).encode(), content]))
+        self._folder.write(name, b"\n".join([_checksum(content), content]))
 
     def give_up(self, keys: Iterable[int] | None = None) -> list[str]:
         """Forgets these chains, or all of this sweep's, and returns the files to delete."""
@@ -58,3 +59,8 @@ class Checkpoints:
             names = [name for key in keys if (name := self._names.pop(f"{key:016x}", None))]
         self._listed.difference_update(names)
         return names
+
+
+def _checksum(content: bytes) -> bytes:
+    """It covers our code, since the arrays of a state may change their meaning where its results do not."""
+    return f"{md5_of(content)} {own_source_digest()}".encode()

@@ -19,15 +19,12 @@ def gathered(values: Array, starts: Array, ends: Array) -> Ragged:
 def taken(corpus: Utterances, utterances: Array) -> Utterances:
     token_count, phone_count = _totals(corpus.words.offsets, corpus.offsets, utterances)
     words = Ragged(np.empty(phone_count, corpus.words.values.dtype), np.empty(token_count + 1, np.int64))
-    tokens = Ragged(np.empty(token_count, np.int64), np.empty(len(utterances) + 1, np.int64))
-    _take(corpus.words, corpus.offsets, utterances, words, tokens)
-    return replace(
-        corpus,
-        words=words,
-        offsets=tokens.offsets,
-        positions=corpus.positions.take(utterances),
-        suffix_lengths=None if corpus.suffix_lengths is None else corpus.suffix_lengths.take(tokens.values),
-    )
+    marks = np.empty(0, np.int32) if corpus.suffix_lengths is None else corpus.suffix_lengths
+    tokens = Ragged(np.empty(token_count, marks.dtype), np.empty(len(utterances) + 1, np.int64))
+    _take(corpus.words, Ragged(marks, corpus.offsets), utterances, words, tokens)
+    suffix_lengths = None if corpus.suffix_lengths is None else tokens.values
+    positions = corpus.positions[utterances]
+    return replace(corpus, words=words, offsets=tokens.offsets, positions=positions, suffix_lengths=suffix_lengths)
 
 
 @kernel
@@ -51,14 +48,16 @@ def _totals(word_offsets: Array, offsets: Array, utterances: Array) -> tuple[int
 
 
 @kernel
-def _take(source: Ragged, offsets: Array, utterances: Array, words: Ragged, tokens: Ragged) -> None:
-    """`tokens` gets the place in the corpus of each word of each utterance."""
+def _take(source: Ragged, marks: Ragged, utterances: Array, words: Ragged, tokens: Ragged) -> None:
+    """`marks` has the suffix lengths of each utterance, if there are any, and `tokens` gets those that are taken."""
+    offsets = marks.offsets
     token_count, phone_count = 0, 0
     words.offsets[0], tokens.offsets[0] = 0, 0
     for row, utterance in enumerate(utterances):
         start = source.offsets[offsets[utterance]]
         for token in range(offsets[utterance], offsets[utterance + 1]):
-            tokens.values[token_count] = token
+            if len(marks.values):
+                tokens.values[token_count] = marks.values[token]
             token_count += 1
             words.offsets[token_count] = phone_count + source.offsets[token + 1] - start
         tokens.offsets[row + 1] = token_count

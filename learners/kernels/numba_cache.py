@@ -43,7 +43,7 @@ def load_or_compile(dispatcher: Any, compile_afresh: Callable[..., Any], argumen
     """
     function, context = dispatcher.py_func, dispatcher.targetctx
     name = _digest(f"{function.__module__}.{function.__qualname__} {arguments} {return_type}".encode())
-    folder = ("kernels", f"{_own_source_digest()}-{_machine_digest(context)}")
+    folder = ("kernels", f"{own_source_digest()}-{_machine_digest(context)}")
     file = cache_path(*folder, name)
     global _accounted_seconds, _compiled_seconds
     accounted, started = _accounted_seconds, time.perf_counter()
@@ -105,7 +105,7 @@ def _save(file: Path, compiled: Any) -> None:
 
 
 @cache
-def _own_source_digest() -> str:
+def own_source_digest() -> str:
     """All our sources name the cache, since a kernel holds the code of its callees in other files."""
     return source_digest(Path(learners.__path__[0]))
 

@@ -68,9 +68,8 @@ class Stage:
         for event in self._pool.map(run_units, self._shared, self._batcher):
             if isinstance(event, Done):
                 self._take_in(event)
-                if self._context.pools.is_outgrown(
-                    time.monotonic() - compiled_seconds() - started, self._progress.share
-                ):
+                seconds_taken = time.monotonic() - compiled_seconds() - started
+                if self._context.pools.is_outgrown(seconds_taken, self._progress.share):
                     self._batcher.is_stopped = True
                     return
             elif isinstance(event, Lost):

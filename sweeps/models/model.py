@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from learners.contract import Learner
-from learners.sampler import Sampler
+from learners.sampler import runs_in_steps
 from storage.keys import key_of
 from storage.store.manifest import Parameter
 from sweeps.models.columns import default_of, parameters_of
@@ -34,7 +34,7 @@ class Stage:
     @cached_property
     def chain_count(self) -> int | None:
         """The number of chains that are tasks of their own; None for a learner that has none such."""
-        return self.values.get("chains") if issubclass(self.learner, Sampler) else None
+        return self.values.get("chains") if runs_in_steps(self.learner) else None
 
     @cached_property
     def stream_key(self) -> int:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.sampler import Sampler
+from learners.sampler import runs_in_steps
 from storage.checkpoints import Checkpoint
 from storage.corpora.sampling import as_samples
 from storage.store.reader import Store
@@ -80,7 +80,7 @@ class Units:
         chains: dict[int, list[int]] = {}
         for step, chosen in by_step(steps):
             streams[chosen] = trials.streams(step, samples[chosen])
-            if issubclass(trials.steps.models[step].learner, Sampler):
+            if runs_in_steps(trials.steps.models[step].learner):
                 chosen = chosen[work.needs_fit[chosen]]
                 chains |= dict(zip(chosen.tolist(), trials.chain_keys(step, samples[chosen]).tolist(), strict=True))
         units = list(

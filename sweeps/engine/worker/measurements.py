@@ -12,7 +12,7 @@ from learners.data.ragged import Array, offsets_of
 from storage.store.schemas import MEASUREMENTS, WHOLE_SAMPLE
 
 Measurement = tuple[int, int, str, float | None, Any]
-"""In the order of the stored columns. Each tableau is an array in the shape (rivals, weights)."""
+"""In the order of the stored columns. Each tableau is a contiguous array of floats, in the shape (rivals, weights)."""
 
 _NULL = -1  # in place of the length of a list
 
@@ -39,9 +39,9 @@ class MeasurementColumns:
         self._tableaux += [tableau for cell in cells if cell for tableau in cell]
 
     def table(self) -> pa.Table:
-        matrices = [tableau for tableau in self._tableaux if tableau is not None]
+        matrices: list[Any] = [tableau for tableau in self._tableaux if tableau is not None]
         weight_counts = np.repeat([matrix.shape[1] for matrix in matrices], np.fromiter(map(len, matrices), int))
-        rivals = _lists(weight_counts, pa.array(np.concatenate([np.empty(0), *matrices], axis=None)))
+        rivals = _lists(weight_counts, pa.array(np.frombuffer(b"".join(matrices))))
         tableaux = _lists([_NULL if tableau is None else len(tableau) for tableau in self._tableaux], rivals)
         arrays = [pa.array(column, field.type) for column, field in zip(self._plain, MEASUREMENTS, strict=False)]
         return pa.Table.from_arrays([*arrays, _lists(self._tableau_counts, tableaux)], schema=MEASUREMENTS)

@@ -172,8 +172,11 @@ class _Trial:
     def _fit(self, learner: Learner, sample: Any) -> Fit | None:
         """Returns None if there is only a checkpoint so far."""
         with self._running(type(learner).name):
-            if not isinstance(learner, Sampler):
-                return type(learner).fit(learner, sample, np.random.default_rng(self._unit.stream))
+            if not (self._unit.chains and isinstance(learner, Sampler)):
+                # A generator costs a tenth of a small fit, and our learners draw only if they are stochastic.
+                may_draw = self._at_work or type(learner).stochastic
+                rng: Any = np.random.default_rng(self._unit.stream) if may_draw else None
+                return type(learner).fit(learner, sample, rng)
             data, kept = data_of(learner, sample), []
             for checkpoint in self._unit.chains:
                 if checkpoint.is_finished:

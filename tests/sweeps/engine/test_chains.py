@@ -184,3 +184,10 @@ def test_checkpoints_outlive_a_passing_fault_of_the_fit(tmp_path, store, monkeyp
         run(spec, store)
     assert value(run(spec, store), "SELECT status FROM trials") == "done"
     assert steps == [0, 1, 2, 3, 3]
+
+
+def test_a_samplers_own_fit_is_not_passed_over(tmp_path, store):
+    spec = walk(tmp_path)
+    with (tmp_path / "walk.py").open("a") as file:
+        file.write('    def fit(self, sample, rng): return {"ends": {"chain": [0], "end": [7.0]}}')
+    assert value(run(spec, store), "SELECT value FROM scores") == 7
