@@ -34,6 +34,21 @@ class Harvest:
     inputs: set[str] = field(default_factory=set)  # each list of what users' learners have read, as JSON
     compiled: dict[str, float] = field(default_factory=dict)  # the seconds for which a node compiled kernels
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Tables travel as Arrow's own streams, which the driver reads several times as quickly as Ray's form."""
+        return vars(self) | {"tables": {name: _as_stream(table) for name, table in self.tables.items()}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        tables = {name: pa.ipc.open_stream(stream).read_all() for name, stream in state["tables"].items()}
+        vars(self).update(state, tables=tables)
+
+
+def _as_stream(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
 
 class Reaper:
     """Gathers rows trial by trial."""
