@@ -95,6 +95,10 @@ def positions_among(ordered: Array, keys: Array) -> Array:
     return positions
 
 
+def is_among(keys: Array, ordered: Array) -> Array:
+    return positions_among(ordered, keys) >= 0
+
+
 def run_starts(values: Array) -> Array:
     """Whether each value differs from the one before."""
     is_start = np.ones(len(values), bool)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from learners.data.ragged import Array, Ragged
 from learners.data.utterances import PHONE_TYPE, Alphabet, Phones
 from learners.errors import InputError
 from learners.kernels.compiler import kernel
-from learners.kernels.trie import ROOT, Trie, add_child, empty_trie, find_child
+from learners.kernels.trie import ROOT, Trie, empty_trie, find_child, string_ids
 
 _VOICED, _VOICELESS = ("bæb", "kɛl"), ("dɑp", "tip")
 NONCE_STEMS = {"-z": _VOICED, "-d": _VOICED, "-s": _VOICELESS, "-t": _VOICELESS}
@@ -49,9 +50,8 @@ class Probes:
             places.append((affixes, add(score), add(nonce) if nonce else None))
         everyone = list(dict.fromkeys(affix for tableau in tableaux for affix in tableau))
         spellings = Ragged.from_rows([(affix.is_suffix, *affix.phones) for affix in everyone], PHONE_TYPE)
-        self._trie, nodes = empty_trie(len(spellings.values)), np.empty(len(everyone), np.int64)
-        _insert(self._trie, spellings, nodes)
-        node_of = dict(zip(everyone, nodes.tolist(), strict=True))
+        self._trie = empty_trie(len(spellings.values))
+        node_of = dict(zip(everyone, string_ids(spellings, self._trie).tolist(), strict=True))
         self._items = [_Item([node_of[each] for each in affixes], score, nonce) for affixes, score, nonce in places]
         self._answers = np.array([node_of[answer] for answer, *_ in tableaux], np.int64)
         self._rivals = Ragged.from_rows([[UNAFFIXED, *map(node_of.get, rivals)] for _, *rivals in tableaux], np.int64)
@@ -69,18 +69,14 @@ class Probes:
             {
                 "score": Tableaux(tableaux[item.score]),
                 "nonce": Tableaux(tableaux[item.nonce]) if item.nonce else None,
-                "terminus_frequency": _mean(frequencies, item.affixes),
-                "parse_reliability": _mean(reliabilities, item.affixes),
+                "terminus_frequency": fmean([frequencies[affix] for affix in item.affixes]),
+                "parse_reliability": fmean([reliabilities[affix] for affix in item.affixes]),
             }
             for item in self._items
         ]
 
 
 probes_of = lru_cache(maxsize=16)(Probes)
-
-
-def _mean(values: list[float], positions: list[int]) -> float:
-    return math.fsum(map(values.__getitem__, positions)) / len(positions)
 
 
 def candidate_affixes(word: Phones) -> list[Affix]:
@@ -113,15 +109,6 @@ def _nonce_words(affix: Affix, stems: tuple[str, ...] | None, alphabet: Alphabet
             stem = alphabet.read(text)
             words.append(stem + affix.phones if affix.is_suffix else affix.phones + stem)
     return words
-
-
-@kernel
-def _insert(trie: Trie, strings: Ragged, nodes: Array) -> None:
-    for row in range(len(nodes)):
-        node = ROOT
-        for position in range(strings.offsets[row], strings.offsets[row + 1]):
-            node = add_child(trie, node, strings.values[position])
-        nodes[row] = node
 
 
 @kernel

@@ -51,16 +51,16 @@ def add_child(trie: Trie, node: int, phone: int) -> int:
     return trie.children[slot]
 
 
-def prefix_ids(strings: Ragged) -> Array:
-    """Returns, for each phone, the id of its row up to and including it. Ids start at 1."""
+def prefix_ids(strings: Ragged, trie: Trie | None = None) -> Array:
+    """Returns, for each phone, the id of its row up to and including it. Ids start at 1. A given trie keeps them."""
     ids = np.empty(len(strings.values), np.int32)
-    _prefix_ids(empty_trie(len(ids)), strings.values, strings.offsets, ids)
+    _prefix_ids(trie or empty_trie(len(ids)), strings.values, strings.offsets, ids)
     return ids
 
 
-def string_ids(strings: Ragged) -> Array:
+def string_ids(strings: Ragged, trie: Trie | None = None) -> Array:
     """Returns the id of each row. No row may be empty."""
-    return prefix_ids(strings)[strings.offsets[1:] - 1]
+    return prefix_ids(strings, trie)[strings.offsets[1:] - 1]
 
 
 @kernel

@@ -94,6 +94,7 @@ def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], mos
     samples = np.zeros((len(seeds), sum(counts)), SAMPLE)
     samples["corpus"] = corpus.key
     is_generated = isinstance(corpus.data, Generator)
+    total = 0 if isinstance(corpus.data, Generator) else len(corpus.data)
 
     def by_replicate(*parts: Any) -> Array:
         numbers = np.tile(np.arange(max(counts)), len(seeds))
@@ -103,7 +104,6 @@ def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], mos
         histories = by_replicate(BLANK, BLANK, None) if is_generated else by_replicate(scheme, BLANK, BLANK)
     for (size, _), count, part in zip(sizes, counts, np.split(samples, np.cumsum(counts), axis=1), strict=False):
         part["size"], part["replicate"] = size, np.arange(count)
-        total = 0 if isinstance(corpus.data, Generator) else len(corpus.data)
         if size == total:
             part["key"] = key_of(Sample(corpus.key, None, 0, size))
             continue

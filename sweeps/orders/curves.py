@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from learners.data.ragged import Array, offsets_of
 from learners.kernels.tableaux import Competitions, weighted_sums
-from storage.keys import combine, positions_among
+from storage.keys import combine, is_among
 from storage.store.manifest import StoredFile
 from storage.store.reader import Store, pairs_in
 from storage.store.schemas import MEASUREMENTS
@@ -60,7 +60,7 @@ class Measurements:
         for file in store.manifest.files("measurements") if files is None else files:
             part = store.read_file(file)
             part = part.filter(pc.equal(part["metric"], metric))
-            parts.append(part.filter(positions_among(wanted, part["trial"].to_numpy()) >= 0))
+            parts.append(part.filter(is_among(part["trial"].to_numpy(), wanted)))
         table = pa.concat_tables(parts)
         keys = pairs_in(table)
         rows = np.argsort(keys)

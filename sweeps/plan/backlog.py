@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.keys import concatenated, key_of, positions_among, run_starts
+from storage.keys import concatenated, is_among, key_of, positions_among, run_starts
 from storage.store.reader import Store, is_fit
 from storage.store.schemas import CHAINS_TABLE, KEY, WHOLE_SAMPLE
 from sweeps.plan.plan import Plan
@@ -125,7 +125,7 @@ class Backlog:
             for step, chosen in by_step(steps):
                 if self._trials.steps.models[step].stages[-1].chain_count:
                     keys = self._trials.chain_keys(step, samples[chosen])
-                    is_lacking = positions_among(self._stored_chains, keys.ravel()).reshape(keys.shape) < 0
+                    is_lacking = ~is_among(keys.ravel(), self._stored_chains).reshape(keys.shape)
                     seconds[chosen] *= is_lacking.mean(axis=1)
         return seconds
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from learners.data.ragged import Array, spans
 from learners.segmenters.segmenter import Segmenter
 from learners.vowels.clusterer import Clusterer
-from storage.keys import combine, concatenated, key_of, positions_among, run_starts
+from storage.keys import combine, concatenated, is_among, key_of, run_starts
 from storage.store.reader import Store
 from storage.store.schemas import KEY
 from sweeps.models.model import Model
@@ -96,7 +96,7 @@ class Identities:
         del parts
         listed = listed[np.argsort(listed["origin"], kind="stable")]
         differs = np.array([bool(labels) for labels in self._differences], bool)[listed["inputs"]]
-        is_outdated = _is_among(listed["trial"], np.union1d(listed["trial"][differs], self._doubtful))
+        is_outdated = is_among(listed["trial"], np.union1d(listed["trial"][differs], self._doubtful))
         self._usable, self._outdated = listed[~is_outdated] if is_outdated.any() else listed, listed[is_outdated]
 
     def plan(self) -> Plan:
@@ -105,7 +105,7 @@ class Identities:
         if len(self._outdated) or len(self._doubtful) or (usable["origin"] != usable["trial"]).any():
             return self._plan.with_keys(self._keys)
         if len(usable):
-            self._rely_on(usable["inputs"][_is_among(usable["trial"], self._plan.trials.distinct.keys)])
+            self._rely_on(usable["inputs"][is_among(usable["trial"], self._plan.trials.distinct.keys)])
         return self._plan
 
     def _keys(self, model: Model, origins: Array) -> Array:
@@ -114,9 +114,9 @@ class Identities:
         # New trials take a key of today's files, so that they do not fill the gaps in a sweep of other files.
         today = key_of({label: digest for label, digest in self._now.items() if label.split(": ")[0] in model.codes})
         keys = combine(origins, today)
-        while (is_taken := _is_among(keys, self._outdated_keys)).any():
+        while (is_taken := is_among(keys, self._outdated_keys)).any():
             keys[is_taken] = combine(keys[is_taken], 1)
-        is_plain = _is_among(origins, self._unlisted) & ~_is_among(origins, self._outdated_origins)
+        is_plain = is_among(origins, self._unlisted) & ~is_among(origins, self._outdated_origins)
         keys[is_plain] = origins[is_plain]
         places, usable = _records_of(self._usable, origins)
         is_first = run_starts(places)
@@ -153,10 +153,6 @@ def _records_of(listed: Array, origins: Array) -> tuple[Array, Array]:
     stored, ordered = listed["origin"], origins[order]
     found = spans(np.searchsorted(stored, ordered, "left"), np.searchsorted(stored, ordered, "right"))
     return order.repeat(found.lengths), listed[found.values]
-
-
-def _is_among(keys: Array, ordered: Array) -> Array:
-    return positions_among(ordered, keys) >= 0
 
 
 def _listed(outcomes: pa.Table, numbers: dict[str, int]) -> Array:
