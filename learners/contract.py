@@ -69,6 +69,8 @@ class Learner(BaseModel):
     sample_metrics: ClassVar[Mapping[str, str]] = {}
     tables: ClassVar[Mapping[str, Schema]] = {}  # what a fit consists of; each becomes a view
     front_end: ClassVar[str | None] = None  # the parameter that may name a learner to run first
+    _optional_metrics: ClassVar[Mapping[str, str]] = {}  # that only some samples have
+    _ignored_keys: ClassVar[tuple[str, ...]] = ()  # of [data], which could change nothing that it learns
 
     def check(self, corpus: Any) -> None:
         """Raises InputError, before any work starts, if the corpus does not suit."""
@@ -104,9 +106,9 @@ class Learner(BaseModel):
         """What the `check` of the learner after this front end is shown, before anything has been fitted."""
         return corpus
 
-    def _part_to_learn_from(self, sample: Any) -> Any:
-        """What a family's base lets a sampler see of the sample."""
-        return sample
+    def _parts_to_hear(self, sample: Any) -> Sequence[Any]:
+        """What a family's base gives a sampler's `prepare` of the sample."""
+        return [sample]
 
     def _fit_from_answer(self, sample: Any, answer: Any) -> Fit:
         """The fit that a family's base makes of a sampler's answer."""

@@ -49,7 +49,7 @@ def runs_in_steps(learner: type[Learner]) -> bool:
 
 
 def data_of(sampler: Sampler, sample: Any) -> Any:
-    return type(sampler).prepare(sampler, sampler._part_to_learn_from(sample))
+    return type(sampler).prepare(sampler, *sampler._parts_to_hear(sample))
 
 
 def iterations_of(sampler: Sampler) -> int:

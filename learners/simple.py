@@ -13,7 +13,7 @@ from learners.contract import Fit, Learner, Metrics, Schema, gives_no_tableaux
 from learners.data.items import Allomorphs
 from learners.data.utterances import Speech, Utterances
 from learners.lexicon import LEXICONS, check_has_words, lexicon_of
-from learners.segmenters.segmenter import Segmentation, Segmenter, check_nothing_unseen
+from learners.segmenters.segmenter import Segmentation, Segmenter
 
 Word = tuple[str, ...]
 
@@ -25,6 +25,7 @@ class AffixScorer(Learner):
     takes = Utterances
     item_kind = Allomorphs
     front_end = "words"
+    _ignored_keys: ClassVar[tuple[str, ...]] = ("unit",)
     item_metrics: ClassVar[Mapping[str, str]] = {"score": "How well the affix is known"}
     tables: ClassVar[Mapping[str, Schema]] = {"lexicons": LEXICONS}
 
@@ -63,8 +64,11 @@ class WordFinder(Segmenter):
         """Returns the words of each utterance. An utterance is a tuple of phones."""
         raise NotImplementedError("write a method find_words(self, utterances, rng)")
 
+    @classmethod
+    def _segments_unseen(cls) -> bool:
+        return cls.segment is not WordFinder.segment
+
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        check_nothing_unseen(self, unseen)
         phones = np.array(training.symbols, object)[training.phones].tolist()
         utterances = [tuple(phones[start:end]) for start, end in pairwise(training.offsets.tolist())]
         found = list(self.find_words(list(utterances), rng))

@@ -9,18 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from learners.data.fields import keeps_old_behaviour
 from learners.data.ragged import Array
 
 BLANK = f"blank {uuid.uuid4()}"
 """Marks a place that `keys_of` fills. No text of a user's can be the same."""
 
-_ADDED = "added"
 _ROWS_AT_ONCE, _KEYS_AT_ONCE = 1 << 15, 1 << 20
-
-
-def added_field(old_behaviour: Any) -> Any:
-    """A field that a dataclass gains after its keys were released. At this default it is left out of them."""
-    return dataclasses.field(default=old_behaviour, metadata={_ADDED: True})
 
 
 def key_of(*parts: Any) -> int:
@@ -61,18 +56,16 @@ def _spelt_rows(matrix: Array) -> list[str]:
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return value.tolist()
     if isinstance(value, np.ndarray):
         wide = value.astype("<f8" if value.dtype.kind == "f" else "<i8")
         return [value.shape, hashlib.blake2b(wide.tobytes()).hexdigest()]
     return {
         field.name: getattr(value, field.name)
         for field in dataclasses.fields(value)
-        if not _keeps_old_behaviour(field, getattr(value, field.name))
+        if not keeps_old_behaviour(field, getattr(value, field.name))
     }
-
-
-def _keeps_old_behaviour(field: dataclasses.Field, value: Any) -> bool:
-    return _ADDED in field.metadata and not isinstance(value, np.ndarray) and value == field.default
 
 
 def combine(keys: Array | int, others: Array | int) -> Array:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from learners.sampler import Sampler
     from learners.segmenters.segmenter import Segmentation, Segmenter
     from learners.simple import AffixScorer, WordFinder
+    from learners.transforms.base import Transform
     from learners.vowels.clusterer import Clusterer, category_tables
     from storage.store.reader import Location
     from sweeps.results import Results
@@ -41,6 +42,7 @@ __all__ = [
     "Sounds",
     "Speech",
     "Tableaux",
+    "Transform",
     "Utterances",
     "Weight",
     "WordFinder",
@@ -60,6 +62,7 @@ _IMPORTED_LATE = {
     "learners.sampler": ("Sampler",),
     "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
     "learners.simple": ("AffixScorer", "WordFinder"),
+    "learners.transforms.base": ("Transform",),
     "learners.vowels.clusterer": ("Clusterer", "category_tables"),
     "sweeps.results": ("Results",),
 }

@@ -22,7 +22,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(f"{place}: {error}" if place else str(error)) from error
 
 
 def known_keys(table: Any, known: Iterable[str]) -> dict[str, Any]:

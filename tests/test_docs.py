@@ -12,8 +12,8 @@ import pytest
 
 import sweeps
 from sweeps.plan.plan import make_plan
-from sweeps.spec.data import Data
 from sweeps.spec.expectations import Expect
+from sweeps.spec.inputs.keys import Data
 from sweeps.spec.spec import load_spec
 from tests.examples import command, run, value
 
@@ -86,7 +86,7 @@ def test_the_public_names_are_complete_and_the_contract_is_described():
     assert set(sweeps.__all__) == {"InputError", "__version__", "open", "run"}.union(*sweeps._IMPORTED_LATE.values())
     assert all(getattr(sweeps, name) for name in sweeps.__all__)
     methods = {name for name, member in vars(sweeps.Learner).items() if inspect.isfunction(member) and name[0] != "_"}
-    members = (methods | sweeps.Learner.__class_vars__) - {"version"}
+    members = (methods | {name for name in sweeps.Learner.__class_vars__ if name[0] != "_"}) - {"version"}
     assert members <= set(re.findall(r"`(\w+)", page("own-learners")))
 
 

@@ -1,7 +1,7 @@
 """Keys name stored work and seed its random streams. If one moves, every store computes again, with other draws.
 
 These are the values of the first release. Do not update them to make a change pass: leave a new field out of the
-key while it has the value that gives the old behaviour (see `storage.keys.added_field`).
+key while it has the value that gives the old behaviour (see `learners.data.fields.added_field`).
 """
 
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from learners.data.fields import added_field
 from learners.kernels.streams import stream_from
 from storage.corpora.sampling import as_samples
-from storage.keys import BLANK, added_field, key_of, key_of_pairs, keys_of
+from storage.keys import BLANK, key_of, key_of_pairs, keys_of
 from sweeps.plan.plan import make_plan
 from sweeps.spec.spec import load_spec
 from tests.examples import run
@@ -107,7 +108,7 @@ class Bare(Learner):
 
 def pins_of(spec):
     plan = make_plan(load_spec(spec))
-    data = {corpus.key: corpus.data for corpus in plan.spec.corpora}
+    data = {corpus.key: corpus.data for corpus in plan.corpora}
     samples = as_samples(plan.trials.samples[plan.trials.locate(np.arange(len(plan.trials)))[1]])
     drawn = [sample.draw(data[sample.corpus]) for sample in samples]
     # Generated measurements are rounded, since their last digit may differ between machines.

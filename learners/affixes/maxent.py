@@ -33,6 +33,7 @@ class AffixLearner(Learner):
     takes = Utterances
     item_kind = Allomorphs
     front_end = "words"
+    _ignored_keys: ClassVar[tuple[str, ...]] = ("unit",)
     item_metrics: ClassVar[Mapping[str, str]] = {
         "score": "Probability of the affix against no affix",
         "nonce": "Probability of the right parse of a new word, among all its parses",

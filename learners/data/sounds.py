@@ -1,15 +1,19 @@
 """Measured speech sounds: what the vowel learners take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from learners.data.fields import added_field
 from learners.data.ragged import Array, spans
 from learners.data.utterances import Alphabet
 
 VOWEL_SLOT = ""
 MAX_WORD_SOUNDS = 64
 MAX_DIMENSIONS = 64
+LOWEST_HERTZ = 40
+SCATTER_PER_VARIANCE = 1e-5  # about what the paper's S₀ = I is to formants in hertz
 
 Frame = tuple[str, ...]
 """A word's consonants, with VOWEL_SLOT for each measured sound."""
@@ -31,6 +35,7 @@ class Sounds:
     labels: Array  # (V,) positions in the alphabet, or −1
     prior_mean: Array  # (dimensions,) the corpus's default m₀
     prior_scatter: Array  # (dimensions,) the diagonal of its default S₀
+    talkers: Array | None = added_field(None)  # (V,) names; only a transform is shown them
 
     @property
     def unit(self) -> str:
@@ -53,6 +58,18 @@ class Sounds:
             frame_of=self.frame_of[words],
             spelling_of=self.spelling_of[words],
             labels=self.labels[sounds.values],
+            talkers=None if self.talkers is None else self.talkers[sounds.values],
+        )
+
+    def with_values(self, values: Array, dimensions: Sequence[str] | None = None) -> "Sounds":
+        """The same sounds with other measurements (V, dimensions), and the prior that suits those."""
+        values = np.ascontiguousarray(values, float)
+        return replace(
+            self,
+            dimensions=self.dimensions if dimensions is None else tuple(dimensions),
+            values=values,
+            prior_mean=values.mean(axis=0),
+            prior_scatter=values.var(axis=0) * SCATTER_PER_VARIANCE,
         )
 
     def forms(self, labels: Array) -> Array:

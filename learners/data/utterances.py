@@ -1,13 +1,15 @@
 """Transcribed speech: what segmenters and the affix learner take."""
 
 import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from learners.data.ragged import Array, Ragged, offsets_of, spans
+from learners.data.fields import added_field
+from learners.data.ragged import Array, Ragged, joined, offsets_of, slices, spans
 from learners.errors import InputError
 
 Phones = tuple[int, ...]
@@ -16,6 +18,8 @@ Phones = tuple[int, ...]
 PHONE_TYPE = np.int16
 MAX_ALPHABET = 4_000
 SCRIPT_G = "\u0261"
+IPA_VOWELS = "aeiouyæɑɒɐəɚɛɜɝɞɘɤɨɪɔɵøœɶʉʊʌɯʏᵻᵿ"
+_SYLLABIC = "\u0329\u030d"
 
 
 def with_plain_g(text: str) -> str:
@@ -23,10 +27,23 @@ def with_plain_g(text: str) -> str:
     return text.replace(SCRIPT_G, "g")
 
 
+def is_vowel_letter(phone: str, otherwise: bool = False) -> bool:
+    """Whether a phone is a vowel in the IPA. `otherwise` is for a capital or a sign, which the IPA does not have."""
+    letters = unicodedata.normalize("NFD", phone)
+    if letters[0] in IPA_VOWELS or any(mark in letters for mark in _SYLLABIC):
+        return True
+    return otherwise and not letters[0].islower()
+
+
 @dataclass(frozen=True)
 class Alphabet:
     symbols: tuple[str, ...]
     vowels: tuple[str, ...] | None = None  # None where the corpus does not say
+
+    @property
+    def is_vowel(self) -> Array:
+        vowels = set(self.vowels or ())
+        return np.array([symbol in vowels for symbol in self.symbols], bool)
 
     def read(self, text: str) -> Phones:
         """Splits text into phones, longest first. A space forces a split: "t ʃ" is two phones."""
@@ -57,6 +74,13 @@ class Alphabet:
         vowels = tuple(dict.fromkeys(self.vowels + (other.vowels or ()))) if self.vowels else self.vowels
         return Alphabet(self.symbols + self.lacking(other), vowels)
 
+    def extended(self, phones: Mapping[str, bool]) -> "Alphabet":
+        """This alphabet with those of the phones that it lacks. Each comes with whether it is a vowel."""
+        new = self.lacking(Alphabet(tuple({with_plain_g(phone): phone for phone in phones}.values())))
+        if len(self.symbols) + len(new) > MAX_ALPHABET:
+            raise InputError(f"there would be more than the limit of {MAX_ALPHABET:,} phones. Bring in fewer.")
+        return self.joined(Alphabet(new, tuple(phone for phone in new if phones[phone])))
+
     def spell(self, phones: Phones | Array, separator: str = "") -> str:
         return separator.join(self.symbols[phone] for phone in phones)
 
@@ -64,7 +88,7 @@ class Alphabet:
 class Speech(NamedTuple):
     """Utterances without word boundaries: all that a segmenter may see."""
 
-    phones: Array  # (P,) int16
+    phones: Array  # (P,) int16; syllables, if those are the unit
     offsets: Array  # (U + 1,) int64, into phones
     is_vowel: Array  # (A,) bool, for each phone of the alphabet
     symbols: tuple[str, ...]
@@ -87,6 +111,8 @@ class Utterances:
     suffix_lengths: Array | None = None  # (W,) phones in each token's marked suffix; None if unmarked
     marked_suffixes: tuple[Phones, ...] = ()  # every suffix that the whole corpus marks
     has_words: bool = True  # else each utterance stands as one word, and nothing can be scored
+    syllable_ends: Array | None = added_field(None)  # (P,) bool, where segmenters are to hear syllables
+    held_out: "Utterances | None" = added_field(None)  # of a sample: text to be scored, and not learned from
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -95,6 +121,11 @@ class Utterances:
     def volume(self) -> int:
         """How much there is to process, for estimates of cost: phones."""
         return len(self.words.values)
+
+    @property
+    def phone_offsets(self) -> Array:
+        """Returns (U + 1,) offsets into the phones."""
+        return self.words.offsets[self.offsets]
 
     def take(self, utterances: Array) -> "Utterances":
         tokens = spans(self.offsets[utterances], self.offsets[utterances + 1])
@@ -106,6 +137,20 @@ class Utterances:
             None if self.suffix_lengths is None else self.suffix_lengths[tokens.values],
             self.marked_suffixes,
             self.has_words,
+            None if self.syllable_ends is None else Ragged(self.syllable_ends, self.phone_offsets).take(utterances)[0],
+        )
+
+    def followed_by(self, more: "Utterances") -> "Utterances":
+        """The two must share an alphabet. The whole has the suffix marks of the later one, and no others."""
+        parts, marks, ends = (self, more), more.suffix_lengths, None
+        if marks is not None:
+            marks = np.append(np.zeros(self.offsets[-1], marks.dtype), marks)
+        if any(part.syllable_ends is not None for part in parts):
+            ends = joined([np.zeros(p.volume, bool) if p.syllable_ends is None else p.syllable_ends for p in parts])
+        words, offsets = joined([Ragged(part.words, part.offsets) for part in parts])
+        positions = np.append(self.positions, self.positions[-1] + 1 + more.positions)
+        return replace(
+            more, words=words, offsets=offsets, positions=positions, suffix_lengths=marks, syllable_ends=ends
         )
 
     def spelt(self) -> list[list[tuple[str, ...]]]:
@@ -114,9 +159,44 @@ class Utterances:
         words = [tuple(phones[start:end]) for start, end in pairwise(self.words.offsets.tolist())]
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
+    def respelt(self, utterances: Sequence[Sequence[Sequence[str]]]) -> "Utterances":
+        """These utterances with other words, in the form that `spelt` gives. Empty words and utterances are left out.
+
+        While every utterance has as many words as before, or none, a word that keeps its suffix keeps its mark.
+        """
+        if len(utterances) != len(self) or any(isinstance(words, str) for words in utterances):
+            raise ValueError(f"respelt needs a list of words for each of the {len(self):,} utterances; [] drops one")
+        kept = [[word for word in words if len(word)] for words in utterances]
+        tokens = list(chain.from_iterable(kept))
+        written = dict.fromkeys(chain.from_iterable(tokens))
+        if any(isinstance(word, str) for word in tokens) or not all(_is_phone(phone) for phone in written):
+            raise ValueError(
+                "respelt needs each word as a list or tuple of phones, and each phone as text without spaces"
+            )
+        alphabet = self.alphabet.extended({phone: is_vowel_letter(phone) for phone in written})
+        codes = alphabet.codes()
+        code_of = {phone: codes[with_plain_g(phone)] for phone in written}
+        words = Ragged.from_rows([[code_of[phone] for phone in word] for word in tokens], PHONE_TYPE)
+        counts = np.array([len(words) for words in kept], int)
+        left = self.take(np.flatnonzero(counts))
+        changed = Utterances(alphabet, words, offsets_of(counts[counts > 0]), left.positions, has_words=self.has_words)
+        if left.suffix_lengths is None or not np.array_equal(left.offsets, changed.offsets):
+            return changed
+        lengths = np.where(left.suffix_lengths < words.lengths, left.suffix_lengths, 0)
+        old, new = (slices(each.values, each.offsets[1:] - lengths, each.offsets[1:]) for each in (left.words, words))
+        differences = np.diff(offsets_of(old.values != new.values)[old.offsets])
+        return changed.with_suffixes(np.where(differences, 0, lengths))
+
+    def with_suffixes(self, lengths: Array) -> "Utterances":
+        """The same words with other suffix marks: the number of phones in each token's suffix."""
+        ends, marked = self.words.offsets[1:], set[Phones]()
+        for length in np.unique(lengths[lengths > 0]).tolist():
+            rows = self.words.values[ends[lengths == length, None] + np.arange(-length, 0)]
+            marked.update(map(tuple, rows.tolist()))
+        return replace(self, suffix_lengths=lengths.astype(np.int32), marked_suffixes=tuple(sorted(marked)))
+
     def speech(self) -> Speech:
-        is_vowel = np.isin(self.alphabet.symbols, self.alphabet.vowels or ())
-        return Speech(self.words.values, self.words.offsets[self.offsets], is_vowel, self.alphabet.symbols)
+        return Speech(self.words.values, self.phone_offsets, self.alphabet.is_vowel, self.alphabet.symbols)
 
     def recoded(self, alphabet: Alphabet) -> "Utterances":
         """The same speech in another alphabet, which must have all its phones."""
@@ -128,7 +208,7 @@ class Utterances:
 
     def cut(self, word_ends: Array) -> "Utterances":
         """The same speech with other words. word_ends (P,) is true at each word's last phone."""
-        utterance_offsets = self.words.offsets[self.offsets]
+        utterance_offsets = self.phone_offsets
         is_boundary = np.concatenate([[True], word_ends])
         is_boundary[utterance_offsets] = True
         return replace(
@@ -138,3 +218,7 @@ class Utterances:
             suffix_lengths=None,
             has_words=True,
         )
+
+
+def _is_phone(symbol: object) -> bool:
+    return isinstance(symbol, str) and symbol.split() == [symbol]

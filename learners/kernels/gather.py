@@ -23,8 +23,17 @@ def taken(corpus: Utterances, utterances: Array) -> Utterances:
     tokens = Ragged(np.empty(token_count, marks.dtype), np.empty(len(utterances) + 1, np.int64))
     _take(corpus.words, Ragged(marks, corpus.offsets), utterances, words, tokens)
     suffix_lengths = None if corpus.suffix_lengths is None else tokens.values
-    positions = corpus.positions[utterances]
-    return replace(corpus, words=words, offsets=tokens.offsets, positions=positions, suffix_lengths=suffix_lengths)
+    ends = corpus.syllable_ends
+    if ends is not None:
+        ends = gathered(ends, *(corpus.words.offsets[corpus.offsets[utterances + side]] for side in (0, 1))).values
+    return replace(
+        corpus,
+        words=words,
+        offsets=tokens.offsets,
+        positions=corpus.positions[utterances],
+        suffix_lengths=suffix_lengths,
+        syllable_ends=ends,
+    )
 
 
 @kernel

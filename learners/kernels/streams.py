@@ -10,6 +10,8 @@ from learners.kernels.compiler import inlined
 Stream = Array
 """(1,) uint64: the generator's state."""
 
+GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
+
 
 def stream_from(rng: np.random.Generator) -> Stream:
     return rng.integers(2**64, size=1, dtype=np.uint64)
@@ -23,10 +25,16 @@ def scramble(x: np.uint64) -> np.uint64:
 
 
 @inlined
+def share_of(bits: np.uint64) -> float:
+    """Random bits as a number in [0, 1)."""
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
 def uniform(stream: Stream) -> float:
     """Draws a number in [0, 1)."""
-    stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    return float(np.int64(scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
+    stream[0] += GOLDEN_STEP
+    return share_of(scramble(stream[0]))
 
 
 @inlined

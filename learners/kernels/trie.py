@@ -8,7 +8,8 @@ from learners.data.ragged import Array, Ragged
 from learners.kernels.compiler import inlined, kernel
 
 ROOT = 0
-PHONE_BITS = 16
+PHONE_BITS = 24
+MAX_SYMBOLS = 1 << PHONE_BITS
 FIBONACCI_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 

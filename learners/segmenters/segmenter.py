@@ -1,8 +1,10 @@
 """What all segmenters share: checks, stored tables and scores."""
 
+import inspect
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,16 +14,18 @@ from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Phones, Speech, Utterances
 from learners.errors import InputError, UtteranceError
 from learners.lexicon import LEXICONS, lexicon_of
-from learners.sampler import Sampler, run_chains
+from learners.sampler import Sampler, run_chains, runs_in_steps
 from learners.segmenters import scores
 from learners.segmenters.edges import SPLIT_EDGES, split_edges
+from learners.segmenters.units import check_whole_units, cut_at, speech_of
 
 MAX_UTTERANCE_PHONES = 1_000
 SEGMENTATIONS: Schema = {"utterance": int, "segmentation": list[Phones]}
+_HELD_OUT = "_held_out"  # in a fit: the scores of the held-out text. It is no table, and so is not stored
 
 
 class Segmentation(NamedTuple):
-    word_ends: Array  # (P,) bool, true at each word's last phone
+    word_ends: Array  # (P,) bool, true at each word's last phone or syllable
     diagnostics: Fit  # the segmenter's own tables, such as traces
 
 
@@ -38,6 +42,10 @@ class Segmenter(Learner):
         "lexicons": LEXICONS,
         "split_edges": SPLIT_EDGES,
     }
+    _optional_metrics: ClassVar[Mapping[str, str]] = {
+        f"held_out_{name}": f"The same as {name}, on the held-out text" for name in scores.SAMPLE_METRICS
+    }
+    _ignored_keys: ClassVar[tuple[str, ...]] = ("boundary_noise",)
 
     @property
     def needs_vowels(self) -> bool:
@@ -50,16 +58,32 @@ class Segmenter(Learner):
         """
         if not isinstance(self, Sampler):
             raise NotImplementedError("write a method segment(self, training, unseen, rng)")
-        check_nothing_unseen(self, unseen)
-        return run_chains(self, type(self).prepare(self, training), rng)
+        word_ends, diagnostics = self._run_chains(training, unseen, rng)
+        return Segmentation(word_ends[len(training.phones) :] if unseen else word_ends, diagnostics)
+
+    def _run_chains(self: Any, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
+        return run_chains(self, type(self).prepare(self, *filter(None, [training, unseen])), rng)
+
+    @classmethod
+    def _segments_unseen(cls: Any) -> bool:
+        """A sampler does if its `prepare` takes that text too. Its `finish` then segments both, one after the other."""
+        return not runs_in_steps(cls) or "unseen" in inspect.signature(cls.prepare).parameters
+
+    def _segment_both(self, training: Speech, unseen: Speech, rng: np.random.Generator) -> Segmentation:
+        """The word ends of one after those of the other. A segmenter that can find both in one go overrides this."""
+        if runs_in_steps(type(self)):
+            return self._run_chains(training, unseen, rng)
+        later, _ = type(self).segment(self, training, unseen, deepcopy(rng))
+        word_ends, diagnostics = type(self).segment(self, training, None, rng)
+        return Segmentation(np.concatenate([word_ends, later]), diagnostics)
 
     def check(self, corpus: Utterances) -> None:
-        if self.needs_vowels and corpus.alphabet.vowels is None:
+        if self.needs_vowels and corpus.alphabet.vowels is None and corpus.syllable_ends is None:
             raise InputError(
                 f"{self.name} needs to know which phones are vowels, and the corpus does not say. "
                 'Declare them, as in vowels = "a e i o u" under [data], or --vowels on the command line.'
             )
-        lengths = np.diff(corpus.speech().offsets)
+        lengths = np.diff(corpus.phone_offsets)
         if len(too_long := np.flatnonzero(lengths > MAX_UTTERANCE_PHONES)):
             raise UtteranceError(
                 f"the utterance has {lengths[too_long[0]]:,} phones and a segmenter takes at most "
@@ -68,21 +92,30 @@ class Segmenter(Learner):
             )
 
     def fit(self, sample: Utterances, rng: np.random.Generator) -> Fit:
-        return self._fit_from_answer(sample, type(self).segment(self, sample.speech(), None, rng))
+        training, *unseen = self._parts_to_hear(sample)
+        if unseen:
+            return self._fit_from_answer(sample, self._segment_both(training, unseen[0], rng))
+        return self._fit_from_answer(sample, type(self).segment(self, training, None, rng))
 
-    def _part_to_learn_from(self, sample: Utterances) -> Speech:
-        return sample.speech()
+    def _parts_to_segment(self, sample: Utterances) -> list[Utterances]:
+        return [sample, sample.held_out] if sample.held_out and self._segments_unseen() else [sample]
+
+    def _parts_to_hear(self, sample: Utterances) -> list[Speech]:
+        return speech_of(self._parts_to_segment(sample))
 
     def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
         word_ends, diagnostics = answer
-        found = cut_at(sample, word_ends)
-        segmentations = {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)}
-        return {
-            "segmentations": segmentations,
+        parts = self._parts_to_segment(sample)
+        found, *later = cut_at(parts, word_ends)
+        fit = {
+            "segmentations": {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)},
             "lexicons": lexicon_of(found),
             "split_edges": split_edges(sample, found),
             **diagnostics,
         }
+        if later:
+            fit[_HELD_OUT] = {f"held_out_{name}": value for name, value in scores.word_scores(parts[1], *later).items()}
+        return fit
 
     def apply(self, sample: Utterances, fit: Fit) -> Utterances:
         words, offsets = fit["segmentations"]["segmentation"]
@@ -93,23 +126,11 @@ class Segmenter(Learner):
 
     @gives_no_tableaux
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
-        return scores.word_scores(sample, type(self).apply(self, sample, fit))
+        found = type(self).apply(self, sample, fit)
+        check_whole_units(sample, found)
+        return scores.word_scores(sample, found) | fit.get(_HELD_OUT, {})
 
     @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
         found = type(self).apply(self, sample, fit)
         return [scores.affix_scores(sample, found, item.read(sample.alphabet)) for item in items]
-
-
-def check_nothing_unseen(segmenter: Segmenter, unseen: Speech | None) -> None:
-    if unseen:
-        raise InputError(f"{segmenter.name} segments only what it learns from. Put both corpora in one file.")
-
-
-def cut_at(utterances: Utterances, word_ends: Array) -> Utterances:
-    """The utterances with the words that a segmenter found, once its answer has been checked."""
-    word_ends = np.asarray(word_ends)
-    is_binary = word_ends.dtype == bool or np.isin(word_ends, (0, 1)).all()
-    if word_ends.shape != (utterances.volume,) or not is_binary:
-        raise ValueError(f"word_ends must be true or false for each of the {utterances.volume:,} phones")
-    return utterances.cut(word_ends.astype(bool))

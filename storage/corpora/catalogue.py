@@ -1,6 +1,6 @@
 """The corpora that can be named in a spec, and the way to any other."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from learners.data.utterances import SCRIPT_G, Alphabet, with_plain_g
 from learners.errors import InputError, suggest
 from storage.corpora.builtin import childes, english_vowels
 from storage.corpora.builtin.nursery import nursery
+from storage.corpora.children import Children
 from storage.corpora.corpus import Account, Corpus, Credit, first_few
 from storage.corpora.generators import Generator, toy
 from storage.corpora.readers.own import read_own_corpus
 from storage.corpora.readers.transcripts import Transcript, with_declared_vowels
 from storage.corpora.reading import OPTIONS, Reading, Scope
-from storage.corpora.variants import CORPUS_OPTIONS, Variant
+from storage.corpora.variants import TALKERS
 from storage.paths import user_path
 
 TALKBANK = "CC BY-NC-SA (CHILDES, TalkBank); citation required"
@@ -42,14 +43,14 @@ _TRANSCRIPTS: dict[str, tuple[Credit, Callable[[], Transcript]]] = {
     "italian": (Credit("Italian child-directed speech", _PHILLIPS_PEARL, TALKBANK), childes.italian),
     "spanish": (Credit("Spanish child-directed speech", _PHILLIPS_PEARL, TALKBANK), childes.spanish),
 }
-_WITH_TALKERS: dict[str, tuple[Credit, Callable[[str, Account], Sounds | Generator]]] = {
+_WITH_TALKERS: dict[str, tuple[Credit, Callable[[str, Account, Sequence[str]], Sounds | Generator]]] = {
     "vowel-tokens": (
         Credit("Synthetic English vowels (Simulation 1); no download", f"{_FELDMAN}; {_HILLENBRAND}", synthetic=True),
-        lambda talkers, _: english_vowels.vowel_tokens(talkers),
+        lambda talkers, *_: english_vowels.vowel_tokens(talkers),
     ),
     "vowel-lexicon": (
         Credit("Synthetic words of vowels (Simulation 2); no download", f"{_FELDMAN}; {_HILLENBRAND}", synthetic=True),
-        lambda talkers, _: english_vowels.vowel_lexicon(talkers),
+        lambda talkers, *_: english_vowels.vowel_lexicon(talkers),
     ),
     "vowel-words": (
         Credit(
@@ -58,7 +59,7 @@ _WITH_TALKERS: dict[str, tuple[Credit, Callable[[str, Account], Sounds | Generat
             TALKBANK,
             synthetic=True,
         ),
-        lambda talkers, _: english_vowels.vowel_words(talkers),
+        lambda talkers, *_: english_vowels.vowel_words(talkers),
     ),
     "hillenbrand": (Credit("Measured English vowels", _HILLENBRAND), english_vowels.hillenbrand),
 }
@@ -70,20 +71,23 @@ CATALOGUE = {name: credit for name, (credit, _) in [*_TRANSCRIPTS.items(), *_WIT
 }
 
 
-def options_of(name: str) -> list[str]:
-    """The keys of CORPUS_OPTIONS that this corpus has."""
-    return ["talkers"] if name.lower() in _WITH_TALKERS else []
+def has_talkers(name: str) -> bool:
+    return name.lower() in _WITH_TALKERS
 
 
-def load_corpus(name: str, folder: Path, reading: Reading, **options: str) -> Corpus:
+def load_corpus(name: str, folder: Path, reading: Reading) -> Corpus:
     """A corpus of the catalogue, or else a path relative to the folder."""
-    return load_corpora([Variant(name, options)], folder, reading)[0]
+    return load_corpora([name], folder, reading)[0]
 
 
-def load_corpora(variants: Sequence[Variant], folder: Path, reading: Reading) -> list[Corpus]:
+def load_corpora(names: Sequence[str], folder: Path, reading: Reading, talkers: Sequence[str] = ()) -> list[Corpus]:
     """Corpora that share one reading. Each of its options must apply to at least one."""
-    has_own = any(variant.name.lower() not in CATALOGUE for variant in variants)
-    corpora = [_load(variant, folder, reading, has_own) for variant in variants]
+    has_own = any(name.lower() not in CATALOGUE for name in names)
+    corpora = [
+        _load(name, folder, reading, has_own, group)
+        for name in names
+        for group in (talkers if talkers and has_talkers(name) else TALKERS[:1])
+    ]
     _account_for_options(corpora, reading)
     return corpora
 
@@ -91,12 +95,12 @@ def load_corpora(variants: Sequence[Variant], folder: Path, reading: Reading) ->
 def load_with_training(name: str, training_name: str, folder: Path, reading: Reading) -> tuple[Corpus, Corpus]:
     """A corpus to segment, split into the phones of the corpus to learn from; and that corpus."""
     has_own = any(each.lower() not in CATALOGUE for each in (name, training_name))
-    training = _load(Variant(training_name), folder, reading, has_own)
+    training = _load(training_name, folder, reading, has_own)
     heard = training.example.alphabet
     long_phones = [phone for phone in heard.symbols if len(phone) > 1]
     # Either shape of g may be written in the other corpus.
     long_phones += [phone.replace("g", SCRIPT_G) for phone in long_phones] + list(map(with_plain_g, long_phones))
-    corpus = _load(Variant(name), folder, replace(reading, phones=(*reading.phones, *long_phones)), has_own)
+    corpus = _load(name, folder, replace(reading, phones=(*reading.phones, *long_phones)), has_own)
     _account_for_options([corpus, training], reading)
     if unheard := heard.lacking(corpus.example.alphabet):
         corpus.account.notes.append(f"Phones that {training.name} lacks: {first_few(unheard, ' ')}")
@@ -115,12 +119,15 @@ def _account_for_options(corpora: Sequence[Corpus], reading: Reading) -> None:
             corpus.account.notes.append(f"Not applied to {corpus.name}: {', '.join(unapplied)}.")
 
 
-def _load(variant: Variant, folder: Path, reading: Reading, has_own: bool) -> Corpus:
-    options = {key: variant.options.get(key, CORPUS_OPTIONS[key].choices[0]) for key in options_of(variant.name)}
-    return replace(_read(variant.name, options, folder, reading, has_own), options=options)
+def _load(name: str, folder: Path, reading: Reading, has_own: bool, talkers: str = TALKERS[0]) -> Corpus:
+    corpus = _read(name, talkers, folder, reading, has_own)
+    corpus = corpus.with_data(corpus.data)
+    if corpus.account.visits and corpus.lines is not None:
+        corpus = replace(corpus, children=Children.of(corpus.account.visits, corpus.lines))
+    return corpus
 
 
-def _read(name: str, options: Mapping[str, str], folder: Path, reading: Reading, has_own: bool) -> Corpus:
+def _read(name: str, talkers: str, folder: Path, reading: Reading, has_own: bool) -> Corpus:
     """`has_own` says whether the reading also serves a corpus of the user's, for which it may have been meant."""
     listed, account = name.lower(), Account()
     if listed in _TRANSCRIPTS:
@@ -130,8 +137,8 @@ def _read(name: str, options: Mapping[str, str], folder: Path, reading: Reading,
             account.notes.append(f"Vowels, as given: {' '.join(utterances.alphabet.vowels or ())}")
         return Corpus(listed, CATALOGUE[listed], utterances, lines, line_count, account)
     if listed in _WITH_TALKERS:
-        data = _along(_WITH_TALKERS[listed][1](options["talkers"], account), reading.dimensions, account)
-        return Corpus(listed, CATALOGUE[listed], data, account=account)
+        data = _along(_WITH_TALKERS[listed][1](talkers, account, reading.dimensions), reading.dimensions, account)
+        return Corpus(listed, CATALOGUE[listed], data, account=account, talkers=talkers)
     if listed in _TOYS:
         data = _along(toy(*_TOYS[listed]), reading.dimensions, account)
         return Corpus(listed, CATALOGUE[listed], data, account=account)

@@ -44,7 +44,11 @@ class Scope(Enum):
     WORKBOOKS = "your own .xlsx files"
     SPEAKERS = "CHAT files, and tables of utterances with a column such as speaker_role or speaker"
     AGES = "CHAT files, and tables of utterances with a column such as target_child_age or months"
-    MEASUREMENTS = "measurements that have those dimensions; the catalogue's vowels have f1 and f2, and its toys x"
+    CHILDREN = "CHAT files that name their child, and tables of utterances with a column such as child"
+    MEASUREMENTS = (
+        "measurements that have those dimensions; the catalogue's vowels have f1 and f2, and its toys x. hillenbrand "
+        "also has duration, f0, f3, f4, and f1_20 to f3_80"
+    )
 
 
 class Option(NamedTuple):
@@ -88,8 +92,6 @@ class Reading:
     dimensions: tuple[str, ...] = _option(Kind.NAMES, Scope.MEASUREMENTS, "A column of measurements.", default=())
 
     def __post_init__(self) -> None:
-        if self.min_months is not None and self.max_months is not None and self.min_months > self.max_months:
-            raise InputError("min_months is above max_months. Swap them.")
         if self.suffix_mark and self.suffix_mark == (self.word_separator or "").strip():
             raise InputError("suffix_mark and word_separator are the same. Give each a mark of its own.")
         for key, symbols in [("ignore", self.ignore), ("phones", self.phones), ("vowels", self.vowels or ())]:

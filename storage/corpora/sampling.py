@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.data.utterances import Utterances
 from learners.errors import InputError
-from learners.kernels.gather import taken
 from storage.corpora.corpus import Corpus
 from storage.corpora.generators import MAX_DRAW, Generator
+from storage.corpora.population import Population
 from storage.keys import BLANK, combine, key_of, keys_of
 
-SCHEMES = ("shuffled", "contiguous", "nested")
+CHRONOLOGICAL = "chronological"
+SCHEMES = ("shuffled", "contiguous", "nested", CHRONOLOGICAL)
 DEFAULT_FRACTIONS = [Fraction(1, 2**halvings) for halvings in range(9, -1, -1)]
 SAMPLE = np.dtype(
     [
@@ -33,7 +33,7 @@ _HASHES_AT_ONCE = 1 << 16
 
 
 class Sample(NamedTuple):
-    """Positions start to start + size of a corpus, taken in its own order or in a shuffled one.
+    """Positions start to start + size of a population, taken in its own order or in a shuffled one.
 
     For a generated corpus, the shuffle is the key of a fresh draw.
     """
@@ -43,16 +43,23 @@ class Sample(NamedTuple):
     start: int
     size: int
 
-    def draw(self, data: Any) -> Any:
-        if isinstance(data, Generator):
-            return data.draw(self.shuffle or 0, self.size)
-        if self.start + self.size > len(data):
+    def rows(self, population: Population) -> Array:
+        """Its positions in the data of a corpus that is not generated."""
+        count = population.count or 0
+        if self.start + self.size > count:
             raise IndexError(f"the corpus has no {self.size:,} from {self.start:,} on")
         if self.shuffle is None:
-            positions = np.arange(self.start, self.start + self.size)
+            rows = np.arange(self.start, self.start + self.size)
         else:
-            positions = np.sort(_permutation(self.shuffle, len(data))[self.start : self.start + self.size])
-        return taken(data, positions) if isinstance(data, Utterances) else data.take(positions)
+            rows = np.sort(_permutation(self.shuffle, count)[self.start : self.start + self.size])
+        return rows if population.members is None else population.members[rows]
+
+    def draw(self, data: Any) -> Any:
+        """From the whole of the data, with no transform."""
+        if isinstance(data, Generator):
+            return data.draw(self.shuffle or 0, self.size)
+        population = Population(self.corpus, self.corpus, data)
+        return population.part(data, self.rows(population))
 
 
 class Size(NamedTuple):
@@ -60,41 +67,44 @@ class Size(NamedTuple):
     fraction: float | None
 
 
-def sizes_of(corpus: Corpus, fractions: list[Fraction] | None, sizes: list[int] | None) -> list[Size]:
-    if isinstance(corpus.data, Generator):
+def sizes_of(
+    corpus: Corpus, total: int | None, fractions: list[Fraction] | None, sizes: list[int] | None
+) -> list[Size]:
+    """`total` is how much of the corpus there is to draw from."""
+    if total is None:
         if fractions or max(sizes or [0]) > MAX_DRAW:
             raise InputError(f"{corpus.name} is generated. Give sizes up to {MAX_DRAW:,}, as in sizes = [500, 5000].")
-        return [Size(size, None) for size in sizes or [corpus.data.usual_size]]
-    total, unit = len(corpus.data), corpus.data.unit
+        return [Size(size, None) for size in sizes or [len(corpus.example)]]
+    name, unit = corpus.title if corpus.child else corpus.name, corpus.example.unit
+    unit += " to draw from" if total < len(corpus.example) else ""
     if sizes:
         if sizes[-1] > total:
-            raise InputError(f"sizes: {corpus.name} has {total:,} {unit}, not {sizes[-1]:,}. Give less.")
+            raise InputError(f"sizes: {name} has {total:,} {unit}, not {sizes[-1]:,}. Give less.")
         return [Size(size, size / total) for size in sizes]
-    smallest = (fractions or DEFAULT_FRACTIONS)[0]
-    if total * smallest < 1:
+    if fractions and total * fractions[0] < 1:
         raise InputError(
-            f"fractions: {smallest} of the {total:,} {unit} of {corpus.name} is less than one. "
+            f"fractions: {fractions[0]} of the {total:,} {unit} of {name} is less than one. "
             f'Give fractions of at least "1/{total}".'
         )
     # Fractions that come to one size are one size.
     by_size = {int(total * fraction): float(fraction) for fraction in fractions or DEFAULT_FRACTIONS}
-    return [Size(*pair) for pair in by_size.items()]
+    return [Size(size, fraction) for size, fraction in by_size.items() if size]
 
 
-def replicate_count(corpus: Corpus, scheme: str, size: int, most: int) -> int:
-    if isinstance(corpus.data, Generator):
+def replicate_count(population: Population, scheme: str, size: int, most: int) -> int:
+    if (total := population.count) is None:
         return most
-    total = len(corpus.data)
+    if scheme == CHRONOLOGICAL:
+        return 1
     return most if scheme == "nested" and size < total else min(most, total // size)
 
 
-def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], most: int) -> Array:
+def samples_of(population: Population, scheme: str, seeds: Array, sizes: list[Size], most: int) -> Array:
     """Returns SAMPLE records, with a row for each seed and a column for each replicate of each size."""
-    counts = [replicate_count(corpus, scheme, size.size, most) for size in sizes]
+    counts = [replicate_count(population, scheme, size.size, most) for size in sizes]
     samples = np.zeros((len(seeds), sum(counts)), SAMPLE)
-    samples["corpus"] = corpus.key
-    is_generated = isinstance(corpus.data, Generator)
-    total = 0 if isinstance(corpus.data, Generator) else len(corpus.data)
+    samples["corpus"] = key = population.key
+    is_generated, total = population.count is None, population.count or 0
 
     def by_replicate(*parts: Any) -> Array:
         numbers = np.tile(np.arange(max(counts)), len(seeds))
@@ -104,8 +114,8 @@ def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], mos
         histories = by_replicate(BLANK, BLANK, None) if is_generated else by_replicate(scheme, BLANK, BLANK)
     for (size, _), count, part in zip(sizes, counts, np.split(samples, np.cumsum(counts), axis=1), strict=False):
         part["size"], part["replicate"] = size, np.arange(count)
-        if size == total:
-            part["key"] = key_of(Sample(corpus.key, None, 0, size))
+        if size == total or scheme == CHRONOLOGICAL:
+            part["key"] = key_of(Sample(key, None, 0, size))
             continue
         if scheme == "nested" or is_generated:
             shuffles = histories if scheme == "nested" else by_replicate(BLANK, BLANK, size)
@@ -113,12 +123,12 @@ def samples_of(corpus: Corpus, scheme: str, seeds: Array, sizes: list[Size], mos
             shuffles = keys_of([scheme, BLANK, size], seeds)[:, None]
         if scheme == "contiguous" and not is_generated:
             part["start"] = _first_in_order(shuffles, total // size, count) * size
-            keys = keys_of([(corpus.key, None, BLANK, size)], part["start"].ravel())
+            keys = keys_of([(key, None, BLANK, size)], part["start"].ravel())
         else:
             part["is_shuffled"], part["shuffle"] = True, shuffles
             if scheme == "shuffled" and not is_generated:
                 part["start"] = np.arange(count) * size
-            keys = keys_of([(corpus.key, BLANK, BLANK, size)], part["shuffle"].ravel(), part["start"].ravel())
+            keys = keys_of([(key, BLANK, BLANK, size)], part["shuffle"].ravel(), part["start"].ravel())
         part["key"] = keys.reshape(part.shape)
     return samples
 

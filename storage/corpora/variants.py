@@ -1,40 +1,44 @@
-"""Keys of [data] that choose a variant of a corpus. Each takes a value or a list, and becomes a setting column.
+"""The keys of [data] that are swept. Each becomes the setting column `data_KEY`, and a factor like any parameter.
 
-The spec, the commands, the views and the report all derive theirs from `CORPUS_OPTIONS`. A new option needs an entry
-here, and the catalogue to say which corpora have it and to apply it. `sweeps --help` imports this module.
+The spec, the commands and the views all derive theirs from `INPUTS`. `sweeps --help` imports this module.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from enum import Flag, auto
+from typing import Any, NamedTuple
+
+COLUMN_PREFIX = "data_"
+TALKERS = ("all", "men")
+EVERY_CHILD, EACH_CHILD, NONE = "all", "each", "none"
 
 
-class CorpusOption(NamedTuple):
-    column: str  # "data_" and its key, so that it takes no name from a user's parameter
-    choices: tuple[str, ...]  # the default first
-    applies_to: str
-    is_always_in_keys: bool = False  # otherwise it changes no key while it has its default
+class Medium(Flag):
+    SPEECH = auto()
+    SOUNDS = auto()
+    ANY = SPEECH | SOUNDS
 
 
-CORPUS_OPTIONS = {
-    # The first release gave this one its plain name, and a place in every key.
-    "talkers": CorpusOption("talkers", ("all", "men"), "the built-in English vowels", is_always_in_keys=True),
+class Input(NamedTuple):
+    medium: Medium
+    kind: str  # of its column
+    default: Any
+    help: str = ""  # one that is also a reading option has its help there
+    choices: tuple[str, ...] = ()
+
+
+INPUTS = {
+    "child": Input(Medium.SPEECH, "str", EVERY_CHILD, "The child whose input is read, by name; or each."),
+    "speakers": Input(Medium.SPEECH, "str", "adults"),
+    "min_months": Input(Medium.SPEECH, "float", None),
+    "max_months": Input(Medium.SPEECH, "float", None),
+    "dimensions": Input(Medium.SOUNDS, "str", None),
+    "held_out": Input(Medium.ANY, "float", 0.0, "The share, at the end, that is kept out of every sample."),
+    "transform": Input(Medium.ANY, "str", NONE, "A Python file with a Transform of your own."),
+    "rules": Input(Medium.SPEECH, "str", NONE, 'A context rewrite, as in "t -> ɾ / V _ V". May be repeated.'),
+    "rule_rate": Input(Medium.SPEECH, "float", 1.0, "The probability that a rule applies where it can."),
+    "unit": Input(Medium.SPEECH, "str", "phone", "What segmenters hear.", ("phone", "syllable", "resyllabified")),
+    "noise": Input(Medium.SPEECH, "float", 0.0, "The probability that a phone is misheard."),
+    "confusions": Input(Medium.SPEECH, "str", NONE, "For noise: a table of phone, heard and weight."),
+    "boundary_noise": Input(Medium.SPEECH, "float", 0.0, "The probability that a word boundary is missed."),
+    "scale": Input(Medium.SOUNDS, "str", "raw", "Of the measurements.", ("raw", "log", "bark", "mel")),
+    "normalize": Input(Medium.SOUNDS, "str", NONE, "By talker.", (NONE, "lobanov", "nearey", "nearey-shared")),
 }
-OPTION_COLUMNS = tuple(option.column for option in CORPUS_OPTIONS.values())
-
-
-class Variant(NamedTuple):
-    name: str  # of a corpus of the catalogue, or a path
-    options: Mapping[str, str] = {}  # by key; one that is left out has its default
-
-
-def option_columns(options: Mapping[str, str]) -> dict[str, str | None]:
-    """The value of every option's column, with None where the corpus has no such option."""
-    return {option.column: options.get(key) for key, option in CORPUS_OPTIONS.items()}
-
-
-def columns_outside_keys(options: Mapping[str, str]) -> set[str]:
-    return {
-        option.column
-        for key, option in CORPUS_OPTIONS.items()
-        if not option.is_always_in_keys and options.get(key, option.choices[0]) == option.choices[0]
-    }

@@ -9,6 +9,8 @@ OFF_DESIGN = -1
 """In place of a setting's row in a Sobol design: it is in none."""
 REFERENCE_ONLY = -2
 """In place of that row: the setting was added to a design as its stated reference, and counts in no share."""
+CUT_DESIGN = -3
+"""In place of that row: `where` took other rows out of the design, which so gives no indices."""
 
 COLUMN_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "str": pa.string()}
 
@@ -51,6 +53,7 @@ ANALYSES = pa.schema(
         "onset": pa.list_(pa.float64()),
         "first_above": pa.list_(pa.int16()),  # a position among the sizes; past the last for never
         "recrossings": pa.list_(pa.int16()),
+        "onset_months": pa.list_(pa.float64()),  # NULL unless the samples are in order of age
     }
 )
 CHAINS_TABLE = "chains"
@@ -76,6 +79,7 @@ FIT_SETTINGS = pa.schema(
         "_threshold": pa.float64(),
         "_crossing": pa.string(),
         "_expects_order": pa.bool_(),
+        "_item_set": pa.int64(),
     }
 )
 SETTINGS = pa.schema(
@@ -86,7 +90,7 @@ SETTINGS = pa.schema(
         "_point": KEY,
         "_analysis": KEY,
         "_is_reference": pa.bool_(),
-        "_design_row": pa.int64(),  # in a Sobol design, or OFF_DESIGN or REFERENCE_ONLY
+        "_design_row": pa.int64(),  # in a Sobol design, or one of the marks above
         "_weights": pa.list_(pa.float64()),
     }
 )
@@ -102,9 +106,18 @@ USES = pa.schema(
         "fraction": pa.float64(),
         "size": pa.int64(),
         "replicate": pa.int64(),
+        "_item_set": pa.int64(),
     }
 )
-ITEMS = pa.schema({"sweep": pa.string(), "key": KEY, "item": pa.string(), "position": pa.int64()})
+ITEMS = pa.schema(
+    {
+        "sweep": pa.string(),
+        "key": KEY,
+        "item": pa.string(),
+        "position": pa.int64(),
+        "_item_set": pa.int64(),  # each corpus has one of the sweep's sets; format 1 had only the set 0
+    }
+)
 RECORD = pa.schema({"manifest": pa.string()})  # one of this sweep alone, from which a lost manifest is rebuilt
 
 SHARED_TABLES = {"outcomes": OUTCOMES, "measurements": MEASUREMENTS, "analyses": ANALYSES}

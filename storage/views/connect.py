@@ -42,7 +42,6 @@ class Standing(NamedTuple):
     """What the views have even if no sweep does."""
 
     data_columns: Mapping[str, str]  # with their kinds
-    option_columns: Sequence[str]  # those of them that tell variants of one corpus apart
     parameters: Sequence[Parameter]
     fit_tables: Sequence[FitTable]
     scripts: Sequence[str]  # of the built-in learners, run last
@@ -61,7 +60,7 @@ class Views:
         # On a connection of their own, so as not to end a result that is still being read.
         self._syntax = Syntax(self.connection.cursor())
         self._derived = DerivedViews(self._syntax.connection)
-        _create_sweeps_table(self.connection, store.manifest, standing.option_columns)
+        _create_sweep_tables(self.connection, store.manifest)
 
         self._fixed = [*ID_COLUMNS, *standing.data_columns]
         present = self._create_own_tables()
@@ -121,13 +120,17 @@ class Views:
 
         $columns(a, b)  the setting columns under their public names, and then the view's own columns a and b
         $setting        the setting columns under their private names, for inner queries
-        $data           the setting columns that come from [data]
+        $data           the setting columns that every sweep has, from `corpus` to `seed`
+        $inputs         the setting columns of the input's variants. $stored_inputs makes them of the fit settings
         $parameters     the stored parameters, under their private names
         $grid, $uses    stored.grid and stored.uses, but with only the settings that a query can use
         $in_slice       a condition on _setting. The view is repeated for each slice, so that all cores have work
         """
         aliases = [column.alias for column in self.parameters]
+        inputs = {identifier(column.name): column.expression for column in self.parameters if column.is_input}
         placeholders = {
+            "$inputs": ", ".join(inputs),
+            "$stored_inputs": ", ".join(f"{expression} AS {name}" for name, expression in inputs.items()),
             "$setting": ", ".join([*self._fixed, *aliases]),
             "$data": ", ".join(name for name in self._standing.data_columns if name != "learner"),
             "$parameters": ", ".join(f"{column.expression} AS {column.alias}" for column in self.parameters),
@@ -199,8 +202,8 @@ class Views:
         for name, schema in (SHARED_TABLES | SWEEP_TABLES).items():
             if name == "fit_settings":
                 schema = pa.unify_schemas([schema, data])
-            # Only these tables' files can differ in their columns, and asking costs a look into each.
-            may_differ = name in ("outcomes", "settings", "fit_settings")
+            # Asking whether files differ in their columns costs a look into each.
+            may_differ = name != "measurements"
             columns = self._create_scan(f"stored.{name}", schema, list(self._store.manifest.files(name)), may_differ)
             if name in ("settings", "fit_settings"):
                 present.update(map(folded, columns))
@@ -218,7 +221,10 @@ class Views:
         scan = f"read_parquet([{paths}], {options})"
         present = self.connection.sql(f"FROM {scan}").columns if may_differ else schema.names
         absent = [null_column(field) for field in schema if field.name not in present]
-        self._create_view(view, f"SELECT {', '.join(['*', *absent])} FROM {scan}")
+        rows = f"SELECT {', '.join(['*', *absent])} FROM {scan}"
+        if "_item_set" in schema.names:
+            rows = f"SELECT * REPLACE (coalesce(_item_set, 0) AS _item_set) FROM ({rows})"
+        self._create_view(view, rows)
         return present
 
     def _create_fit_views(self) -> None:
@@ -256,8 +262,8 @@ def _without_globs(path: str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path)
 
 
-def _create_sweeps_table(connection: duckdb.DuckDBPyConnection, manifest: Manifest, options: Sequence[str]) -> None:
-    texts = ["name", *options, "hash", "description", "citation", "licence"]
+def _create_sweep_tables(connection: duckdb.DuckDBPyConnection, manifest: Manifest) -> None:
+    texts = ["name", "talkers", "hash", "description", "citation", "licence"]
     columns = {
         "sweep": "VARCHAR",
         "spec": "VARCHAR",
@@ -281,6 +287,13 @@ def _create_sweeps_table(connection: duckdb.DuckDBPyConnection, manifest: Manife
     ]
     parsed = f"SELECT unnest(from_json(?, {literal(json.dumps([columns]))})) AS sweep"
     connection.execute(f"CREATE TABLE sweeps AS SELECT unnest(sweep) FROM ({parsed})", [json.dumps(rows)])
+    sets = [
+        {"sweep": name, "_item_set": number}
+        for name, sweep in manifest.sweeps.items()
+        for number in sorted({corpus.get("item_set", 0) for corpus in sweep.corpora})
+    ]
+    parsed = """SELECT unnest(from_json(?, '[{"sweep": "VARCHAR", "_item_set": "BIGINT"}]'), recursive := true)"""
+    connection.execute(f"CREATE TABLE stored.item_sets AS {parsed}", [json.dumps(sets)])
 
 
 def _timestamp(unix_time: float) -> str:

@@ -22,11 +22,12 @@ def stored_name(name: str, kind: str) -> str:
     return f"_{kind}_{folded(name)}"
 
 
-@dataclass
+@dataclass(eq=False)
 class ParameterColumn:
     name: str  # in the view `settings`
     alias: str  # in `stored.grid`
     kind: str
+    is_input: bool
     parameters: list[Parameter] = field(default_factory=list)  # whose values it shows; none if no sweep has it
 
     @property
@@ -43,18 +44,20 @@ class ParameterColumn:
 def parameter_columns(
     stored: Iterable[Parameter], built_in: Iterable[Parameter], taken: Iterable[str]
 ) -> list[ParameterColumn]:
-    """The built-in parameters come first. One that no sweep has is there too, unless a user's has its name."""
+    """Those of the input come first, then the built-in ones. One that no sweep has yields its name to a user's."""
     stored = list(dict.fromkeys(stored))
     in_use = {_identity(parameter) for parameter in stored}
-    names_in_use = {name for name, _ in in_use}
-    standing = [each for each in built_in if _identity(each) in in_use or folded(each.name) not in names_in_use]
-    firsts: dict[tuple[str, str], Parameter] = {}
-    for parameter in [*standing, *stored]:
+    names_in_use = {name for name, *_ in in_use}
+    standing = [
+        each for each in built_in if each.is_input or _identity(each) in in_use or folded(each.name) not in names_in_use
+    ]
+    firsts: dict[tuple[str, str, bool], Parameter] = {}
+    for parameter in sorted([*standing, *stored], key=lambda each: not each.is_input):
         firsts.setdefault(_identity(parameter), parameter)
 
     names = free_names([first.name for first in firsts.values()], taken)
     columns = {
-        identity: ParameterColumn(name, f"_p{position}", first.kind)
+        identity: ParameterColumn(name, f"_p{position}", first.kind, first.is_input)
         for position, (name, (identity, first)) in enumerate(zip(names, firsts.items(), strict=True))
     }
     for parameter in stored:
@@ -62,5 +65,5 @@ def parameter_columns(
     return list(columns.values())
 
 
-def _identity(parameter: Parameter) -> tuple[str, str]:
-    return column_identity(parameter.name, parameter.kind)
+def _identity(parameter: Parameter) -> tuple[str, str, bool]:
+    return *column_identity(parameter.name, parameter.kind), parameter.is_input

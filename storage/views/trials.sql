@@ -10,10 +10,10 @@ FROM (
 );
 
 CREATE VIEW stored.wanted_steps AS
-SELECT sweep, is_front_end, page, bit_or(bit) AS wanted
+SELECT sweep, _item_set, is_front_end, page, bit_or(bit) AS wanted
 FROM (
-    SELECT sweep, false AS is_front_end, key AS item FROM stored.items
-    UNION ALL SELECT sweep, unnest([false, true]), 0::UBIGINT FROM main.sweeps
+    SELECT sweep, _item_set, false AS is_front_end, key AS item FROM stored.steps
+    UNION ALL SELECT sweep, _item_set, true, 0::UBIGINT FROM stored.item_sets
 )
 JOIN stored.step_bits USING (item) GROUP BY ALL;
 
@@ -25,7 +25,7 @@ SELECT sweep, trial,
             WHEN bool_and((wanted & coalesce(tried, 0)) = wanted) THEN 'done'
             ELSE 'missing' END AS status
 FROM query_table(_uses)
-JOIN stored.wanted_steps USING (sweep, is_front_end)
+JOIN stored.wanted_steps USING (sweep, _item_set, is_front_end)
 LEFT JOIN (
     SELECT trial, page, bit_or(bit) AS tried, bit_or(CASE WHEN error IS NULL THEN bit ELSE 0 END) AS succeeded
     FROM query_table(_outcomes) JOIN stored.step_bits USING (item) GROUP BY ALL
@@ -50,16 +50,16 @@ WITH erring AS (
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     )
 ), wanted AS (
-    SELECT DISTINCT sweep, trial, page, error, files, steps & wanted AS steps
+    SELECT DISTINCT sweep, _item_set, trial, page, error, files, steps & wanted AS steps
     FROM latest
     JOIN stored.uses USING (trial)
-    JOIN stored.wanted_steps USING (sweep, is_front_end, page)
+    JOIN stored.wanted_steps USING (sweep, _item_set, is_front_end, page)
     WHERE error NOT NULL
 ), labels AS (
-    SELECT sweep, key AS item, item AS label FROM stored.items UNION ALL SELECT sweep, 0::UBIGINT, NULL FROM main.sweeps
+    SELECT sweep, _item_set, key AS item, item AS label FROM stored.steps
 )
-SELECT sweep, trial, label, error, files
-FROM wanted JOIN (FROM labels JOIN stored.step_bits USING (item)) USING (sweep, page) WHERE steps & bit <> 0;
+SELECT DISTINCT sweep, trial, label, error, files
+FROM wanted JOIN (FROM labels JOIN stored.step_bits USING (item)) USING (sweep, _item_set, page) WHERE steps & bit <> 0;
 
 CREATE VIEW stored.fit_outcomes AS
 SELECT trial, unnest(arg_max({seconds: seconds, node: node, versions: versions}, (error IS NULL, finished)))
@@ -79,16 +79,17 @@ WITH failed AS (
         FROM stored.outcomes JOIN stored.step_bits USING (item) WHERE error IS NULL AND files NOT NULL GROUP BY ALL
     )
     JOIN stored.uses USING (trial)
-    JOIN stored.wanted_steps USING (sweep, is_front_end, page)
+    JOIN stored.wanted_steps USING (sweep, _item_set, is_front_end, page)
     WHERE steps & wanted <> 0 GROUP BY sweep, trial
 ), listed AS (
-    -- A trial that several schemes or seeds share is listed once, under the first.
-    SELECT DISTINCT ON (sweep, trial) sweep, trial, learner, parameters, $data, fraction, size, replicate
-    FROM stored.uses JOIN (SELECT sweep, _fit_setting, $data FROM stored.fit_settings) USING (sweep, _fit_setting)
-    ORDER BY corpus, scheme, seed, learner, parameters, size, replicate
+    -- A trial that several schemes, seeds or variants share is listed once, under the first.
+    SELECT DISTINCT ON (sweep, trial) sweep, trial, learner, parameters, $data, $inputs, fraction, size, replicate
+    FROM stored.uses
+    JOIN (SELECT sweep, _fit_setting, $data, $stored_inputs FROM stored.fit_settings) USING (sweep, _fit_setting)
+    ORDER BY corpus, scheme, seed, learner, parameters, size, replicate, $inputs
 )
 SELECT sweep, format('{:016x}', trial) AS trial, learner, parameters,
-       $data, fraction, size, replicate, status, error, seconds, node, failed_items,
+       $data, $inputs, fraction, size, replicate, status, error, seconds, node, failed_items,
        versions::JSON::MAP(VARCHAR, VARCHAR) AS versions,
        (CASE WHEN len(failed_files) > coalesce(len(files), 0) THEN failed_files ELSE files END)
            ::JSON::MAP(VARCHAR, VARCHAR) AS files
@@ -97,4 +98,4 @@ JOIN stored.progress('stored.uses', 'stored.outcomes') USING (sweep, trial)
 LEFT JOIN stored.fit_outcomes USING (trial)
 LEFT JOIN failed USING (sweep, trial)
 LEFT JOIN read_by_successes USING (sweep, trial)
-ORDER BY corpus, scheme, seed, learner, parameters, size, replicate;
+ORDER BY corpus, $inputs, scheme, seed, learner, parameters, size, replicate;

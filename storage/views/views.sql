@@ -4,7 +4,7 @@
 CREATE VIEW stored.grid AS
 SELECT sweep, format('{:016x}', _setting) AS setting, format('{:016x}', _point) AS point, learner, $data, $parameters,
        _fit_setting, _setting, _analysis, _is_reference, _design_row, _weights,
-       _sizes, _metric, _threshold, _crossing, _expects_order
+       _sizes, _metric, _threshold, _crossing, _expects_order, _item_set
 FROM stored.settings JOIN stored.fit_settings USING (sweep, _fit_setting);
 
 CREATE VIEW settings AS SELECT $columns() FROM stored.grid;
@@ -29,16 +29,21 @@ coalesce(value, list_inner_product(prepared.ones, [
     FOR tableau IN prepared.possible
 ]) / prepared.size);
 
+-- What is asked of a trial: each item of its set, and the fit itself, which is the item 0 and has no label.
+CREATE VIEW stored.steps AS
+SELECT sweep, _item_set, key, item FROM stored.items
+UNION ALL SELECT sweep, _item_set, 0::UBIGINT, NULL FROM stored.item_sets;
+
 -- The subquery keeps DuckDB from pairing all trials with all items in memory.
 CREATE MACRO stored.measured(_uses) AS TABLE
 SELECT sweep, _fit_setting, fraction, size, replicate, item, metric, value AS _value, tableaux AS _tableaux
 FROM (
-    SELECT sweep, _fit_setting, fraction, size, replicate, item AS key, metric, value, tableaux
+    SELECT sweep, _fit_setting, _item_set, fraction, size, replicate, item AS key, metric, value, tableaux
     FROM query_table(_uses) JOIN stored.measurements USING (trial) WHERE NOT is_front_end
 )
 JOIN (
-    SELECT sweep, key, item FROM stored.items UNION ALL SELECT sweep, 0::UBIGINT, NULL FROM main.sweeps
-) USING (sweep, key);
+    SELECT sweep, _item_set, key, item FROM stored.steps
+) USING (sweep, _item_set, key);
 
 CREATE VIEW scores AS
 SELECT $columns(fraction, size, replicate, item, metric, value)
@@ -78,7 +83,7 @@ FROM (
 );
 
 CREATE VIEW onsets AS
-SELECT $columns(item, metric, threshold, crossing, onset, lower, upper, status, recrossings)
+SELECT $columns(item, metric, threshold, crossing, onset, lower, upper, status, recrossings, onset_months)
 FROM (
     SELECT grid.*, item, _metric AS metric, _threshold AS threshold, _crossing AS crossing,
            onset[position] AS onset,
@@ -88,10 +93,10 @@ FROM (
                 WHEN first_above[position] = 0 THEN 'early'
                 WHEN first_above[position] = len(_sizes) THEN 'never'
                 ELSE 'crossed' END AS status,
-           recrossings[position] AS recrossings
+           recrossings[position] AS recrossings, onset_months[position] AS onset_months
     FROM stored.grid
     LEFT JOIN stored.analyses ON analysis = _analysis
-    JOIN stored.items USING (sweep)
+    JOIN stored.items USING (sweep, _item_set)
     WHERE _metric IS NOT NULL
 );
 

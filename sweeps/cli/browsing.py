@@ -50,7 +50,9 @@ def list_(
     print_table(["parameter", "values", "default", "meaning"], parameters)
     print()
     metrics = [(name, "item", meaning) for name, meaning in chosen.item_metrics.items()]
-    metrics += [(name, "sample", meaning) for name, meaning in chosen.sample_metrics.items()]
+    metrics += [
+        (name, "sample", meaning) for name, meaning in {**chosen.sample_metrics, **chosen._optional_metrics}.items()
+    ]
     print_table(["metric", "per", "meaning"], metrics)
 
 

@@ -13,17 +13,19 @@ from typer import Argument, Option
 
 from learners.errors import InputError
 from storage.corpora.reading import OPTIONS, Kind
-from storage.corpora.variants import CORPUS_OPTIONS
+from storage.corpora.variants import INPUTS, TALKERS
 from storage.paths import user_path
 from sweeps.wording import printable
 
 if TYPE_CHECKING:
     from storage.corpora.corpus import Corpus
-    from sweeps.spec.data import Data
+    from sweeps.spec.inputs.tables import DataTable
 
 app = typer.Typer()
 CorpusName = Annotated[str, Argument(metavar="CORPUS", help="A name from `sweeps list`, or a file, folder or zip.")]
+Seed = Annotated[int, Option(min=0, help="For noise, and for whatever else is drawn at random.")]
 
+_COLUMN_TYPES = {"str": str, "float": float}
 _REPEATABLE = (Kind.SYMBOLS, Kind.NAMES, Kind.PATHS)
 _TYPES: dict[Kind, Any] = {Kind.FLAG: bool, Kind.MONTHS: float} | dict.fromkeys(_REPEATABLE, list[str])
 
@@ -40,9 +42,16 @@ def _reading_parameters() -> list[inspect.Parameter]:
         if option.kind in _REPEATABLE:
             help += " May be repeated."
         parameters.append(_parameter(key, _TYPES.get(option.kind, str), help))
-    for key, variant in CORPUS_OPTIONS.items():
-        parameters.append(_parameter(key, str, f"One of {', '.join(variant.choices)}, for {variant.applies_to}."))
-    return parameters
+    parameters.append(_parameter("talkers", str, f"One of {', '.join(TALKERS)}, for the built-in English vowels."))
+    for key, swept in INPUTS.items():
+        if key not in OPTIONS:
+            help = f"One of {', '.join(swept.choices)}. {swept.help}" if swept.choices else swept.help
+            parameters.append(_parameter(key, list[str] if key == "rules" else _COLUMN_TYPES[swept.kind], help))
+    return [
+        *parameters,
+        _parameter("onsets", str, 'The clusters that may begin a syllable, as in "p t pr". Default: those of words.'),
+        _parameter("transform_set", list[str], "A field of the transform, as in strength=2. May be repeated."),
+    ]
 
 
 def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,11 +73,22 @@ def _with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathering
 
 
-def _data(names: list[str], keys: dict[str, Any]) -> "Data":
-    from sweeps.spec.data import Data
-    from sweeps.validation import validated
+def _table_of(names: list[str], keys: dict[str, Any]) -> "DataTable":
+    """The options as a [data] table would give them."""
+    from sweeps.models.plugins import Finder
+    from sweeps.spec.expectations import Expect
+    from sweeps.spec.inputs.tables import read_tables
+    from sweeps.validation import check_plain
 
-    return validated(Data, {"corpus": names} | keys)
+    if settings := keys.pop("transform_set", None):
+        if "transform" not in keys:
+            raise InputError("--transform-set needs --transform. Add it.")
+        keys["transform"] = _learner_table(keys["transform"], settings)
+    check_plain(keys)
+    (table,) = read_tables({"corpus": names} | keys, "", Finder(Path()), {}, Expect())
+    if len(table.transforms) > 1:
+        raise InputError("Give each field of the transform one value. For several, run a sweep.")
+    return table
 
 
 @app.command()
@@ -77,11 +97,21 @@ def corpus(
     name: CorpusName,
     keys: dict[str, Any],
     everything: Annotated[bool, Option("--all", help="List every utterance, skipped line and unknown word.")] = False,
+    seed: Seed = 1,
 ) -> None:
-    """Show how a corpus is read."""
+    """Show how a corpus is read, and how it is heard."""
+    from storage.corpora.population import Population
     from sweeps.cli.printing.corpus_facts import print_corpus
+    from sweeps.plan.rehearsal import Rehearsal
+    from sweeps.spec.inputs.shelf import Shelf
+    from sweeps.spec.inputs.variants import variants_of
 
-    print_corpus(_data([name], keys).load(Path())[0], everything)
+    for number, variant in enumerate(variants_of([_table_of([name], keys)], Shelf(Path()))):
+        heard = Rehearsal(seed).hear(variant, variant.transforms_for())
+        held_out = Population.of(variant.corpus, variant.values["held_out"]).held_out_count
+        if number:
+            print()
+        print_corpus(variant.corpus, heard.data, heard.notes, held_out, everything)
 
 
 @app.command()
@@ -92,25 +122,24 @@ def segment(
     learner: Annotated[str, Option(help="A segmenter's name, or your own Python file.")],
     settings: Annotated[list[str] | None, Option("--set", help="A parameter, as in d=1.64. May be repeated.")] = None,
     train: Annotated[str | None, Option(help="Learn from this corpus instead, and only segment CORPUS.")] = None,
-    seed: Annotated[int, Option(min=0, help="For a stochastic segmenter.")] = 1,
+    seed: Seed = 1,
     output: Annotated[str | None, Option(metavar="PATH", help="Default: standard output.")] = None,
 ) -> None:
     """Segment a corpus once, a line out for each line in."""
-    from storage.corpora.catalogue import load_with_training
     from storage.export import replacing
-    from sweeps.engine.segmenting import segmented_lines, segmenter_of
+    from sweeps.engine.segmenting import corpora_to_segment, segmented_lines, segmenter_of
 
     segmenter = segmenter_of(_learner_table(learner, settings or []))
     names = [name, train] if train else [name]
-    data = _data(names, keys)
+    table = _table_of(names, keys)
     target = user_path(output) if output else None
-    if target and any(target.resolve() == user_path(each).resolve() for each in [*names, *data.reading().dictionary]):
-        raise InputError(f"{output} is the corpus itself, or its dictionary. Give --output another name.")
-    if train:
-        corpus, training = load_with_training(name, train, Path(), data.reading())
-    else:
-        corpus, training = data.load(Path())[0], None
-    lines, scores = segmented_lines(segmenter, corpus, training, seed)
+    read = [*names, *table.data.unswept_reading.dictionary, *table.data.confusions]
+    if target and any(target.resolve() == user_path(each).resolve() for each in read):
+        raise InputError(
+            f"{output} is the corpus itself, its dictionary or its confusions. Give --output another name."
+        )
+    variant, corpus, training = corpora_to_segment(table, name, train)
+    lines, scores = segmented_lines(segmenter, variant, corpus, training, seed)
     text = "".join(f"{line}\n" for line in lines)
     if target:
         with replacing(target) as partial:

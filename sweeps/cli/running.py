@@ -9,10 +9,13 @@ from typer import Option
 from sweeps import DEFAULT_STORE
 from sweeps.cli.economy import only_our_code
 from sweeps.cli.options import SOME_FAILED, RetryFailed, Spec, Store
+from sweeps.wording import listed_few, printable
 
 if TYPE_CHECKING:
     from sweeps.engine.pools import Options
     from sweeps.spec import spec as specs
+
+MAX_NAMED_CORPORA = 8
 
 app = typer.Typer()
 
@@ -61,7 +64,8 @@ def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
     reference_keys(planned)
     cost = estimate(planned, reader.Store(store, must_exist=False))
     rows = {
-        "corpora": ", ".join(corpus.title for corpus in planned.spec.corpora),
+        "corpora": listed_few(list(dict.fromkeys(corpus.title for corpus in planned.corpora)), MAX_NAMED_CORPORA),
+        "variants of the input": f"{len(planned.impressions):,}",
         "settings": f"{cost.settings:,}",
         "samples": f"{cost.samples:,}",
         "trials": f"{cost.trials:,}",
@@ -72,9 +76,9 @@ def plan(spec: Spec, store: Store = DEFAULT_STORE) -> None:
         "disk": f"about {cost.bytes / 1e6:,.1f} MB",
     }
     print_table(["sweep", planned.spec.name], rows.items())
-    for corpus in planned.spec.corpora:
-        for remark in corpus.account.summary():
-            print(f"{corpus.name}: {remark}")
+    for name, notes in planned.notes.items():
+        for note in notes:
+            print(printable(f"{name}: {note}"))
 
 
 def _duration(seconds: float) -> str:

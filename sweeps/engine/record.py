@@ -4,8 +4,6 @@ import time
 from shlex import quote
 from typing import Any
 
-from storage.corpora.corpus import Corpus
-from storage.corpora.variants import option_columns
 from storage.keys import key_of
 from storage.store.manifest import SweepRecord
 from storage.store.writer import Writer
@@ -14,6 +12,7 @@ from sweeps.engine.sweep_tables import sweep_tables
 from sweeps.engine.worker.software import versions
 from sweeps.models.columns import DATA_COLUMNS, fit_tables
 from sweeps.plan.plan import Plan
+from sweeps.spec.inputs.tables import OWN_EXPECTATIONS
 
 
 def define(plan: Plan, asked_key: int, references: list[int], writer: Writer) -> str | None:
@@ -51,7 +50,7 @@ def _sweep_record(plan: Plan, asked_key: int, references: list[int]) -> SweepRec
         layout_key=f"{key_of(plan.key, references):016x}",
         origin=plan.spec.origin,
         spec=plan.spec.written,
-        corpora=[_corpus_record(corpus) for corpus in plan.spec.corpora],
+        corpora=_corpus_records(plan),
         learner_files=_learner_files(plan),
         columns=DATA_COLUMNS,
         parameters=plan.parameters,
@@ -73,13 +72,27 @@ def _learner_files(plan: Plan) -> dict[str, str]:
     return texts
 
 
-def _corpus_record(corpus: Corpus) -> dict[str, Any]:
-    return corpus.credit._asdict() | {
-        "name": corpus.name,
-        **option_columns(corpus.options),
-        "hash": f"{corpus.key:016x}",
-        "unit": corpus.example.unit,
-        "phones": corpus.example.alphabet.symbols,
-        "dimensions": getattr(corpus.example, "dimensions", ()),
-        "notes": corpus.account.summary(),
-    }
+def _corpus_records(plan: Plan) -> list[dict[str, Any]]:
+    """One for each corpus as it was read, and more where a transform gives it other dimensions."""
+    records: dict[tuple, dict[str, Any]] = {}
+    for variant, impression in plan.impressions.items():
+        corpus = variant.corpus
+        record = records.setdefault(
+            (corpus.name, corpus.talkers, corpus.child, corpus.key, impression.dimensions),
+            corpus.credit._asdict()
+            | {
+                "name": corpus.name,
+                "talkers": corpus.talkers,
+                "inputs": {each.name: value for each, value in variant.parameters.items()},
+                "hash": f"{corpus.key:016x}",
+                "unit": corpus.example.unit,
+                "phones": (),
+                "dimensions": impression.dimensions,
+                "item_set": plan.item_sets[corpus.name],
+                "expect": variant.table.data.expect and variant.table.expect.model_dump(include=set(OWN_EXPECTATIONS)),
+                "notes": [],
+            },
+        )
+        record["phones"] = list(dict.fromkeys([*record["phones"], *impression.phones]))
+        record["notes"] = list(dict.fromkeys([*record["notes"], *corpus.account.summary(), *impression.notes]))
+    return list(records.values())

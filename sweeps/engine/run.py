@@ -35,9 +35,9 @@ def run_plan(plan: Plan, store: Location, options: Options) -> bool:
     references = reference_keys(plan)
     # The store closes first, so that results are saved even if Ray will not shut down.
     with ExitStack() as resources, Writer(store).writing() as writer:
-        for corpus in plan.spec.corpora:
-            for remark in corpus.account.summary():
-                say(f"{corpus.name}: {remark}")
+        for name, notes in plan.notes.items():
+            for note in notes:
+                say(f"{name}: {note}")
         mended = mend(writer)
         for name in mended.damaged:
             say(f"{name} was damaged or missing. What it held will be computed again.")

@@ -1,5 +1,6 @@
 """One segmentation of a corpus, outside any sweep."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,18 @@ import numpy as np
 from learners.data.utterances import Utterances
 from learners.errors import InputError
 from learners.segmenters.scores import Scores, word_scores
-from learners.segmenters.segmenter import Segmenter, cut_at
+from learners.segmenters.segmenter import Segmenter
+from learners.segmenters.units import cut_at, speech_of
+from storage.corpora.catalogue import load_with_training
 from storage.corpora.corpus import Corpus
+from storage.corpora.population import rows_in
 from sweeps.models.model import Stage, asking
 from sweeps.models.plugins import Finder
 from sweeps.plan.checks import check_corpus
+from sweeps.plan.rehearsal import Rehearsal, check_keys_are_used
+from sweeps.spec.inputs.shelf import Shelf
+from sweeps.spec.inputs.tables import DataTable
+from sweeps.spec.inputs.variants import Variant, variants_of, variants_with
 from sweeps.spec.learner_table import read_grid
 from sweeps.validation import check_plain
 
@@ -31,22 +39,56 @@ def segmenter_of(table: dict[str, Any]) -> Stage:
     return model.stages[0]
 
 
-def segmented_lines(stage: Stage, corpus: Corpus, training: Corpus | None, seed: int) -> tuple[list[str], Scores]:
-    """The lines of a plain text keep their places, empty or skipped ones included."""
-    check_corpus(stage, training or corpus, (training or corpus).example)
-    gold, heard = corpus.data, (training or corpus).data
-    if not (isinstance(gold, Utterances) and isinstance(heard, Utterances)):
+def corpora_to_segment(table: DataTable, name: str, training_name: str | None) -> tuple[Variant, Corpus, Corpus | None]:
+    """The variant to hear, the corpus to segment and any other to learn from.
+
+    Those two are heard as one, so that they get the same syllables and the same noise.
+    """
+    data, shelf = table.data, Shelf(Path())
+    if any(data.held_out):
+        raise InputError("held_out is for sweeps. Here, give the text to learn from as --train.")
+    if not training_name:
+        variant, *others = variants_of([table], shelf)
+        if others:
+            raise InputError("Give one child. For each of them, run a sweep.")
+        return variant, variant.corpus, None
+    if data.child:
+        raise InputError("child cannot apply with --train. Give each child's files as a corpus.")
+    corpus, training = load_with_training(name, training_name, Path(), data.readings[0])
+    first, second = (replace(_utterances_of(each), **each.marks) for each in (training, corpus))
+    alphabet = first.alphabet.joined(second.alphabet)
+    both = first.recoded(alphabet).followed_by(second.recoded(alphabet))
+    (variant,) = variants_with(table, corpus.with_data(both), {}, shelf)
+    return variant, corpus, training
+
+
+def _utterances_of(corpus: Corpus) -> Utterances:
+    if not isinstance(corpus.data, Utterances):
         raise InputError(f"{corpus.name} has measurements and no utterances. Give a transcript.")
+    return corpus.data
+
+
+def segmented_lines(
+    stage: Stage, variant: Variant, corpus: Corpus, training: Corpus | None, seed: int
+) -> tuple[list[str], Scores]:
+    """The lines of a plain text keep their places, empty or skipped ones included."""
+    check_keys_are_used([variant], [stage.learner])
+    gold = Rehearsal(seed).hear(variant, variant.transforms_for(stage.learner)).data
+    parts = [gold]
     if training:
-        alphabet = heard.alphabet.joined(gold.alphabet)
-        gold, heard = gold.recoded(alphabet), heard.recoded(alphabet)
-        check_corpus(stage, corpus, gold)
-    unseen = gold.speech() if training else None
-    segmentation = stage.ask("segment", heard.speech(), unseen, np.random.default_rng(seed))
+        if not issubclass(stage.learner, Segmenter) or not stage.learner._segments_unseen():
+            raise InputError(f"{stage.learner.name} segments only what it learns from. Put both corpora in one file.")
+        count = len(training.example)
+        heard, gold = (gold.take(np.flatnonzero(side)) for side in (gold.positions < count, gold.positions >= count))
+        parts = [heard, gold := replace(gold, positions=gold.positions - count)]
+        check_corpus(stage, training, heard)
+    check_corpus(stage, corpus, gold)
+    speech = speech_of(parts)
+    segmentation = stage.ask("segment", speech[0], speech[1] if training else None, np.random.default_rng(seed))
     with asking(stage.code):
-        found = cut_at(gold, segmentation[0])
+        (found,) = cut_at([gold], segmentation[0])
     texts = [" ".join(map("".join, words)) for words in found.spelt()]
     if corpus.line_count and corpus.lines is not None:
-        by_line = dict(zip(corpus.lines.tolist(), texts, strict=True))
+        by_line = dict(zip(corpus.lines[rows_in(_utterances_of(corpus), found)].tolist(), texts, strict=True))
         texts = [by_line.get(line, "") for line in range(1, corpus.line_count + 1)]
     return texts, word_scores(gold, found)

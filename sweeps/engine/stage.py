@@ -12,7 +12,7 @@ from storage.store.writer import Writer
 from sweeps.engine.batching import Batcher
 from sweeps.engine.delivery import Delivery
 from sweeps.engine.feed.chains import Chains
-from sweeps.engine.feed.units import UNITS_AT_ONCE, Units
+from sweeps.engine.feed.units import UNITS_AT_ONCE, Units, recipe_of
 from sweeps.engine.pools import Pools
 from sweeps.engine.progress import CompilingNotice, Progress, say
 from sweeps.engine.worker.harvest import Harvest, Row, outcomes_table
@@ -47,8 +47,15 @@ class Stage:
         self._progress = Progress("trial", self._count, seconds, pool.cpus)
         plan, is_here = context.plan, not context.pools.sends_trials
         codes = context.delivery.codes(is_here)
-        corpora = {corpus.key: corpus.data for corpus in plan.spec.corpora}
-        self._shared = Shared(plan.spec.name, context.sweep_key, corpora, plan.items, codes, not is_here)
+        populations = {panel.population.key: panel.population for panel in plan.trials.panels}
+        transforms = {
+            stage.key: recipe_of(stage) if stage.code else stage.instance
+            for variant in plan.impressions
+            for stage in variant.transforms_for()
+        }
+        self._shared = Shared(
+            plan.spec.name, context.sweep_key, populations, transforms, plan.items, codes, not is_here
+        )
 
     def run(self) -> bool:
         """Returns False if it stopped early, to send the workers a file that they lack, or to start Ray."""
@@ -123,7 +130,7 @@ class Stage:
     def _outcome(self, unit: Unit, error: str, is_lasting: bool) -> Row:
         """That of a unit that no worker reported on."""
         own = self._context.plan.codes
-        codes = {recipe.learner: own[recipe.learner] for recipe in unit.recipes if recipe.learner in own}
+        codes = {name: own[name] for name in self._shared.own_names(unit)}
         return outcome_of(self._shared, unit, codes, error, is_lasting)
 
     def _add_failure(self, unit: Unit, outcome: Row) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from learners.data.ragged import Array, offsets_of
-from storage.keys import key_of
 from storage.store.encoding import ROWS_PER_GROUP, Rows
 from storage.store.schemas import COLUMN_TYPES, FIT_SETTINGS, ITEMS, SETTINGS, USES
 from sweeps.models.columns import DATA_COLUMNS
@@ -22,9 +21,11 @@ SHARED = "shared"
 
 
 def sweep_tables(plan: Plan, references: list[int]) -> dict[str, Rows]:
+    by_set = {plan.item_sets[variant.corpus.name]: variant.table.item_keys for variant in plan.impressions}
     items = [
-        {"sweep": plan.spec.name, "key": key_of(item), "item": label, "position": position}
-        for position, (label, item) in enumerate(plan.spec.items.items(), 1)
+        {"sweep": plan.spec.name, "key": key, "item": label, "position": position, "_item_set": number}
+        for number, keys in by_set.items()
+        for position, (label, key) in enumerate(keys.items(), 1)
     ]
     return {
         "fit_settings": _fit_settings(plan),
@@ -35,19 +36,22 @@ def sweep_tables(plan: Plan, references: list[int]) -> dict[str, Rows]:
 
 
 def _fit_settings(plan: Plan) -> Iterator[pa.Table]:
-    expect = plan.spec.expect
     kinds = DATA_COLUMNS | {each.stored_as: each.kind for each in plan.parameters if each.kind != "weight"}
     schema = pa.unify_schemas([FIT_SETTINGS, pa.schema({name: COLUMN_TYPES[kind] for name, kind in kinds.items()})])
     shared = [
         series.data_columns
-        | {parameter.stored_as: value for parameter, value in series.model.parameters.items()}
+        | {
+            column.stored_as: value
+            for column, value in (series.panel.variant.parameters | series.model.parameters).items()
+        }
         | {
             "sweep": plan.spec.name,
             "_sizes": series.sizes,
             "_metric": series.metric,
-            "_threshold": expect.threshold,
-            "_crossing": expect.crossing,
-            "_expects_order": bool(expect.order and series.metric),
+            "_threshold": series.criteria.threshold,
+            "_crossing": series.criteria.crossing,
+            "_expects_order": bool(series.criteria.order and series.metric),
+            "_item_set": plan.item_sets[series.panel.corpus.name],
         }
         for series in plan.series
     ]
@@ -120,6 +124,7 @@ def _use(plan: Plan, series: Series, depth: int) -> dict[str, Any]:
         "learner": step.learner.name,
         "parameters": json.dumps(step.values, ensure_ascii=False),
         "tables": [name for name in step.learner.tables if name not in later],
+        "_item_set": plan.item_sets[series.panel.corpus.name],
     }
 
 

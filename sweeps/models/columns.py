@@ -7,19 +7,13 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from learners.contract import Learner
 from learners.registry import LEARNERS
-from storage.corpora.variants import OPTION_COLUMNS
+from storage.corpora.variants import COLUMN_PREFIX, INPUTS
 from storage.store.fits import FitTable
 from storage.store.manifest import Parameter
 from storage.views.names import ID_COLUMNS, free_names
 from storage.views.parameters import stored_name
 
-DATA_COLUMNS = {
-    "learner": "str",
-    "corpus": "str",
-    **dict.fromkeys(OPTION_COLUMNS, "str"),
-    "scheme": "str",
-    "seed": "int",
-}
+DATA_COLUMNS = {"learner": "str", "corpus": "str", "talkers": "str", "scheme": "str", "seed": "int"}
 GROUPING = tuple(name for name in DATA_COLUMNS if name != "seed")
 """The columns by which settings are grouped. Each group has a reference setting, and a verdict of its own."""
 
@@ -95,13 +89,34 @@ def all_parameters(models: Iterable[Sequence[type[Learner]]]) -> list[Parameter]
     return list(dict.fromkeys(parameter for stage in stages for parameter in stage.values()))
 
 
+def _of_data(name: str, kind: str, front_end: str | None = None) -> Parameter:
+    stored_as = f"_data{stored_name(name, kind)}"
+    return Parameter(name=COLUMN_PREFIX + name, kind=kind, stored_as=stored_as, front_end=front_end, is_input=True)
+
+
+@cache
+def input_parameter(key: str) -> Parameter:
+    return _of_data(key, INPUTS[key].kind)
+
+
+@lru_cache(maxsize=256)
+def transform_parameters(transform: type[Learner]) -> dict[str, Parameter]:
+    """The column of each field of a user's transform, which is to them what a front end's name is to its own."""
+    fields, chooser = list(transform.model_fields), input_parameter("transform").name
+    names = free_names(fields, [])
+    return {
+        field: _of_data(f"transform_{name}", kind_of(transform, field), chooser)
+        for field, name in zip(fields, names, strict=True)
+    }
+
+
 @cache
 def built_in_parameters() -> list[Parameter]:
     models: list[Sequence[type[Learner]]] = []
     for learner in LEARNERS.values():
         front_ends = [each for each in LEARNERS.values() if learner.front_end and can_precede(each, learner)]
         models += [[learner], *([front_end, learner] for front_end in front_ends)]
-    return all_parameters(models)
+    return [*map(input_parameter, INPUTS), *all_parameters(models)]
 
 
 def fit_tables(learners: Iterable[type[Learner]]) -> list[FitTable]:

@@ -74,6 +74,12 @@ def find_onsets(curves: Array, sizes: Sequence[int], threshold: float, crossing:
     return Onsets(onset, first, (above[:, :-1] & ~above[:, 1:]).sum(axis=1))
 
 
+def months_at(onsets: Array, months: Array) -> Array:
+    """The child's age at the utterance that completes each onset. That of a censored onset has no meaning."""
+    counts = np.ceil(np.round(np.nan_to_num(onsets, posinf=1, neginf=1), 6)).astype(np.int64)
+    return months.take(counts - 1, mode="clip")
+
+
 def verdicts(onsets: Array) -> Array:
     """Takes onsets (items, settings) in the expected order, and returns positions in VERDICTS."""
     pairs = list(combinations(onsets, 2))

@@ -47,8 +47,7 @@ class Backlog:
         """A failure stands only for the sweep with the key that it names."""
         self._plan, self._store, self._trials = plan, store, plan.trials
         self._items = np.array([WHOLE_SAMPLE, *plan.items], np.uint64)
-        # What is wanted of a front end, and of a trial that is measured.
-        self._wanted = np.packbits([self._items == WHOLE_SAMPLE, np.ones(len(self._items), bool)], 1, "little")
+        self._wanted, self._kinds = _wanted_steps(plan, self._items)
         count = len(self._trials)
         # Zeros take no memory until something is stored in their part of the array.
         self._succeeded, self._failed, self._given_up = np.zeros((3, count, self._wanted.shape[1]), np.uint8)
@@ -84,7 +83,7 @@ class Backlog:
         return np.array_split(rows, 1 + len(rows) * self._wanted.shape[1] // _BYTES_AT_ONCE)
 
     def _lacking(self, rows: Array) -> Array:
-        return self._wanted[self._trials.distinct.is_measured[rows].view(np.uint8)] & ~self._succeeded[rows]
+        return self._wanted[self._kinds[rows]] & ~self._succeeded[rows]
 
     def _due(self, rows: Array, retry_failed: bool) -> Array:
         lacking = self._lacking(rows)
@@ -173,7 +172,7 @@ class Backlog:
         """The settings that have no stored analysis."""
         if not self._plan.items:
             return
-        everyone = [series for series in self.plan.series if series.metric]
+        everyone = [series for series in self.plan.series if series.metric and series.criteria.labels]
         keys = concatenated(series.analysis_keys().ravel() for series in everyone)
         stored = pa.chunked_array(self._store.read("analyses", ["analysis"])["analysis"], KEY)
         lacking = np.flatnonzero(~pc.is_in(pa.array(keys), stored).to_numpy(zero_copy_only=False))
@@ -188,6 +187,25 @@ class Backlog:
                 is_due &= self._is_settled[series.trial_rows].all(axis=1, keepdims=True)
             if is_due.any():
                 yield Unanalysed(series, is_due)
+
+
+def _wanted_steps(plan: Plan, items: Array) -> tuple[Array, Array]:
+    """The distinct rows of bits that are wanted, and which of them each trial has. A front end has the first.
+
+    Two corpora with the same data share their trials, and then the items of both are wanted.
+    """
+    trials = plan.trials
+    if len(set(plan.item_sets.values())) == 1:
+        wanted = [items == WHOLE_SAMPLE, np.ones(len(items), bool)]
+        return np.packbits(wanted, 1, "little"), trials.distinct.is_measured.view(np.uint8)
+    numbers, kinds = {frozenset([WHOLE_SAMPLE]): 0}, np.zeros(len(trials), np.int32)
+    for panel in trials.panels:
+        rows = [panel.part_of(trials.distinct.rows[step]) for step in np.flatnonzero(trials.steps.is_measured)]
+        before, which = np.unique(kinds[rows].ravel(), return_inverse=True)
+        sets, own = list(numbers), panel.variant.table.item_keys.values()
+        after = np.array([numbers.setdefault(sets[kind].union(own), len(numbers)) for kind in before])
+        kinds[np.ravel(rows)] = after[which]
+    return np.packbits([np.isin(items, np.array(list(each), np.uint64)) for each in numbers], 1, "little"), kinds
 
 
 def _set_bits(bits: Array, rows: Array, columns: Array, is_set: Array) -> None:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from storage.keys import run_starts
 from storage.store.reader import Store
 from sweeps.plan.backlog import Backlog, Unanalysed, sweep_key
 from sweeps.plan.identity import Identities
@@ -39,13 +38,14 @@ def estimate(plan: Plan, store: Store) -> Estimate:
         + BYTES_PER_MEASUREMENT * int(work.item_counts.sum(dtype=np.int64))
         + sum(is_due.sum() for _, is_due in unanalysed) * (BYTES_PER_SETTING + BYTES_PER_ONSET * len(plan.items))
     )
+    hearing = sum(each.seconds for each in plan.impressions.values()) * len(work.rows) / len(trials)
     return Estimate(
         settings=plan.setting_count,
-        samples=int(run_starts(np.sort(trials.samples["key"])).sum()),
+        samples=trials.heard_sample_count(),
         trials=len(trials),
         stored=int(backlog.is_done.sum()),
         failed=int(backlog.is_given_up.sum()),
-        seconds=work.seconds.sum() + analysis_seconds(unanalysed),
+        seconds=work.seconds.sum() + hearing + analysis_seconds(unanalysed),
         bytes=size,
     )
 

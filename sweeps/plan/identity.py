@@ -6,7 +6,7 @@ used while they all match. Otherwise the trial gets a new key, and the old rows 
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,6 @@ from learners.vowels.clusterer import Clusterer
 from storage.keys import combine, concatenated, is_among, key_of, run_starts
 from storage.store.reader import Store
 from storage.store.schemas import KEY
-from sweeps.models.model import Model
 from sweeps.models.own.code import inputs_of
 from sweeps.models.own.inputs import ABSENT, GUESS, READ_BACK, WRITTEN
 from sweeps.plan.plan import Plan
@@ -108,11 +107,11 @@ class Identities:
             self._rely_on(usable["inputs"][is_among(usable["trial"], self._plan.trials.distinct.keys)])
         return self._plan
 
-    def _keys(self, model: Model, origins: Array) -> Array:
-        if not model.codes:
+    def _keys(self, own: Collection[str], origins: Array) -> Array:
+        if not own:
             return origins
         # New trials take a key of today's files, so that they do not fill the gaps in a sweep of other files.
-        today = key_of({label: digest for label, digest in self._now.items() if label.split(": ")[0] in model.codes})
+        today = key_of({label: digest for label, digest in self._now.items() if label.split(": ")[0] in own})
         keys = combine(origins, today)
         while (is_taken := is_among(keys, self._outdated_keys)).any():
             keys[is_taken] = combine(keys[is_taken], 1)

@@ -1,8 +1,9 @@
 """Expands a spec into settings and trials. Bad input stops here, before anything starts."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import groupby, product
+from functools import cache, cached_property
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -11,17 +12,22 @@ from learners.data.items import Item
 from learners.data.ragged import Array, joined
 from learners.errors import InputError
 from storage.corpora.corpus import Corpus
-from storage.corpora.sampling import Size, replicate_count, samples_of, sizes_of
+from storage.corpora.population import Population
+from storage.corpora.sampling import Size, samples_of
 from storage.keys import key_of, key_of_pairs
 from storage.store.manifest import Parameter
 from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
 from sweeps.models.columns import all_parameters
 from sweeps.models.model import Model
 from sweeps.models.own.code import UserCode
-from sweeps.plan.checks import check_names, check_suits, metric_of
+from sweeps.plan.checks import check_names, metric_of
+from sweeps.plan.panels import Panel, ageless_count, panels_of
+from sweeps.plan.rehearsal import Impression, rehearse
 from sweeps.plan.series import Series, with_weights
-from sweeps.plan.trials import KeyChooser, Panel, Steps, Trials
+from sweeps.plan.trials import KeyChooser, Steps, Trials
 from sweeps.spec.grid import ModelWeights
+from sweeps.spec.inputs.variants import Variant
+from sweeps.spec.learner_table import check_setting_count
 from sweeps.spec.spec import Spec
 from sweeps.validation import located
 
@@ -34,6 +40,7 @@ class Plan:
     spec: Spec
     trials: Trials
     series: list[Series]  # panel by panel, each with every model
+    impressions: dict[Variant, Impression]  # of each distinct variant
 
     @property
     def setting_count(self) -> int:
@@ -41,7 +48,32 @@ class Plan:
 
     @cached_property
     def items(self) -> dict[int, Item]:
-        return {key_of(item): item for item in self.spec.items.values()}
+        return {key_of(item): item for table in self.spec.tables for item in table.items.values()}
+
+    @cached_property
+    def item_sets(self) -> dict[str, int]:
+        """A number for the items of each corpus, which corpora share if they have the same ones."""
+        numbers: dict[tuple, int] = {}
+        return {
+            variant.corpus.name: numbers.setdefault(tuple(variant.table.item_keys.items()), len(numbers))
+            for variant in self.impressions
+        }
+
+    @cached_property
+    def corpora(self) -> list[Corpus]:
+        return list(dict.fromkeys(variant.corpus for variant in self.impressions))
+
+    @cached_property
+    def notes(self) -> dict[str, list[str]]:
+        """What the user should know of how each corpus was read and heard."""
+        notes: dict[str, list[str]] = {}
+        for corpus in self.corpora:
+            notes.setdefault(corpus.name, []).extend(corpus.account.summary())
+        for panel in self.trials.panels:
+            notes[panel.corpus.name] += self.impressions[panel.variant].notes
+            if count := ageless_count(panel):
+                notes[panel.corpus.name].append(f"Left out of chronological samples, for giving no age: {count:,}.")
+        return {name: list(dict.fromkeys(each)) for name, each in notes.items()}
 
     @cached_property
     def models(self) -> list[Model]:
@@ -53,12 +85,14 @@ class Plan:
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        return all_parameters(dict.fromkeys(model.learners for model in self.models))
+        inputs = dict.fromkeys(parameter for variant in self.impressions for parameter in variant.parameters)
+        return [*inputs, *all_parameters(dict.fromkeys(model.learners for model in self.models))]
 
     @cached_property
     def codes(self) -> dict[str, UserCode]:
-        """The code of each learner that is the user's own, by the learner's name."""
-        return {name: code for model in self.models for name, code in model.codes.items()}
+        """The code of each learner or transform that is the user's own, by its name."""
+        parts = [*(model.codes for model in self.models), *(variant.codes for variant in self.impressions)]
+        return {name: code for codes in parts for name, code in codes.items()}
 
     @cached_property
     def key(self) -> int:
@@ -71,42 +105,45 @@ class Plan:
 
     def with_keys(self, choose_keys: KeyChooser) -> "Plan":
         trials = self.trials.with_keys(choose_keys)
-        return Plan(self.spec, trials, [replace(series, trials=trials) for series in self.series])
+        return replace(self, trials=trials, series=[replace(series, trials=trials) for series in self.series])
 
 
 def make_plan(spec: Spec) -> Plan:
     with located(spec.source):
-        with located("[data]"):
-            sizes = {corpus: sizes_of(corpus, spec.data.fractions, spec.data.sizes) for corpus in spec.corpora}
-        _check_trial_count(spec, sizes)
+        panels = panels_of(spec.variants, len(spec.seeds))
+        _check_counts(spec, panels)
         models = _distinct_models(spec)
-        for corpus, (model, _, _) in product(spec.corpora, models):
-            check_suits(model, corpus, spec.items)
+        variants = list(dict.fromkeys(panel.variant for panel in panels))
+        impressions = rehearse(variants, [each.model for each in models], spec.seeds)
         metrics = [metric_of(model.learner, spec.expect.metric) for model, _, _ in models]
-        trials = _trials_of(spec, sizes, Steps(each.model for each in models))
-    criteria = spec.expect.criteria({label: key_of(item) for label, item in spec.items.items()})
+        trials = _trials_of(spec, panels, Steps(each.model for each in models))
+    criteria = {table: table.expect.criteria(table.item_keys) for table in spec.tables}
     series = [
-        Series(model, weights, design_rows, metric, criteria, panel, trials.steps.of(model), trials)
-        for panel in trials.panels
-        for (model, weights, design_rows), metric in zip(models, metrics, strict=True)
+        Series(model, weights, rows, metric, criteria[panel.variant.table], panel, trials.steps.of(model), trials)
+        for panel in panels
+        for (model, weights, rows), metric in zip(models, metrics, strict=True)
     ]
-    return Plan(spec, trials, series)
+    return Plan(spec, trials, series, impressions)
 
 
-def _trials_of(spec: Spec, sizes: dict[Corpus, list[Size]], steps: Steps) -> Trials:
-    seeds, panels, parts, first = np.array(spec.seeds, np.int64), [], [], 0
-    for corpus, scheme in product(sizes, spec.data.scheme):
-        samples = samples_of(corpus, scheme, seeds, sizes[corpus], spec.data.replicates)
-        panels.append(Panel(corpus, scheme, sizes[corpus], first, samples.shape))
-        parts.append(samples.ravel())
-        first += samples.size
+def _trials_of(spec: Spec, panels: list[Panel], steps: Steps) -> Trials:
+    seeds = np.array(spec.seeds, np.int64)
+
+    @cache
+    def samples(population: Population, scheme: str, sizes: tuple[Size, ...], replicates: int) -> Array:
+        return samples_of(population, scheme, seeds, list(sizes), replicates).ravel()
+
+    parts = [
+        samples(each.population, each.scheme, tuple(each.sizes), each.variant.table.data.replicates) for each in panels
+    ]
     return Trials.of(steps, panels, seeds, joined(parts))
 
 
 def _distinct_models(spec: Spec) -> list[ModelWeights]:
     """Each model once, with each of its weights once, since several [[learners]] may overlap."""
     everyone = [each for grid in spec.grids for each in grid.model_weights(spec.expect.reference)]
-    check_names(each.model for each in everyone)
+    transforms = [stage for table in spec.tables for stage in table.transforms if stage]
+    check_names(chain(*(each.model.stages for each in everyone), transforms))
     merged: dict[int, ModelWeights] = {}
     for each in everyone:
         key = key_of(each.model.learner.name, each.model.values)
@@ -127,12 +164,9 @@ def _without_repeats(model: Model, weights: Array, design_rows: Array) -> ModelW
     return ModelWeights(model, weights[kept], design_rows[kept])
 
 
-def _check_trial_count(spec: Spec, sizes: dict[Corpus, list[Size]]) -> None:
-    samples = len(spec.seeds) * sum(
-        replicate_count(corpus, scheme, size.size, spec.data.replicates)
-        for corpus, scheme in product(sizes, spec.data.scheme)
-        for size in sizes[corpus]
-    )
+def _check_counts(spec: Spec, panels: list[Panel]) -> None:
+    check_setting_count(len(spec.seeds) * len(panels) * sum(grid.point_count for grid in spec.grids))
+    samples = sum(math.prod(panel.shape) for panel in panels)
     models = sum(grid.max_model_count for grid in spec.grids)
     for count, limit, what in [(samples * models, MAX_TRIALS, "trials"), (models, MAX_MODELS, "models to fit")]:
         if count > limit:

@@ -8,9 +8,12 @@ import numpy as np
 
 from learners.data.ragged import Array
 from learners.errors import InputError
+from storage.corpora.variants import COLUMN_PREFIX
+from storage.store.manifest import Parameter
 from sweeps.models.columns import GROUPING
 from sweeps.plan.plan import Plan
 from sweeps.plan.series import Series, with_weights
+from sweeps.spec.inputs.variants import Variant
 from sweeps.validation import known_keys, located
 
 
@@ -21,8 +24,38 @@ def reference_keys(plan: Plan) -> list[int]:
         groups[tuple(columns.get(name) for name in GROUPING)].append(series)
     with located(f"{plan.spec.source}: [expect]: reference"):
         names = {name for model in plan.models for name in [*model.defaults, "seed"]}
-        wanted = {"seed": plan.spec.seeds[0]} | known_keys(plan.spec.expect.reference, sorted(names))
-        return [_nearest(group, wanted, _seed_position(plan, wanted["seed"])) for group in groups.values()]
+        inputs = {each.name: each for each in plan.parameters if each.is_input}
+        # A key of [data] goes with or without its prefix, unless a learner has a parameter of that name.
+        inputs |= {name.removeprefix(COLUMN_PREFIX): each for name, each in inputs.items()}
+        given = known_keys(plan.spec.expect.reference, [*sorted(names), *inputs])
+        wanted = {"seed": plan.spec.seeds[0]} | {name: value for name, value in given.items() if name in names}
+        wanted_inputs = {inputs[name]: value for name, value in given.items() if name not in names}
+        for parameter, value in wanted_inputs.items():
+            if not any(_has(variant, parameter, value) for variant in plan.impressions):
+                raise InputError(f"no setting has {parameter.name} = {value!r}. Give values that are on the grid.")
+        seed = _seed_position(plan, wanted["seed"])
+        return [_nearest(group, wanted, _variant_distances(group, wanted_inputs), seed) for group in groups.values()]
+
+
+def _has(variant: Variant, parameter: Parameter, value: Any) -> bool:
+    return bool(
+        _equal(variant.parameters.get(parameter), " ".join(map(str, value)) if isinstance(value, list) else value)
+    )
+
+
+def _variant_distances(group: list[Series], wanted: dict[Parameter, Any]) -> dict[Variant, float]:
+    """How far each is from the defaults. A wanted value binds only a corpus that has it, as a child's name does."""
+    variants = list(dict.fromkeys(series.panel.variant for series in group))
+    wanted = {each: value for each, value in wanted.items() if any(_has(variant, each, value) for variant in variants)}
+    distances = {}
+    for variant in variants:
+        distance = 0 if all(_has(variant, each, value) for each, value in wanted.items()) else np.inf
+        for parameter, value in variant.parameters.items():
+            if parameter not in wanted and value != (default := variant.defaults[parameter]):
+                gap = abs(value - default) if _is_finite(value) and _is_finite(default) else 0
+                distance += 1 + gap / (1 + gap)
+        distances[variant] = distance
+    return distances
 
 
 def _seed_position(plan: Plan, wanted: Any) -> int:
@@ -34,14 +67,17 @@ def _seed_position(plan: Plan, wanted: Any) -> int:
     return seeds.index(wanted)
 
 
-def _nearest(group: list[Series], wanted: dict[str, Any], seed: int) -> int:
+def _nearest(group: list[Series], wanted: dict[str, Any], by_variant: dict[Variant, float], seed: int) -> int:
     """The key of the setting that has the wanted values and is nearest the learner's defaults."""
     spans = _spans(group)
     # A front end without some parameter must not pass for having the wanted value of it.
     present = {name for series in group for name in series.model.values}
     least, best = np.inf, None
     for series in group:
-        defaults, distances = series.model.defaults, np.zeros(len(series.weights))
+        defaults, distances = (
+            series.model.defaults,
+            np.full(len(series.weights), by_variant[series.panel.variant], float),
+        )
         for name, values in (dict.fromkeys(present) | series.model.values | _weights_of(series)).items():
             if name in wanted:
                 distances += np.where(_equal(values, wanted[name]), 0, np.inf)
@@ -52,7 +88,7 @@ def _nearest(group: list[Series], wanted: dict[str, Any], seed: int) -> int:
         if distances.min() < least:
             least, best = distances.min(), (series, distances.argmin())
     if best is None:
-        given = ", ".join(f"{name} = {value!r}" for name, value in wanted.items() if name != "seed")
+        given = ", ".join(f"{name} = {value!r}" for name, value in wanted.items() if name != "seed") or "all of these"
         raise InputError(f"no setting has {given}. Give values that are on the grid.")
     series, point = best
     return int(with_weights(series.keys[seed], series.weights[[point]])[0, 0])

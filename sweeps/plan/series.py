@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from learners.data.ragged import Array
-from storage.corpora.variants import columns_outside_keys, option_columns
 from storage.keys import BLANK, combine, key_of, keys_of
 from sweeps.models.model import Model
 from sweeps.orders.onsets import Criteria
-from sweeps.plan.trials import Panel, Trials
+from sweeps.plan.panels import Panel
+from sweeps.plan.trials import Trials
 
 ANALYSIS_VERSION = 1
 
@@ -53,16 +53,16 @@ class Series:
     @property
     def data_columns(self) -> dict[str, Any]:
         """All but the seed."""
-        names = {"learner": self.model.learner.name, "corpus": self.panel.corpus.name}
-        return names | option_columns(self.panel.corpus.options) | {"scheme": self.panel.scheme}
-
-    @property
-    def columns(self) -> dict[str, Any]:
-        return self.data_columns | self.model.values
+        corpus = self.panel.corpus
+        return {
+            "learner": self.model.learner.name,
+            "corpus": corpus.name,
+            "talkers": corpus.talkers,
+            "scheme": self.panel.scheme,
+        }
 
     def _keyed_columns(self, seed: Any) -> dict[str, Any]:
-        left_out = columns_outside_keys(self.panel.corpus.options)
-        return {name: value for name, value in self.columns.items() if name not in left_out} | {"seed": seed}
+        return self.data_columns | self.panel.variant.keyed_values | self.model.values | {"seed": seed}
 
     @cached_property
     def keys(self) -> Array:
@@ -84,6 +84,8 @@ class Series:
     @cached_property
     def _analysis_bases(self) -> Array:
         bases = keys_of([ANALYSIS_VERSION, BLANK, self.sizes, self.metric, self.criteria.key], self.trial_keys)
+        if (months_key := self.panel.population.months_key) is not None:
+            bases = combine(bases, months_key)
         for seed, items in self.failed_items.items():
             bases[seed] = key_of(int(bases[seed]), items)
         return bases

@@ -1,38 +1,23 @@
 """The trials of a plan, as arrays: every step of every model, on every sample."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from learners.data.ragged import Array
-from storage.corpora.corpus import Corpus
-from storage.corpora.sampling import Size
-from storage.keys import BLANK, combine, key_of, keys_of, run_starts
+from storage.keys import BLANK, combine, concatenated, key_of, keys_of, run_starts
 from sweeps.models.model import Model, Stage
 from sweeps.plan.checks import costs_of
+from sweeps.plan.panels import Panel
 
 NO_STEP = -1
+AS_READ = 0  # in place of the key of a list of transforms: it is empty
 
-KeyChooser = Callable[[Model, Array], Array]
-"""From a model and the origins of its trials, their keys."""
-
-
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """The samples of one corpus under one scheme: a row for each seed, and a column for each replicate of each size."""
-
-    corpus: Corpus
-    scheme: str
-    sizes: list[Size]
-    first: int  # among all samples of the plan
-    shape: tuple[int, int]
-
-    def part_of(self, by_sample: Array) -> Array:
-        """This panel's part of an array that has something for every sample of the plan."""
-        return by_sample[self.first : self.first + self.shape[0] * self.shape[1]].reshape(self.shape)
+KeyChooser = Callable[[Collection[str], Array], Array]
+"""From the names of the user's own learners and transforms in some trials, and their origins, their keys."""
 
 
 class Steps:
@@ -76,29 +61,52 @@ class Trials:
     seeds: Array
     samples: Array  # SAMPLE records
     costs: Array  # (steps, sizes of all panels, 2): seconds and bytes
+    hearings: dict[tuple[str, ...], Array]  # by what a first learner ignores: the key of each draw's transforms
     origins: Array  # the keys that they have unless a file that their learner reads has changed
     keys: Array  # under which they are stored
 
     @classmethod
     def of(cls, steps: Steps, panels: list[Panel], seeds: Array, samples: Array) -> "Trials":
-        sizes = {panel.corpus: [size.size for size in panel.sizes] for panel in panels}
+        ladders = [
+            (panel.corpus, tuple(size.size for size in panel.sizes), panel.population.held_out_count)
+            for panel in panels
+        ]
         costs = []
         for model in steps.models:
-            by_corpus = {corpus: costs_of(model.stages[-1], corpus, each) for corpus, each in sizes.items()}
-            costs.append(np.array([cost for panel in panels for cost in by_corpus[panel.corpus]]))
-        return cls(steps, panels, seeds, samples, np.array(costs), np.empty(0), np.empty(0)).with_keys(None)
+            by_ladder = {ladder: costs_of(model.stages[-1], *ladder) for ladder in dict.fromkeys(ladders)}
+            costs.append(np.array([cost for ladder in ladders for cost in by_ladder[ladder]]))
+        firsts = {model.learners[0]._ignored_keys: model.learners[0] for model in steps.models}
+        hearings = {
+            ignored: np.array([_hearing_keys(panel.variant.transforms_for(learner), seeds) for panel in panels]).ravel()
+            for ignored, learner in firsts.items()
+        }
+        return cls(steps, panels, seeds, samples, np.array(costs), hearings, np.empty(0), np.empty(0)).with_keys(None)
 
     def with_keys(self, choose_keys: KeyChooser | None) -> "Trials":
         origins = np.empty((len(self.steps.models), len(self.samples)), np.uint64)
         keys = np.empty_like(origins) if choose_keys else origins
+        heard_keys = cache(self._heard_keys)
         for step, (model, front_end) in enumerate(zip(self.steps.models, self.steps.front_ends, strict=True)):
-            heard = self.samples["key"] if front_end == NO_STEP else keys[front_end]
+            heard = heard_keys(model.learners[0]._ignored_keys) if front_end == NO_STEP else keys[front_end]
             by_seed = _seeded(model.stages[-1], model.stages[-1].key, self.seeds)
             for panel in self.panels:
                 panel.part_of(origins[step])[:] = combine(panel.part_of(heard), by_seed[:, None])
-            if choose_keys:
-                keys[step] = choose_keys(model, origins[step])
+                if choose_keys:
+                    own = [*model.codes, *panel.variant.codes]
+                    chosen = choose_keys(own, panel.part_of(origins[step]).ravel())
+                    panel.part_of(keys[step])[:] = chosen.reshape(panel.shape)
         return replace(self, origins=origins, keys=keys)
+
+    def _heard_keys(self, ignored: tuple[str, ...], samples: Array | None = None) -> Array:
+        """The keys of these samples, or of all, after the transforms that a first learner does not ignore."""
+        keys = self.samples["key"] if samples is None else self.samples["key"][samples]
+        if not self.hearings[ignored].any():
+            return keys
+        hearings = self.hearings[ignored][self.draws_at(np.arange(len(keys)) if samples is None else samples)]
+        return np.where(hearings == AS_READ, keys, combine(keys, hearings))
+
+    def heard_sample_count(self) -> int:
+        return int(run_starts(np.sort(concatenated(map(self._heard_keys, self.hearings)))).sum())
 
     @cached_property
     def distinct(self) -> Distinct:
@@ -122,7 +130,7 @@ class Trials:
         return self.costs[steps, self._sizes_by_sample[samples]]
 
     def streams(self, step: int, samples: Array) -> Array:
-        """The seeds of these trials' random numbers, which no change to a user's file redraws."""
+        """The seeds of these trials' random numbers, which no transform and no change to a user's file redraws."""
         front_end = self.steps.front_ends[step]
         heard = self.samples["key"][samples] if front_end == NO_STEP else self.streams(front_end, samples)
         return self._with_stream_key(heard, step, samples)
@@ -130,7 +138,8 @@ class Trials:
     def chain_keys(self, step: int, samples: Array) -> Array:
         """Returns the shape (trials, chains). Trials that differ only in their number of chains share the first."""
         front_end, stage = self.steps.front_ends[step], self.steps.models[step].stages[-1]
-        heard = self.samples["key"][samples] if front_end == NO_STEP else self.keys[front_end, samples]
+        ignored = stage.learner._ignored_keys
+        heard = self._heard_keys(ignored, samples) if front_end == NO_STEP else self.keys[front_end, samples]
         return combine(self._with_stream_key(heard, step, samples)[:, None], np.arange(stage.chain_count or 1))
 
     def _with_stream_key(self, heard: Array, step: int, samples: Array) -> Array:
@@ -152,6 +161,14 @@ class Trials:
             panel.part_of(positions)[:] = first + np.searchsorted(sizes, panel.part_of(self.samples)[0]["size"])
             first += len(sizes)
         return positions
+
+
+def _hearing_keys(transforms: Sequence[Stage], seeds: Array) -> Array:
+    """A key for each seed, which counts only if a transform is stochastic."""
+    keys = [stage.key for stage in transforms]
+    if any(stage.learner.stochastic for stage in transforms):
+        return keys_of([keys, BLANK], seeds)
+    return np.full(len(seeds), key_of(keys) if keys else AS_READ, np.uint64)
 
 
 def _seeded(stage: Stage, key: int, seeds: Array) -> Array:

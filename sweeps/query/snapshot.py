@@ -6,7 +6,6 @@ import duckdb
 
 from learners.errors import InputError
 from learners.registry import LEARNERS, VIEW_SCRIPTS
-from storage.corpora.variants import OPTION_COLUMNS
 from storage.store.reader import Store
 from storage.upkeep.damage import harmed_sweeps
 from storage.views.connect import Standing, Views
@@ -26,7 +25,7 @@ class Snapshot:
         self.store = store.without(damaged)
         self._spill = tempfile.TemporaryDirectory(prefix="sweeps-")
         tables = fit_tables(LEARNERS.values())
-        standing = Standing(DATA_COLUMNS, OPTION_COLUMNS, built_in_parameters(), tables, VIEW_SCRIPTS)
+        standing = Standing(DATA_COLUMNS, built_in_parameters(), tables, VIEW_SCRIPTS)
         errors = {
             name: f"{error} To query the others, add a condition on sweep." for name, error in self.harmed.items()
         }

@@ -2,17 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import duckdb
 
+from storage.corpora.variants import INPUTS
 from storage.store.reader import Store
 from storage.views.connect import Views
 from storage.views.names import folded, identifier, literal
 from storage.views.parameters import ParameterColumn, column_identity
-from sweeps.models.columns import GROUPING
+from sweeps.models.columns import GROUPING, input_parameter
 from sweeps.query.rows import Row, rows_of
 from sweeps.query.tally import Tally
 from sweeps.wording import assignments, listed_few, plural, printable
@@ -61,20 +63,21 @@ class StoredSweep:
         own = set(self.record.parameters)
         return [column for column in self.views.parameters if not own.isdisjoint(column.parameters)]
 
-    def column_of(self, parameter: str, kind: str) -> str:
+    def column_of(self, parameter: str, kind: str, is_input: bool = False) -> str:
         """The setting column of a parameter, which the sweep's record knows by this name."""
         wanted = column_identity(parameter, kind)
         return next(
             column.name
             for column in self.parameters
-            if any(column_identity(each.name, each.kind) == wanted for each in column.parameters)
+            if column.is_input == is_input
+            and any(column_identity(each.name, each.kind) == wanted for each in column.parameters)
         )
 
     @cached_property
     def front_end_of(self) -> dict[str, str]:
         """Maps the column of a front end's parameter to the column that names the front end."""
         return {
-            column.name: self.column_of(parameter.front_end, "str")
+            column.name: self.column_of(parameter.front_end, "str", parameter.is_input)
             for column in self.parameters
             for parameter in column.parameters
             if parameter.front_end and parameter in self.record.parameters
@@ -89,9 +92,12 @@ class StoredSweep:
         return self._tally.settings[self.name]
 
     @cached_property
-    def items(self) -> dict[str, int]:
-        """The key of each label."""
-        return dict(self.select("item, key", "stored.items", "ORDER BY position").fetchall())
+    def item_sets(self) -> dict[int, dict[str, int]]:
+        """The key of each label, in each set that has any."""
+        sets: dict[int, dict[str, int]] = {}
+        for number, label, key in self.select("_item_set, item, key", "stored.items", "ORDER BY position").fetchall():
+            sets.setdefault(number, {})[label] = key
+        return sets
 
     def set_to_none(self, learner: str | None = None, condition: str = "true") -> set[str]:
         """The columns in which a NULL is a parameter's value of None, and not the lack of that parameter."""
@@ -102,18 +108,35 @@ class StoredSweep:
             for name, value in json.loads(row["parameters"]).items()
             if value is None and learner in (None, row["learner"])
         }
-        return {column.name for column in self.parameters if folded(column.parameters[0].name) in names}
+        return {each.name for each in self.parameters if not each.is_input and folded(each.parameters[0].name) in names}
 
     @cached_property
     def varying(self) -> list[str]:
         """The setting columns that tell this sweep's settings apart."""
-        names, set_to_none = [*self.record.columns, *(column.name for column in self.parameters)], self.set_to_none()
+        names = [*self.record.columns, *(column.name for column in self.parameters if not column.is_input)]
+        set_to_none = self.set_to_none()
         tests = [
             f"count({column}) > 0" if name in set_to_none else f"min({column}) <> max({column})"
             for name, column in zip(names, map(identifier, names), strict=True)
         ]
         (varies,) = self.select(", ".join(tests), "settings").fetchall()
-        return [name for name, does_vary in zip(names, varies, strict=True) if does_vary]
+        found = {name for name, does_vary in zip(names, varies, strict=True) if does_vary}
+        found |= {column.name for column in self.varying_inputs()}
+        return [name for name in self._names if name in found]
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self.record.columns, *(column.name for column in self.parameters)]
+
+    def varying_inputs(self, condition: str = "true") -> list[ParameterColumn]:
+        """The columns of the input that vary among these settings. NULL is a value too, as no limit of age is."""
+        inputs = [column for column in self.parameters if column.is_input]
+        tests = [
+            f"min({value}) <> max({value}) OR count({value}) NOT IN (0, count(*))"
+            for value in (column.expression for column in inputs)
+        ]
+        (varies,) = self.select(", ".join([*tests, "count(*)"]), "stored.fit_settings", f"AND {condition}").fetchall()
+        return list(compress(inputs, varies))
 
     def describe(self, setting: Row) -> str:
         """Spells out a row of `settings`, with every parameter that its learner has."""
@@ -121,15 +144,24 @@ class StoredSweep:
             "_fit_setting", "stored.settings", f"AND _setting = {int(setting['setting'], 16)}"
         ).fetchall()
         set_to_none = self.set_to_none(condition=f"_fit_setting = {fit_setting}")
-        names = [*self.record.columns, *(column.name for column in self.parameters)]
-        return assignments({name: setting[name] for name in names if setting[name] is not None or name in set_to_none})
+        usual = {input_parameter(key).name: option.default for key, option in INPUTS.items()}
+        shown = [
+            name
+            for name in self._names
+            if name in set_to_none or setting[name] not in (None, None if name in self.varying else usual.get(name))
+        ]
+        return assignments({name: setting[name] for name in shown})
 
     @cached_property
     def references(self) -> list[Row]:
         return self.rows("*", "reference_settings", f"ORDER BY {', '.join(GROUPING)}")
 
-    def corpus(self, name: str) -> dict[str, Any]:
-        return next(corpus for corpus in self.record.corpora if corpus["name"] == name)
+    def corpus(self, name: str, setting: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """The record of a corpus. Of several readings of it, the one that is nearest this row of `settings`."""
+        return max(
+            (corpus for corpus in self.record.corpora if corpus["name"] == name),
+            key=lambda corpus: sum(setting.get(key) == value for key, value in corpus.get("inputs", {}).items()),
+        )
 
     def corpus_title(self, name: str) -> str:
         return f"{name} (synthetic)" if self.corpus(name)["synthetic"] else name

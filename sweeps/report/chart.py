@@ -77,7 +77,8 @@ def level_sql(landscape: Landscape, factor: Factor, view: str) -> str:
 
 def others_at_reference(landscape: Landscape, free: Iterable[Factor], view: str) -> str:
     """A condition that holds every other factor at the reference setting."""
-    fixed = [factor for factor in landscape.factors if factor not in free]
+    moving = landscape.moving_with(*free)
+    fixed = [factor for factor in landscape.factors if factor not in moving]
     columns = [column for factor in fixed for column in columns_of(landscape, factor)]
     return f"AND {_equalities(landscape, landscape.reference_row, columns, view)}\n" if columns else ""
 

@@ -32,7 +32,7 @@ def categories(landscape: Landscape) -> Iterator[Chart]:
     columns = "is_true, vowel, tokens, mean, covariance"
     found = of_one_fit(landscape, f"false AS {columns}", "categories", f"AND category <= {MAX_CATEGORIES}")
     true = of_one_fit(landscape, f"true AS {columns}", "true_categories")
-    names = landscape.sweep.corpus(landscape.group["corpus"])["dimensions"]
+    names = landscape.sweep.corpus(landscape.group["corpus"], landscape.reference_row)["dimensions"]
     pairs = [(a, b) for b in range(len(names)) for a in range(b)][:MAX_DIMENSION_PAIRS]
     shape = _ELLIPSES if pairs else "Densities are weighted by their tokens"
     for shown in [*pairs] if pairs else [(0,)]:

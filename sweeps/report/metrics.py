@@ -14,6 +14,7 @@ from sweeps.report.style import BLUE, WIDTH, Figure, banded_line, legend, log_sc
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
+from sweeps.wording import percent
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300
@@ -37,18 +38,30 @@ def shown_curves(landscapes: list[Landscape]) -> str:
 def _shown_points(landscape: Landscape) -> str:
     """A condition for a few sizes of whole samples, and the largest size of a few items."""
     items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items][:MAX_LINES]
-    sizes = sorted(landscape.sizes[:: -1 - (len(landscape.sizes) - 1) // 5])
-    of_samples = f"item IS NULL AND size IN ({', '.join(map(str, sizes))})"
-    return f"{of_samples} OR {among('item', items)} AND size = {landscape.sizes[-1]}" if items else of_samples
+    column, steps = _steps_of(landscape)
+    shown = [repr(step) if column == "size" else f"'{step!r}'" for step in sorted(steps[:: -1 - (len(steps) - 1) // 5])]
+    of_samples = f"item IS NULL AND {column} IN ({', '.join(shown)})"
+    return f"{of_samples} OR {among('item', items)} AND {column} = {shown[-1]}" if items else of_samples
+
+
+def _steps_of(landscape: Landscape) -> tuple[str, list[Any]]:
+    """What pairs the samples of different settings, and its values at the reference.
+
+    Where settings differ in their sizes, as children do, that is the fraction.
+    """
+    if len(landscape.ladders) == 1 or None in (fractions := landscape.fractions):
+        return "size", landscape.sizes
+    return "fraction", fractions
 
 
 def _settings_along(landscape: Landscape, factor: Factor) -> Array:
-    is_shown = landscape.is_designed | landscape.alike(landscape.reference, [factor])
+    is_shown = landscape.is_designed | landscape.alike(landscape.reference, landscape.moving_with(factor))
     return np.flatnonzero(is_shown & landscape.has_reference_seed)
 
 
 def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart]:
-    largest, wanted = landscape.sizes[-1], _shown_points(landscape)
+    (column, steps), wanted = _steps_of(landscape), _shown_points(landscape)
+    largest = f"{steps[-1]:,} {landscape.unit}" if column == "size" else f"{percent(steps[-1])} of each input"
     for factor in landscape.factors:
         drawn = _settings_along(landscape, factor)
         chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor], "curves")
@@ -56,11 +69,11 @@ def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart
             chosen += f"AND setting <= '{landscape.id_of(drawn[MAX_DRAWN_SETTINGS - 1])}' "
         rest = f"{chosen}AND seed = {landscape.reference_row['seed']} AND ({wanted})\nORDER BY ALL"
         level = level_sql(landscape, factor, "curves")
-        sql = of_group(landscape, f"metric, item, size, {level} AS x, mean, se", "curves", rest)
+        sql = of_group(landscape, f"metric, item, {column} AS step, {level} AS x, mean, se", "curves", rest)
         others = "Points of the design" if landscape.is_designed else "Other parameters are at the reference setting"
         for (metric, per_item), rows in _by_metric(answers.to(sql)).items():
             if _moves(rows):
-                at_size = f", at {largest:,} {landscape.unit}" if per_item else ""
+                at_size = f", at {largest}" if per_item else ""
                 caption = f"Means with one standard error{at_size}. {others}."
                 choices = {"Metric": f"{metric} per item" if per_item else metric, "Against": factor.name}
                 draw = partial(_draw_against_parameter, landscape, factor)
@@ -69,8 +82,8 @@ def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart
 
 def _moves(rows: list[Row]) -> bool:
     """A metric that a parameter does not touch needs no figure."""
-    lines = {(row["item"], row["size"]) for row in rows}
-    return len({(row["item"], row["size"], row["mean"]) for row in rows}) > len(lines)
+    lines = {(row["item"], row["step"]) for row in rows}
+    return len({(row["item"], row["step"], row["mean"]) for row in rows}) > len(lines)
 
 
 def _by_metric(rows: list[Row]) -> dict[tuple[str, bool], list[Row]]:
@@ -90,10 +103,11 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     names = (factor.name, rows[0]["metric"])
     figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(2.6, 1 + 0.3 * len(factor.levels)))
     per_item, handles = rows[0]["item"] is not None, dict[Any, Any]()
-    lines = grouped(rows, "item" if per_item else "size")
+    lines = grouped(rows, "item" if per_item else "step")
+    column, steps = _steps_of(landscape)
     # In this order, an item has the colour of its learning curve.
     items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items]
-    for number, name in enumerate([name for name in (*items, *landscape.sizes) if name in lines]):
+    for number, name in enumerate([name for name in (*items, *steps) if name in lines]):
         mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
         dots: Any = series(number) | {"linestyle": ""}
         if not is_upright:
@@ -110,7 +124,7 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
         axes.locator_params("x", nbins=SIDEWAYS_TICKS)
     elif factor.is_logarithmic:
         log_scale(axes, "x", factor.levels)
-    legend(figure, handles, None if per_item else landscape.unit.capitalize())
+    legend(figure, handles, None if per_item else (landscape.unit if column == "size" else column).capitalize())
     return figure
 
 

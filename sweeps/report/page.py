@@ -4,16 +4,17 @@ import base64
 import json
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from learners.errors import InputError
-from storage.corpora.variants import OPTION_COLUMNS
 from storage.export import replacing
+from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.figures import Figures
 from sweeps.report.rendering.printer import printing
 from sweeps.robustness.digest import digests
-from sweeps.wording import cell
+from sweeps.wording import assignments, cell
 
 MAX_ERRORS = 50
 
@@ -50,6 +51,20 @@ def _images(figures: Figures, folder: Path | None, kind: str) -> dict[str, str]:
     return images
 
 
+def _described_corpora(sweep: StoredSweep) -> list[dict[str, Any]]:
+    """Each record, with what tells it from others of its name."""
+    corpora = sweep.record.corpora
+    described = []
+    for corpus in corpora:
+        values = {"talkers": corpus["talkers"]} if corpus["talkers"] else {}
+        namesakes = [other.get("inputs", {}) for other in corpora if other["name"] == corpus["name"]]
+        for name, value in corpus.get("inputs", {}).items():
+            if any(other.get(name) != value for other in namesakes):
+                values[name] = value
+        described.append(corpus | {"values": assignments(values)})
+    return described
+
+
 def _page(figures: Figures, images: dict[str, str]) -> str:
     sweep, record, sections = figures.sweep, figures.sweep.record, []
     for section, title in figures.titles.items():
@@ -67,7 +82,7 @@ def _page(figures: Figures, images: dict[str, str]) -> str:
         tables=list(digests(figures.robustness)),
         errors=sweep.errors(MAX_ERRORS),
         record=record,
-        option_columns=OPTION_COLUMNS,
+        corpora=_described_corpora(sweep),
         versions={name: [version] for name, version in record.versions.items()} | sweep.software,
         spec=json.dumps(record.spec, ensure_ascii=False, indent=1),
         started=f"{datetime.fromtimestamp(record.started, UTC):%Y-%m-%d %H:%M} UTC",

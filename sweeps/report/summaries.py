@@ -1,11 +1,14 @@
 """Figures of the robustness tables."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
+from storage.corpora.variants import COLUMN_PREFIX
+from storage.views.names import identifier
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_group
@@ -17,7 +20,7 @@ from sweeps.wording import percent
 
 MAX_ORDERINGS = 15
 MAX_MATRIX_ITEMS = 16
-_CHOICES = (*GROUPING, "front_end", "metric", "threshold", "crossing")
+MAX_LINES_OF_A_CHOICE = 24
 
 
 def census(landscape: Landscape) -> Iterator[Chart]:
@@ -91,20 +94,40 @@ def _draw_sensitivity(rows: list[Row]) -> Figure:
 
 
 def specifications(robustness: Robustness) -> Iterator[Chart]:
+    sweep = robustness.sweep
+    inputs = [column.name for column in sweep.varying_inputs()]
+    choices = [*GROUPING, *inputs, "front_end", "metric", "threshold", "crossing"]
+    columns = ", ".join(identifier(name) if name in inputs else name for name in choices)
     outcomes = "avg(smallest_gap) AS gap, min(smallest_gap) AS low, max(smallest_gap) AS high"
     holds = "avg(holds::INT) AS holds"
-    rest = "AND smallest_gap NOT NULL\nGROUP BY ALL ORDER BY avg(smallest_gap), " + ", ".join(_CHOICES)
-    sql = robustness.sweep.query(f"{', '.join(_CHOICES)},\n  {outcomes},\n  {holds}", "specifications", rest)
+    rest = f"AND smallest_gap NOT NULL\nGROUP BY ALL ORDER BY avg(smallest_gap), {columns}"
+    sql = sweep.query(f"{columns},\n  {outcomes},\n  {holds}", "specifications", rest)
     caption = (
         "Each column is one way to analyse a reference setting, and the marks below it show which. The gap is the "
         "least between neighbours in the order, averaged over seeds; a line spans the seeds. Below 0 is a reversal."
     )
-    yield Chart({}, sql, _draw_specifications, caption)
+    yield Chart({}, sql, partial(_draw_specifications, choices), caption)
 
 
-def _draw_specifications(rows: list[Row]) -> Figure:
-    levels = {name: sorted({row[name] for row in rows} - {None}) for name in _CHOICES}
-    lines = [(name, level) for name, own in levels.items() if len(own) > 1 for level in own]
+def _choice_lines(name: str, rows: list[Row]) -> dict[str, list[int]]:
+    """The columns that each level of a choice marks. Many levels share lines."""
+    places = defaultdict(list)
+    for place, row in enumerate(rows):
+        places[row[name]].append(place)
+    levels = sorted(places.keys() - {None})
+    if len(levels) + (None in places and name.startswith(COLUMN_PREFIX)) < 2:
+        return {}
+    step, lines = 1 + (len(levels) - 1) // MAX_LINES_OF_A_CHOICE, {}
+    for start in range(0, len(levels), step):
+        shared = levels[start : start + step]
+        title = " to ".join(dict.fromkeys([label(shared[0]), label(shared[-1])]))
+        lines[f"{name.replace('_', ' ')}: {title}"] = [place for level in shared for place in places[level]]
+    return lines
+
+
+def _draw_specifications(choices: list[str], rows: list[Row]) -> Figure:
+    groups = filter(None, (_choice_lines(name, rows) for name in choices))
+    lines = [(title, taken, number % 2) for number, group in enumerate(groups) for title, taken in group.items()]
     lower = 0.17 * len(lines) + 0.1
     figure = canvas(2.7 + lower, WIDTH + 1)
     top, bottom = figure.subplots(2, sharex=True, height_ratios=[2.2, lower])
@@ -121,11 +144,10 @@ def _draw_specifications(rows: list[Row]) -> Figure:
             top.plot(places[chosen], numbers(rows, "gap")[chosen], marker, color=colour, markersize=size, label=name)
     figure.outside_legend("upper", "right", ncols=3)
     top.set(ylabel="Smallest gap\n(doublings of size)", xticks=[])
-    for line, (name, level) in enumerate(lines):
-        taken = [place for place, row in enumerate(rows) if row[name] == level]
-        shade = "black" if list(dict(lines)).index(name) % 2 else GREY
+    for line, (_, taken, is_odd) in enumerate(lines):
+        shade = "black" if is_odd else GREY
         bottom.plot(taken, [line] * len(taken), "|", color=shade, markersize=7, markeredgewidth=size / 2.5)
-    named_ticks(bottom.yaxis, [f"{name.replace('_', ' ')}: {label(level)}" for name, level in lines])
+    named_ticks(bottom.yaxis, [title for title, _, _ in lines])
     bottom.set(ylim=(len(lines) - 0.5, -0.5), xlabel=f"{len(rows):,} specifications")
     bottom.tick_params(labelsize=8)
     return figure

@@ -76,7 +76,8 @@ def _shortened(view: str, rows: list[Row]) -> list[Row]:
         places = [row | {"at": "reference" if row["is_reference"] else "others"} for row in rows]
         return averaged(places, ["at", "method", "draws"], ["holds", "fits_findings"])
     if view == "specifications":
-        choices, chosen = ["front_end", "metric", "threshold", "crossing"], [row for row in rows if row["is_chosen"]]
+        choices = ["input", "front_end", "metric", "threshold", "crossing"]
+        chosen = [row for row in rows if row["is_chosen"]]
         near = [row for row in rows if sum(row[name] != chosen[0][name] for name in choices) <= 1]
         return averaged(near, [*choices, "is_chosen"], ["holds", "fits_findings", "smallest_gap"])
     return rows

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.views.parameters import ParameterColumn
 from sweeps.wording import spelt
 
 LEAST_LOG_RATIO = 20
@@ -22,6 +23,7 @@ class Factor:
     levels: list[Any]  # in order
     codes: Array  # (settings,) positions among the levels
     is_front_end: bool = False
+    is_input: bool = False
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -53,6 +55,12 @@ class Factor:
         low, high = (spelt(float(f"{self.levels[end]:.4g}")) for end in (0, -1))
         return f"{low} to {high} on a log scale" if self.is_logarithmic else f"{low} to {high}"
 
+    def determines(self, other: "Factor") -> bool:
+        """Whether each of its levels comes with one level of the other, as where the two vary together."""
+        partners = np.empty(len(self.levels), np.int64)
+        partners[self.codes] = other.codes
+        return bool((partners[self.codes] == other.codes).all())
+
     def among(self, settings: Array) -> "Factor":
         """The factor over some of the settings."""
         used, codes = np.unique(self.codes[settings], return_inverse=True)
@@ -64,20 +72,23 @@ def _unit(values: Any) -> Array:
 
 
 def factors_of(
-    columns: Mapping[str, pa.ChunkedArray], front_ends: Collection[str], front_end_of: Mapping[str, str]
+    columns: Mapping[ParameterColumn, pa.ChunkedArray], front_ends: Collection[str], front_end_of: Mapping[str, str]
 ) -> list[Factor]:
-    """Front ends of several kinds have different parameters, so they make one factor with a level for each.
+    """Front ends or transforms of several kinds have different parameters, so they make one factor with a level each.
 
-    `front_ends` has their names, and `front_end_of` the column that names the front end of a parameter.
+    `front_ends` has their names, and `front_end_of` the column that names the front end or transform of a parameter.
     """
-    factors = {name: _factor(name, values) for name, values in columns.items()}
+    factors = {
+        each.name: replace(_factor(each.name, values), is_input=each.is_input) for each, values in columns.items()
+    }
     for name, factor in list(factors.items()):
-        if name not in front_end_of and not set(front_ends).isdisjoint(factor.levels):
+        is_front_end = not factor.is_input and not set(front_ends).isdisjoint(factor.levels)
+        if name not in front_end_of and (is_front_end or factor.is_input):
             parts = [factors.pop(other) for other in list(factors) if front_end_of.get(other) == name]
-            if len(factor.levels) > 1:
-                factors[name] = _merged(factor, parts)
-            else:
-                factors |= {part.name: replace(part, is_front_end=True) for part in parts}
+            if len(factor.levels) == 1:
+                factors |= {part.name: replace(part, is_front_end=is_front_end) for part in parts}
+            elif is_front_end or parts:
+                factors[name] = _merged(replace(factor, is_front_end=is_front_end), parts)
     return [factor for factor in factors.values() if len(factor.levels) > 1]
 
 
@@ -94,7 +105,7 @@ def _merged(kind: Factor, parts: list[Factor]) -> Factor:
         shown = [part for part in parts if len(set(part.codes[siblings])) > 1]
         details = (f"{part.name.removeprefix(kind.name + '_')}={spelt(part.at(example))}" for part in shown)
         levels.append(" ".join([kind.at(example), *details]))
-    return Factor(kind.name, levels, codes, True)
+    return replace(kind, levels=levels, codes=codes)
 
 
 def joint_codes(factors: list[Factor], count: int) -> Array:

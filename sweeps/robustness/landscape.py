@@ -1,7 +1,7 @@
 """The settings of one learner on one corpus and scheme, as arrays: what every question starts from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -11,12 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
-from storage.corpora.variants import OPTION_COLUMNS
 from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
 from storage.views.names import literal
 from sweeps.models.columns import GROUPING
 from sweeps.orders.curves import Cells, Measurements
-from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, VERDICTS, find_onsets, judge
+from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, VERDICTS, Criteria, find_onsets, judge
 from sweeps.query.rows import Row
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.robustness.factors import Factor, factors_of
@@ -42,10 +41,14 @@ class Evidence:
 
     def __init__(self, sweep: StoredSweep) -> None:
         self.sweep = sweep
-        written = {key.lower(): value for key, value in sweep.record.spec.items()}
-        self.criteria = validated(Expect, written.get("expect", {})).criteria(sweep.items)
         self._measurements: dict[str, Measurements] = {}
         self._last_cells: dict[tuple[int, str], Cells] = {}
+
+    def criteria_of(self, name: str) -> Criteria:
+        """Those of a corpus, which may have items and expectations of its own."""
+        corpus, written = self.sweep.corpus(name), {key.lower(): value for key, value in self.sweep.record.spec.items()}
+        expect = validated(Expect, written.get("expect", {})).overridden(corpus.get("expect") or {})
+        return expect.criteria(self.sweep.item_sets.get(corpus.get("item_set", 0), {}))
 
     @cached_property
     def landscapes(self) -> list["Landscape"]:
@@ -74,13 +77,13 @@ class Evidence:
     def front_ends(self) -> list[str]:
         return [row["learner"] for row in self.sweep.rows("DISTINCT learner", "stored.uses", "AND is_front_end")]
 
-    def cells(self, fit_setting: int, metric: str) -> Cells:
+    def cells(self, fit_setting: int, metric: str, items: Sequence[int]) -> Cells:
         if metric not in self._measurements:
             trials = np.concatenate([samples.trials for samples in self.samples.values()])
             self._measurements[metric] = Measurements(self.sweep.store, metric, trials)
         if (fit_setting, metric) not in self._last_cells:  # the settings of a weight sweep all share theirs
             trials, sizes, _ = self.samples[fit_setting]
-            cells = self._measurements[metric].cells(trials, sizes.tolist(), self.criteria.item_keys)
+            cells = self._measurements[metric].cells(trials, sizes.tolist(), items)
             self._last_cells = {(fit_setting, metric): cells}
         return self._last_cells[fit_setting, metric]
 
@@ -89,25 +92,26 @@ class Landscape:
     """A setting is a position in its arrays. Every point has every seed, so a mean over settings is one over points."""
 
     def __init__(self, evidence: Evidence, reference: Row) -> None:
-        self.evidence, self.sweep, self.criteria = evidence, evidence.sweep, evidence.criteria
+        self.evidence, self.sweep, self.criteria = evidence, evidence.sweep, evidence.criteria_of(reference["corpus"])
         self.group = {name: reference[name] for name in GROUPING}
         self.reference_row = reference
         self.condition = " AND ".join(
             f"{name} = {literal(value)}" for name, value in self.group.items() if value is not None
         )
-        fit = self.sweep.rows("_metric, _sizes", "stored.fit_settings", f"AND {self.condition} LIMIT 1")[0]
-        self.metric: str | None = fit["_metric"] if self.criteria.labels else None
-        self.sizes: list[int] = fit["_sizes"]
+        fits = self.sweep.rows("DISTINCT _metric, _sizes", "stored.fit_settings", f"AND {self.condition} ORDER BY ALL")
+        self.metric: str | None = fits[0]["_metric"] if self.criteria.labels else None
+        self.ladders: list[list[int]] = [fit["_sizes"] for fit in fits]  # of sizes; one child has more than another
 
-        parameters = self.sweep.parameters
+        parameters = [column for column in self.sweep.parameters if not column.is_input]
         joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
         counts = ", ".join(["count(*)", *(f"count({each.alias})" for each in parameters)])
         ((_, *filled),) = self.sweep.select(counts, "stored.grid", f"AND {self.condition}").fetchall()
         own = [column for column, count in zip(parameters, filled, strict=True) if count]
+        own = [*self.sweep.varying_inputs(self.condition), *own]
         columns = ", ".join([*_OUTCOMES, *(column.alias for column in own)])
         table = self.sweep.select(columns, joined, f"AND {self.condition} ORDER BY _setting").to_arrow_table()
         self._table = table = table.combine_chunks()
-        values = {column.name: table[column.alias] for column in own}
+        values = {column: table[column.alias] for column in own}
         self.factors = factors_of(values, evidence.front_ends, self.sweep.front_end_of)
         self.count, self.seeds = len(table), table["seed"].to_numpy()
         self.seed_count = len(np.unique(self.seeds))
@@ -130,9 +134,37 @@ class Landscape:
     @property
     def title(self) -> str:
         corpus = self.sweep.corpus_title(self.group["corpus"])
-        if options := {name: self.group[name] for name in OPTION_COLUMNS if self.group[name] is not None}:
-            corpus += f" with {assignments(options)}"
+        if self.group["talkers"]:
+            corpus += f" with talkers = {self.group['talkers']}"
         return f"{self.group['learner']} on {corpus}, {self.group['scheme']}"
+
+    @cached_property
+    def ladder_of(self) -> Array:
+        """Which of the ladders each setting has."""
+        if len(self.ladders) == 1:
+            return np.zeros(self.count, np.int64)
+        fit_settings, which = np.unique(self._table["_fit_setting"].to_numpy(), return_inverse=True)
+        numbers = {tuple(ladder): number for number, ladder in enumerate(self.ladders)}
+        sizes = (np.unique(self.evidence.samples[key].sizes).tolist() for key in fit_settings.tolist())
+        return np.array([numbers[tuple(ladder)] for ladder in sizes])[which]
+
+    def sizes_of(self, setting: int) -> list[int]:
+        return self.ladders[self.ladder_of[setting]]
+
+    @property
+    def sizes(self) -> list[int]:
+        """Those of the reference setting."""
+        return self.sizes_of(self.reference)
+
+    @cached_property
+    def fractions(self) -> list[float | None]:
+        """The share of the corpus that each size of the reference setting is."""
+        own = f"AND _fit_setting = {self._table['_fit_setting'][self.reference].as_py()} ORDER BY size"
+        return [row["fraction"] for row in self.sweep.rows("DISTINCT size, fraction", "stored.uses", own)]
+
+    def by_ladder(self, settings: Array) -> Iterator[Array]:
+        """These settings, in parts that share their sizes."""
+        return (settings[places] for places in _runs(self.ladder_of[settings]))
 
     def share_of(self, chosen: Array) -> float:
         """Takes a truth value for each setting. A reference that was added to a design is left out."""
@@ -171,7 +203,7 @@ class Landscape:
         """The shape is (items, settings), and censored values are as in `orders.onsets`."""
         onsets = np.full((self.count, len(self.criteria.labels)), np.nan)
         values, first = (pc.list_flatten(self._table[name]).to_numpy() for name in ("onset", "first_above"))
-        known = np.select([first == 0, first == len(self.sizes)], [EARLY, NEVER], values)
+        known = np.select([first == 0, (first > 0) & np.isnan(values)], [EARLY, NEVER], values)
         onsets[self._table["onset"].is_valid().to_numpy()] = known.reshape(-1, onsets.shape[1])
         return onsets.T
 
@@ -199,13 +231,15 @@ class Landscape:
         """The items in the expected order, or else in the reference setting's."""
         return list(self.criteria.order) or np.argsort(self.onsets[:, self.reference], kind="stable").tolist()
 
-    def smallest_gaps(self, onsets: Array) -> Array:
+    def smallest_gaps(self, onsets: Array, settings: Array | slice = slice(None)) -> Array:
         """Gaps are in doublings of size, and negative for a reversal. A censored onset lies one doubling outside."""
-        places = np.log2(np.clip(onsets[self.sequence], self.sizes[0] / 2, self.sizes[-1] * 2))
+        ends = np.array([(sizes[0] / 2, sizes[-1] * 2) for sizes in self.ladders])[self.ladder_of[settings]]
+        places = np.log2(np.clip(onsets[self.sequence], *ends.T))
         return np.diff(places, axis=0).min(axis=0) if len(places) > 1 else np.full(onsets.shape[1], np.nan)
 
-    def onsets_of(self, curves: Array) -> Array:
-        return find_onsets(curves, self.sizes, self.criteria.threshold, self.criteria.crossing).onset
+    def onsets_of(self, curves: Array, setting: int) -> Array:
+        """Of curves over the sizes of this setting."""
+        return find_onsets(curves, self.sizes_of(setting), self.criteria.threshold, self.criteria.crossing).onset
 
     @cached_property
     def distances(self) -> Array:
@@ -218,15 +252,25 @@ class Landscape:
         same = [factor.codes == factor.codes[setting] for factor in self.factors if factor not in (but or ())]
         return np.all([np.ones(self.count, bool), *same], axis=0)
 
+    def moving_with(self, *factors: Factor) -> list[Factor]:
+        """These factors, and those that vary together with one of them and so cannot be held still."""
+        return [
+            other
+            for other in self.factors
+            if other in factors or (not self.is_designed and any(factor.determines(other) for factor in factors))
+        ]
+
     def samples(self, setting: int) -> Samples:
         return self.evidence.samples[self._table["_fit_setting"][int(setting)].as_py()]
 
     def cells(self, setting: int, metric: str | None = None) -> Cells:
-        return self.evidence.cells(self._table["_fit_setting"][int(setting)].as_py(), metric or str(self.metric))
+        fit_setting = self._table["_fit_setting"][int(setting)].as_py()
+        return self.evidence.cells(fit_setting, metric or str(self.metric), self.criteria.item_keys)
 
     def curves(self, settings: Array, metric: str | None = None) -> Array:
-        """Returns the shape (items, sizes, settings)."""
-        curves = np.empty((len(self.criteria.labels), len(self.sizes), len(settings)))
+        """Takes settings that share their sizes, and returns the shape (items, sizes, settings)."""
+        sizes = self.sizes_of(settings[0] if len(settings) else self.reference)
+        curves = np.empty((len(self.criteria.labels), len(sizes), len(settings)))
         for places in _runs(self._table["_fit_setting"].to_numpy()[settings]):
             curves[:, :, places] = self.cells(settings[places[0]], metric).curves(self.weights[settings[places]])
         return curves

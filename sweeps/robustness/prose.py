@@ -23,7 +23,7 @@ def warnings(sweep: StoredSweep) -> Iterator[str]:
     if sweep.trial_counts["failed"]:
         (row,) = sweep.errors(1)
         yield printable(f"The commonest failure is that of {row['learner']}, {row['where']}: {row['error']}")
-    if not sweep.items:
+    if not sweep.item_sets:
         yield "This sweep has no [items], so it predicts no order. Its report shows each metric against each parameter."
 
 

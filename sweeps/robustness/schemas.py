@@ -34,7 +34,7 @@ _COLUMNS = {
     "specifications": _GROUP
     | {"setting": _TEXT, "front_end": _TEXT, "metric": _TEXT, "threshold": _REAL, "crossing": _TEXT}
     | {"is_chosen": _FLAG, "ordering": _TEXT, "verdict": _TEXT, "fits_findings": _FLAG, "smallest_gap": _REAL}
-    | {"holds": _FLAG},
+    | {"holds": _FLAG, "input": _TEXT},
     "age_mappings": _GROUP | {"months": _REAL, "size": _COUNT, "fraction": _REAL, "draws": _COUNT, "share": _REAL},
     "finding_conflicts": _GROUP | {"conflict": _TEXT, "draws": _COUNT, "share": _REAL},
     "next_experiments": _GROUP

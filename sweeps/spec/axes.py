@@ -1,6 +1,6 @@
 """The values that one key of a spec takes: a value, a list or a range."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sized
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from learners.data.ragged import Array
 from learners.errors import InputError
-from sweeps.validation import MAX_SETTINGS, Section, one_of, validated
+from sweeps.validation import MAX_SETTINGS, Section, normal_text, one_of, validated
 
 MAX_MAGNITUDE = 1e100
 SIGNIFICANT_DIGITS = 10
@@ -72,6 +72,13 @@ def as_list(value: Any) -> list[Any]:
     return values
 
 
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(normal_text, as_list(value))))
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(texts)]
+
+
 def axis_length(value: Any, whole_numbers: bool = False) -> int:
     """About how many values there are, without making them. A value that a list gives twice counts once."""
     if isinstance(value, range):
@@ -108,8 +115,38 @@ def whole_number_axis(value: Any, least: int) -> list[int]:
 def real_axis(value: Any) -> Array:
     if isinstance(value, Mapping):  # a range has checked its own values
         return np.unique(validated(Range, value).values(whole_numbers=False))
+    return np.unique(real_values(value))
+
+
+def real_values(value: Any) -> Array:
+    """In the order given, with any repeats."""
     values = axis_values(value)
     for number in values:
         if isinstance(number, bool) or not isinstance(number, int | float) or not abs(number) <= MAX_MAGNITUDE:
             raise InputError(f"give numbers within ±{MAX_MAGNITUDE:g}, not {number!r}.")
-    return np.unique(rounded(np.array(values, float)))
+    return rounded(np.array(values, float))
+
+
+def groups_of(together: Any, known: Collection[str], given: Collection[str]) -> list[list[str]]:
+    """Reads `together`: the names of keys whose lists vary side by side, or several lists of such names."""
+    if together is None:
+        return []
+    parts = as_list(together)
+    groups = [
+        [one_of(name, known) for name in as_list(part)]
+        for part in (parts if isinstance(parts[0], list | tuple) else [parts])
+    ]
+    names = [name for group in groups for name in group]
+    if min(map(len, groups)) < 2 or len(set(names)) < len(names):
+        raise InputError("name at least two keys, and each only once.")
+    if absent := [name for name in names if name not in given]:
+        raise InputError(f"{absent[0]} has no list here. Give it one, with steps if it is a range.")
+    return groups
+
+
+def check_equal_lengths(columns: Mapping[str, Sized]) -> int:
+    lengths = {name: len(values) for name, values in columns.items()}
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise InputError(f"the lists must be equally long, but {counts}.")
+    return max(lengths.values())

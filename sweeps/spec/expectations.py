@@ -1,5 +1,6 @@
 """The [expect] table of a spec: the order, the criterion of acquisition, and the findings on infants."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,10 +8,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool
 
 from learners.errors import InputError, suggest
+from storage.paths import user_path
 from storage.user_tables import read_table
 from sweeps.orders.onsets import CROSSINGS, Criteria
 from sweeps.spec.axes import as_list
-from sweeps.validation import Section, Text, one_of
+from sweeps.validation import Section, Text, one_of, validated
 
 MAX_FINDINGS = 1_000
 _ANSWERS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
@@ -23,12 +25,19 @@ class Finding(Section):
 
 
 class Expect(Section):
-    order: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    order: Annotated[
+        tuple[Text, ...], BeforeValidator(lambda value: () if isinstance(value, list) and not value else as_list(value))
+    ] = ()
     metric: Text | None = None
     threshold: float = 0.5
     crossing: Annotated[str, BeforeValidator(lambda value: one_of(value, CROSSINGS))] = CROSSINGS[0]
     reference: dict[str, Any] = Field(default_factory=dict)
     findings: tuple[Finding, ...] = Field((), max_length=MAX_FINDINGS)
+
+    def overridden(self, own: Mapping[str, Any]) -> "Expect":
+        """With the keys that one corpus has for itself."""
+        checked = validated(Expect, own)
+        return self.model_copy(update={key: getattr(checked, key) for key in checked.model_fields_set})
 
     def check_items(self, labels: list[str]) -> None:
         for key, named in [("order", self.order), ("findings", [finding.item for finding in self.findings])]:
@@ -44,6 +53,13 @@ class Expect(Section):
         findings = sorted((each.months, labels.index(each.item), each.detected) for each in self.findings)
         order = tuple(map(labels.index, self.order))
         return Criteria(labels, tuple(item_keys.values()), order, self.threshold, self.crossing, tuple(findings))
+
+
+def with_findings_read(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    path = table.get("findings")
+    return (
+        table | {"findings": read_findings(user_path(path, folder))} if isinstance(path, str | os.PathLike) else table
+    )
 
 
 def read_findings(path: Path) -> list[dict[str, Any]]:

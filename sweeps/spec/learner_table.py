@@ -2,31 +2,46 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
 from learners.contract import Learner
 from learners.errors import InputError
+from learners.transforms.base import Transform
 from storage.views.names import PREFIX
 from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, may_be_none
 from sweeps.models.model import asking
 from sweeps.models.plugins import Finder, Found
-from sweeps.spec.axes import Range, as_list, axis_length, axis_values, real_axis
+from sweeps.spec.axes import (
+    Range,
+    as_list,
+    axis_length,
+    axis_values,
+    check_equal_lengths,
+    groups_of,
+    real_axis,
+    real_values,
+)
 from sweeps.spec.designs import Design
-from sweeps.spec.grid import Grid
-from sweeps.validation import MAX_SETTINGS, known_keys, located, one_of, validated
+from sweeps.spec.grid import Columns, Grid
+from sweeps.validation import MAX_SETTINGS, known_keys, located, normal_text, one_of, validated
 
 CHOOSING_KEYS = ("name", "file")
-OWN_KEYS = ("design", "timeout")
+OWN_KEYS = ("design", "timeout", "together", "where")
 
 
-def read_grid(table: Any, finder: Finder, copies: int = 1) -> Grid:
+def read_grid(table: Any, finder: Finder, copies: int = 1, is_transform: bool = False) -> Grid:
     """`copies` is how many settings each point will make, so that a grid past the limit is never built."""
-    learner, code = _learner_of(table, finder)
-    with located(f"learner {learner.name}"):
+    learner, code = _learner_of(table, finder, is_transform)
+    with located(f"{'transform' if is_transform else 'learner'} {learner.name}"):
         own, given = _split_keys(table, learner)
         with located("design"):
             design = validated(Design, own["design"]) if "design" in own else None
+        with located("together"):
+            groups = groups_of(own.get("together"), learner.model_fields, given)
+            together = [_side_by_side(learner, {name: given.pop(name) for name in group}, finder) for group in groups]
+        tied = {name for group in groups for name in group}
         ranges = _sampled_ranges(learner, given) if design else {}
         listed = {name: value for name, value in given.items() if name not in ranges and name != learner.front_end}
         _check_size(learner, listed, copies)
@@ -34,7 +49,7 @@ def read_grid(table: Any, finder: Finder, copies: int = 1) -> Grid:
         axes, weight_axes = {}, {}
         for name in learner.model_fields:
             with located(name):
-                if name in learner.weight_names() and name not in ranges:
+                if name in learner.weight_names() and name not in ranges and name not in tied:
                     weight_axes[name] = real_axis(listed.get(name, default_of(learner, name)))
                 elif name in listed:
                     axes[name] = _parameter_values(learner, name, listed[name])
@@ -46,25 +61,50 @@ def read_grid(table: Any, finder: Finder, copies: int = 1) -> Grid:
         timeout = own.get("timeout")
         if timeout is not None and (type(timeout) not in (int, float) or not 0 < timeout < 1e8):
             raise InputError(f"timeout: give a positive number of seconds, not {timeout!r}.")
-        grid = Grid(learner, code, axes, weight_axes, front_ends, timeout, design, ranges)
+        with located("where"):
+            where = normal_text(own["where"]) if "where" in own else None
+        grid = Grid(learner, code, axes, weight_axes, front_ends, timeout, design, ranges, together, where)
         _check_weight_bounds(grid)
     if code:
-        values = chain((default_of(learner, name) for name in learner.model_fields), *axes.values())
+        defaults = (default_of(learner, name) for name in learner.model_fields)
+        values = chain(defaults, *axes.values(), *(column for columns in together for column in columns.values()))
         code.note_texts(value for value in values if isinstance(value, str))
     return grid
 
 
-def _learner_of(table: Any, finder: Finder) -> Found:
+def _learner_of(table: Any, finder: Finder, is_transform: bool) -> Found:
+    kind, example = ("transform", 'file = "mine.py"') if is_transform else ("learner", 'name = "affix"')
     keys = {str(key).lower(): value for key, value in table.items()} if isinstance(table, Mapping) else {}
     if "name" not in keys and "file" not in keys:
-        raise InputError(f'each learner is a table with a name, as in name = "affix", not {table!r}.')
-    with located("learner"):
-        if "file" not in keys:
-            return finder.named(keys["name"])
-        own = {found.learner.name: found for found in finder.in_file(str(keys["file"]))}
+        raise InputError(f"each {kind} is a table with a name or a file, as in {example}, not {table!r}.")
+    with nullcontext() if is_transform else located(kind):
+        everyone = finder.in_file(str(keys["file"])) if "file" in keys else [finder.named(keys["name"])]
+        own = {each.learner.name: each for each in everyone if issubclass(each.learner, Transform) == is_transform}
+        if not own:
+            advice = "Subclass Transform." if is_transform else "A Transform goes under [data], as transform."
+            raise InputError(f"{keys.get('file', keys.get('name'))} has no {kind}. {advice}")
         if "name" not in keys and len(own) > 1:
-            raise InputError(f"{keys['file']} has several learners. Add a name, one of: {', '.join(own)}.")
+            raise InputError(f"{keys['file']} has several {kind}s. Add a name, one of: {', '.join(own)}.")
         return own[one_of(keys.get("name", next(iter(own))), own)]
+
+
+def _side_by_side(learner: type[Learner], given: dict[str, Any], finder: Finder) -> Columns:
+    """Each list in its own order. A row that comes twice counts once."""
+    columns: Columns = {}
+    for name, value in given.items():
+        with located(name):
+            kind = kind_of(learner, name)
+            if name == learner.front_end:
+                columns[name] = [_front_end(learner, each, finder, 1) for each in as_list(value)]
+            elif kind == "weight":
+                columns[name] = real_values(value).tolist()
+            else:
+                columns[name] = [
+                    _parameter_values(learner, name, [each])[0] for each in axis_values(value, kind == "int")
+                ]
+    check_equal_lengths(columns)
+    rows = dict.fromkeys(zip(*columns.values(), strict=True))
+    return dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def _split_keys(table: Any, learner: type[Learner]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -115,6 +155,10 @@ def check_setting_count(count: int) -> None:
 def _check_weight_bounds(grid: Grid) -> None:
     """No instance is made for each weight, so bounds on one are checked at its ends."""
     ends = {name: (values[0], values[-1]) for name, values in grid.weight_axes.items()}
+    for columns in grid.together:
+        ends |= {
+            name: (min(columns[name]), max(columns[name])) for name in columns.keys() & grid.learner.weight_names()
+        }
     ends |= {name: (each.start, each.stop) for name, each in grid.ranges.items() if name in grid.learner.weight_names()}
     for name, values in ends.items():
         for value in values:

@@ -4,44 +4,32 @@ import json
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.data.items import Allomorphs, Contrast, Item
+from learners.data.items import Item
 from learners.errors import InputError, suggest
-from storage.corpora.corpus import Corpus
 from storage.keys import key_of
 from storage.paths import user_path
 from storage.text import read_text
 from sweeps.models.own.packing import Packed, pack
 from sweeps.models.plugins import Finder
 from sweeps.spec.axes import as_list, axis_length, whole_number_axis
-from sweeps.spec.data import Data, Texts
-from sweeps.spec.expectations import Expect, read_findings
+from sweeps.spec.expectations import Expect, with_findings_read
 from sweeps.spec.grid import Grid
+from sweeps.spec.inputs.shelf import Shelf
+from sweeps.spec.inputs.tables import DataTable, check_variant_count, read_tables, with_files_read
+from sweeps.spec.inputs.variants import Variant, variants_of
+from sweeps.spec.items import read_items
 from sweeps.spec.learner_table import check_setting_count, read_grid
 from sweeps.studies import STUDIES
-from sweeps.validation import MAX_DEPTH, Section, check_plain, known_keys, located, normal_text, validated
+from sweeps.validation import MAX_DEPTH, check_plain, known_keys, located, normal_text, validated
 
 SpecSource = str | os.PathLike[str] | Mapping[str, Any]
-MAX_ITEMS = 1_000
-
-
-class ItemForm(Section):
-    affixes: Texts | None = None
-    stems: Texts | None = None
-    contrast: Texts | None = None
-
-    def item(self) -> Item:
-        if self.affixes and not self.contrast:
-            return Allomorphs(self.affixes, self.stems)
-        if self.contrast and len(self.contrast) == 2 and not (self.affixes or self.stems):
-            return Contrast(*sorted(self.contrast))
-        raise InputError('give affixes = ["-z"], or two different vowels as contrast = ["i", "ɪ"].')
 
 
 class Parcel(NamedTuple):
@@ -51,38 +39,37 @@ class Parcel(NamedTuple):
     name: str
     origin: str | None
     codes: dict[str, Packed]
-    corpora: list[Corpus]
+    shelf: Shelf
 
     def opened(self) -> "Spec":
         finder = Finder(Path(), {name: packed.unpacked() for name, packed in self.codes.items()})
         spec = _read(self.written, self.name, self.name, Path(), finder)
-        return replace(spec, origin=self.origin, delivered=self.corpora)
+        return replace(spec, origin=self.origin, shelf=self.shelf)
 
 
 @dataclass(frozen=True)
 class Spec:
     name: str
     seeds: list[int]
-    data: Data
+    tables: list[DataTable]  # each has the items and expectations of its corpora
     grids: list[Grid]
-    items: dict[str, Item]
     expect: Expect
     written: dict[str, Any]  # as the user gave it, but with any file of findings read in
     source: str  # for messages
-    folder: Path  # that relative paths start from
+    shelf: Shelf
     finder: Finder  # it has the user's learners
     origin: str | None = None  # a hash of the file's path, to tell an edit from another study of the same name
-    delivered: list[Corpus] = field(default_factory=list)  # in a parcel
 
     @cached_property
-    def corpora(self) -> list[Corpus]:
-        return self.delivered or self.data.load(self.folder)
+    def variants(self) -> list[Variant]:
+        return variants_of(self.tables, self.shelf)
 
     def parcel(self) -> Parcel:
+        """Ask only once it has been planned, which reads its files."""
         codes = self.finder.codes
         packed = {code: pack(code, shares_disk=False, with_named_files=True) for code in codes.values()}
         by_name = {name: packed[code] for name, code in codes.items()}
-        return Parcel(self.written, self.name, self.origin, by_name, self.corpora)
+        return Parcel(self.written, self.name, self.origin, by_name, self.shelf)
 
 
 def load_spec(source: SpecSource) -> Spec:
@@ -124,28 +111,43 @@ def _read(written: dict[str, Any], source: str, default_name: str, folder: Path,
         with located("name"):
             name = normal_text(given.get("name", default_name))
             check_plain(name)  # it may come from a file's name
-        with located("[data]"):
-            data = validated(Data, given["data"])
+        with located("[items]"):
+            items = read_items(given.get("items", {}))
+        with located("[expect]"):
+            as_given = known_keys(given.get("expect", {}), Expect.model_fields)
+            if (expected := with_findings_read(as_given, folder)) is not as_given:
+                written = given = given | {"expect": expected}
+            expect = validated(Expect, expected)
+        tables, data = _read_data(given["data"], folder, finder, items, expect)
+        if any(table.data.expect for table in tables):
+            written = given | {"data": data}
         with located("seed"):
             seed_count = axis_length(given.get("seed", 1), whole_numbers=True)
         grids: list[Grid] = []
-        copies = seed_count * len(data.variants) * len(data.scheme)
+        copies = seed_count * sum(table.variant_count * len(table.data.scheme) for table in tables)
         for table in as_list(given["learners"]):
             grids.append(read_grid(table, finder, copies))
             check_setting_count(copies * sum(grid.point_count for grid in grids))
         with located("seed"):
             seeds = whole_number_axis(given.get("seed", 1), 0)
-        with located("[items]"):
-            items = _read_items(given.get("items", {}))
-        with located("[expect]"):
-            expected = known_keys(given.get("expect", {}), Expect.model_fields)
-            if isinstance(path := expected.get("findings"), str | os.PathLike):
-                expected["findings"] = read_findings(user_path(path, folder))
-                written = given | {"expect": expected}
-            expect = validated(Expect, expected)
-            expect.check_items(list(items))
         plain = json.loads(json.dumps(written, default=_as_json))
-    return Spec(name, seeds, data, grids, items, expect, plain, source, folder, finder)
+    return Spec(name, seeds, tables, grids, expect, plain, source, Shelf(folder), finder)
+
+
+def _read_data(
+    given: Any, folder: Path, finder: Finder, items: dict[str, Item], expect: Expect
+) -> tuple[list[DataTable], list[dict[str, Any]]]:
+    """Returns the tables, and them as they were written but with their files of findings read in."""
+    tables: list[DataTable] = []
+    written, listed = [], as_list(given)
+    for number, table in enumerate(listed, 1):
+        with located(place := f"[[data]] {number}" if len(listed) > 1 else "[data]"):
+            written.append(with_files_read(table, folder))
+            tables += read_tables(written[-1], place, finder, items, expect)
+            check_variant_count(sum(each.variant_count for each in tables))
+        with located(f"[expect], for {place}" if len(listed) > 1 else "[expect]"):
+            tables[-1].expect.check_items(list(tables[-1].items))
+    return tables, written
 
 
 def _as_json(value: Any) -> Any:
@@ -155,17 +157,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, range):
         return list(value)
     return dict(value) if isinstance(value, Mapping) else str(value)
-
-
-def _read_items(table: Any) -> dict[str, Item]:
-    if not isinstance(table, Mapping) or len(table) > MAX_ITEMS:
-        raise InputError(f'give a table of at most {MAX_ITEMS:,} items, such as "-z/-s" = ["-z", "-s"].')
-    items = {}
-    for label, form in table.items():
-        with located(f'"{label}"'):
-            if normal_text(label) in items:
-                raise InputError("the item is given twice. Keep one.")
-            items[normal_text(label)] = validated(
-                ItemForm, form if isinstance(form, Mapping) else {"affixes": form}
-            ).item()
-    return items

@@ -12,7 +12,7 @@ from learners.convergence import split_r_hat, trace_table
 from learners.data.ragged import Array
 from learners.data.utterances import Speech, Utterances
 from learners.errors import UtteranceError
-from learners.sampler import Sampler, run_chains
+from learners.sampler import Sampler
 from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.grammars import GRAMMARS, Grammar, numbered
@@ -35,7 +35,6 @@ class _Data(NamedTuple):
     text: Text
     string_count: int
     learnt_count: int  # of the first utterances
-    first_shown: int  # the utterances from this one on are segmented
     decoded_passes: frozenset[float]
 
 
@@ -69,15 +68,12 @@ class AdaptorGrammar(Sampler, Segmenter):
 
     def check(self, corpus: Utterances) -> None:
         super().check(corpus)
-        if self.needs_vowels:
+        if self.needs_vowels and corpus.syllable_ends is None:
             _check_clusters(corpus.speech())
 
     def cost(self, volume: float) -> Cost:
         passes = self.chains * self.iterations
         return Cost(passes * (1e-4 + SECONDS_PER_PHONE[self.grammar] * volume), 1.5 * volume + 2_000 * self.chains)
-
-    def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        return run_chains(self, self.prepare(training, unseen), rng)
 
     def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
         speech, learnt_count = sample.followed_by(unseen), len(sample.offsets) - 1
@@ -88,7 +84,6 @@ class AdaptorGrammar(Sampler, Segmenter):
             text=Text(speech.phones, speech.offsets, strings),
             string_count=string_count,
             learnt_count=learnt_count,
-            first_shown=learnt_count if unseen else 0,
             decoded_passes=frozenset(decoded.tolist()),
         )
 
@@ -100,7 +95,7 @@ class AdaptorGrammar(Sampler, Segmenter):
         parser = state.parser.with_text(data.text)
         state.traces[:, iteration] = parser.run_pass()
         if iteration in data.decoded_passes:
-            state.samples.append(np.packbits(parser.word_ends(data.first_shown)))
+            state.samples.append(np.packbits(parser.word_ends()))
         return state
 
     def keep(self, data: _Data, state: _State) -> tuple[Array, Array]:
@@ -109,11 +104,11 @@ class AdaptorGrammar(Sampler, Segmenter):
     def finish(self, data: _Data, chains: Sequence[tuple[Array, Array]]) -> Segmentation:
         probabilities, acceptances = np.stack([traces for traces, _ in chains], axis=1)
         samples, settled = [samples for _, samples in chains], probabilities[:, self.iterations // 2 :]
-        offsets = data.text.offsets[data.first_shown :] - data.text.offsets[data.first_shown]
+        offsets = data.text.offsets
         summary = {
             "log_probability": [settled.mean()],
             "r_hat": [split_r_hat(settled)],
-            "chain_agreement": [_agreement(samples, offsets)],
+            "chain_agreement": [_agreement(samples, offsets[: data.learnt_count + 1])],
         }
         traces = trace_table({"log_probability": probabilities, "acceptance": acceptances})
         return Segmentation(most_frequent(np.concatenate(samples), offsets), {"traces": traces, "convergence": summary})

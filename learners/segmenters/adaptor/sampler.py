@@ -34,12 +34,11 @@ class Parser(NamedTuple):
         self.order[:] = np.arange(len(self.order))  # only the first pass depends on order, and this suits the cache
         return results
 
-    def word_ends(self, first_utterance: int = 0) -> Array:
-        """Says of each phone, from that utterance on, whether it ends a word."""
-        offsets = self.chain.text.offsets
-        ends = np.zeros(offsets[-1], bool)
-        _mark_words(self.chain, first_utterance, len(self.order), ends)
-        return ends[offsets[first_utterance] :]
+    def word_ends(self) -> Array:
+        """Says of each phone whether it ends a word."""
+        ends = np.zeros(self.chain.text.offsets[-1], bool)
+        _mark_words(self.chain, len(self.order), ends)
+        return ends
 
     def with_text(self, text: Any) -> "Parser":
         return self._replace(chain=self.chain._replace(text=text))
@@ -97,9 +96,9 @@ def _relabel_tables(chain: Chain, symbol: int, numbers: Array) -> None:
 
 
 @kernel
-def _mark_words(chain: Chain, first_utterance: int, training_count: int, ends: Array) -> None:
+def _mark_words(chain: Chain, training_count: int, ends: Array) -> None:
     offsets = chain.text.offsets
-    for utterance in range(first_utterance, len(offsets) - 1):
+    for utterance in range(len(offsets) - 1):
         origin, end = offsets[utterance], offsets[utterance + 1]
         label = chain.seating.labels[utterance]
         if utterance < training_count:

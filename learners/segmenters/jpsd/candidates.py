@@ -49,7 +49,7 @@ def candidates_of(speech: Speech, training_count: int) -> Candidates:
 
     ids, id_count = substrings(speech._replace(phones=phones, offsets=offsets), LONGEST_WORD)
     occurrences = np.zeros(id_count)
-    codes = np.zeros(id_count, np.int32)
+    codes = np.zeros(id_count, np.int64)
     _describe(ids, np.repeat(repeats, np.diff(offsets)), phones, speech.is_vowel, occurrences, codes)
     # Id 0 is the empty string, so from here on a candidate's number is its id minus 1.
     occurrences, codes = occurrences[1:], codes[1:]

@@ -38,6 +38,10 @@ class Jpsd(Segmenter):
         return Cost(0.03 + 4e-6 * volume, 1.5 * volume + 1_000)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
+        word_ends, diagnostics = self._segment_both(training, unseen, rng)
+        return Segmentation(word_ends[len(training.phones) :] if unseen else word_ends, diagnostics)
+
+    def _segment_both(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
         candidates = candidates_of(training.followed_by(unseen), len(training.offsets) - 1)
         objective = Objective(candidates, self.d)
         is_word = np.arange(objective.size) < objective.word_count
@@ -45,7 +49,4 @@ class Jpsd(Segmenter):
         signs[-1] = 0  # the stop term may have either sign
         damping = np.where(is_word, 1, SHAPE_DAMPING)
         weights, history = minimise(objective, signs, damping)
-        word_ends = objective.word_ends(weights)
-        if unseen:
-            word_ends = word_ends[len(training.phones) :]
-        return Segmentation(word_ends, {"traces": trace_table({"objective": np.array([history])})})
+        return Segmentation(objective.word_ends(weights), {"traces": trace_table({"objective": np.array([history])})})

@@ -1,11 +1,12 @@
 """The American English vowels of Hillenbrand, Getty, Clark & Wheeler (1995), and the corpora made from them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from learners.data.ragged import Ragged
-from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.data.sounds import SCATTER_PER_VARIANCE, VOWEL_SLOT, Sounds
 from learners.data.utterances import Alphabet
 from storage.corpora.corpus import Account
 from storage.corpora.downloads import PublishedFile
@@ -35,6 +36,8 @@ VOWELS = tuple("æɑɔɛeɝɪioʊʌu")
 _CODES = ("ae", "ah", "aw", "eh", "ei", "er", "ih", "iy", "oa", "oo", "uh", "uw")
 _SPLIT = {"AY": ("ɑ", "ɪ"), "AW": ("ɑ", "ʊ"), "OY": ("ɔ", "ɪ"), "ER": ("ɝ",)}
 _DIMENSIONS = ("f1", "f2")
+# The file's columns: at steady state, and then at 20, 50 and 80% of the vowel.
+_MEASURED = ("duration", "f0", "f1", "f2", "f3", "f4", *(f"f{n}_{time}" for time in (20, 50, 80) for n in (1, 2, 3)))
 _PRIOR_MEAN, _PRIOR_SCATTER = np.array([500.0, 1500.0]), np.ones(2)
 
 # Table 1 of Feldman et al. (2013).
@@ -104,19 +107,22 @@ def vowel_words(talkers: str) -> WordsByFrequency:
     )
 
 
-def hillenbrand(talkers: str, account: Account) -> Sounds:
-    """The measured tokens themselves. A formant of 0 could not be measured."""
-    rows = []
+def hillenbrand(talkers: str, account: Account, dimensions: Sequence[str] = ()) -> Sounds:
+    """The measured tokens themselves, with F1, F2 and any other of the dimensions. A 0 could not be measured."""
+    names = list(dict.fromkeys([*_DIMENSIONS, *(name.lower() for name in dimensions if name.lower() in _MEASURED)]))
+    rows, people = [], []
     for number, line in enumerate(read_text(MEASUREMENTS.fetch()).splitlines(), 1):
         if re.match(r"m\d\d" if talkers == "men" else r"[mwbg]\d\d", line):
-            name, _, _, first, second, *_ = line.split()
-            if int(first) and int(second):
-                rows.append((number, _CODES.index(name[3:]), int(first), int(second)))
+            token, *numbers = line.split()
+            if all(values := [int(numbers[_MEASURED.index(name)]) for name in names]):
+                rows.append((number, _CODES.index(token[3:]), *values))
+                people.append(token[:3])
             else:
-                account.skipped[number] = "a missing measurement", name
+                account.skipped[number] = "a missing measurement", token
     table = np.array(rows)
+    others = table[:, 2 + len(_DIMENSIONS) :]
     return Sounds(
-        dimensions=_DIMENSIONS,
+        dimensions=tuple(names),
         values=table[:, 2:].astype(float),
         positions=table[:, 0],
         offsets=np.arange(len(rows) + 1),
@@ -126,6 +132,7 @@ def hillenbrand(talkers: str, account: Account) -> Sounds:
         spelling_of=np.zeros(len(rows), int),
         alphabet=Alphabet(VOWELS),
         labels=table[:, 1],
-        prior_mean=_PRIOR_MEAN,
-        prior_scatter=_PRIOR_SCATTER,
+        prior_mean=np.append(_PRIOR_MEAN, others.mean(axis=0)),
+        prior_scatter=np.append(_PRIOR_SCATTER, others.var(axis=0) * SCATTER_PER_VARIANCE),
+        talkers=np.array(people),
     )

@@ -10,25 +10,32 @@ from itertools import groupby
 import numpy as np
 
 from learners.data.ragged import Array, offsets_of
-from learners.data.sounds import MAX_DIMENSIONS, MAX_WORD_SOUNDS, VOWEL_SLOT, Frame, Sounds
-from learners.data.utterances import MAX_ALPHABET, Alphabet
+from learners.data.sounds import (
+    LOWEST_HERTZ,
+    MAX_DIMENSIONS,
+    MAX_WORD_SOUNDS,
+    SCATTER_PER_VARIANCE,
+    VOWEL_SLOT,
+    Frame,
+    Sounds,
+)
+from learners.data.utterances import IPA_VOWELS, MAX_ALPHABET, Alphabet
 from learners.errors import InputError, suggest
 from storage.corpora.corpus import Account
 from storage.corpora.readers.columns import CONSONANT, GOLD, TOKEN, WORD, measure_columns
-from storage.corpora.readers.transcripts import IPA_VOWELS
 from storage.corpora.reading import Scope
 from storage.text import quoted
 from storage.user_tables import MISSING, Table
 
-SCATTER_PER_VARIANCE = 1e-5  # about what the paper's S₀ = I is to formants in hertz
 MAX_MEASUREMENT = 1e100
-_LOWEST_HERTZ = 40
 _FREQUENCY = re.compile(r"f[0-5](?!\d)")
+_ID_ENDINGS = ("", "_id", "id", "_code", "_name", "_no", "_nr", "_number")
 # No word token runs on where one of these changes.
 _RECORDING = re.compile(
     r"(?:talker|speaker|subject|subj|participant|file|filename|session|repetition|rep|take)"
     r"[ ._-]?(?:id|code|name|no|nr|num|number)?"
 )
+_TALKERS = [f"{who}{what}" for who in ("talker", "speaker", "subject", "subj", "participant") for what in _ID_ENDINGS]
 _SUMMARY = re.compile(r"(?i)(?:grand |sub)?totals?:?|(?:sum|mean|average|median|sd):?")
 _ADD_TOKEN = "Add a column named token that numbers the word tokens."
 
@@ -82,6 +89,7 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
         labels=np.array([label_of.get(gold[row], -1) for row in sounds]),
         prior_mean=values[sounds].mean(axis=0),
         prior_scatter=values[sounds].var(axis=0) * SCATTER_PER_VARIANCE,
+        talkers=np.char.lower(_symbols(table, _TALKERS))[sounds] if table.find(_TALKERS) else None,
     )
 
 
@@ -138,7 +146,7 @@ def _measurements(table: Table, name: str) -> Array:
     if len(huge := np.flatnonzero(np.abs(values) > MAX_MEASUREMENT)):
         raise table.error(huge[0], f"column {name} is beyond ±{MAX_MEASUREMENT:g}. Correct it.")
     is_zero = values == 0
-    if _FREQUENCY.match(name) and not (values[~is_zero] < _LOWEST_HERTZ).any():
+    if _FREQUENCY.match(name) and not (values[~is_zero] < LOWEST_HERTZ).any():
         values[is_zero] = np.nan
     return values
 

@@ -1,5 +1,6 @@
 """CHILDES transcripts in CHAT. Only headers and main tiers are read, so a bad dependent tier costs nothing."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from learners.errors import InputError
+from storage.corpora.children import DAYS_PER_MONTH, Visit
 from storage.corpora.corpus import Account, first_few
 from storage.corpora.readers.chat_tiers import MALFORMED, TierReader, UnusableTier
 from storage.corpora.readers.notations.layout import WRITTEN_NOTATIONS
@@ -33,12 +35,17 @@ class _File(NamedTuple):
     text: str
     language: str | None
     speakers: dict[str, Speaker]  # by code
-    child: tuple[str, ...]  # what tells the target child from others
+    child: tuple[str, str]  # what tells the target child from others: the study, and a name
     age: _Age | None  # the child's
 
     @property
     def months(self) -> int | None:
         return self.age.months if self.age else None
+
+    def visit(self, first_line: int) -> Visit:
+        study, name = self.child
+        months = self.age.months + self.age.days / DAYS_PER_MONTH if self.age else math.nan
+        return Visit(first_line, study, "" if name == "." else name, months)
 
 
 def is_chat(name: str, text: str) -> bool:
@@ -63,6 +70,7 @@ def read_chat(texts: Iterable[tuple[str, str]], reading: Reading, account: Accou
             silent.append(file.name)
             continue
         account.files.append((first_line, file.name))
+        account.visits.append(file.visit(first_line))
         languages.add(file.language or "eng")
         lines += [""] * len(written)
         for place, words in _chosen_speech(file, tiers, choice, readers[file.language], first_line, account):

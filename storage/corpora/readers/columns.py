@@ -14,6 +14,8 @@ SOUND_COLUMNS = (WORD, TOKEN, CONSONANT, *GOLD)
 ROLES = ("speaker_role", "role")
 SPEAKERS = ("speaker_code", "speaker", "talker", "participant", "who")
 AGES = ("target_child_age", "months", "age_months", "age_in_months", "child_age_months")
+CHILDREN = ("child", "child_name", "target_child_name", "target_child", "child_id", "target_child_id")
+STUDIES = ("corpus_name", "corpus")
 
 # Names that speech goes by. They may be spelling or phones, so they show that a table has text, and no more.
 _TEXTS = ("gloss", "text", "transcript", "transcription", "sentence", "speech", "ipa", "phones", "phonemes")

@@ -4,14 +4,22 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, groupby
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from learners.data.ragged import Array, Ragged, offsets_of
-from learners.data.utterances import MAX_ALPHABET, PHONE_TYPE, Alphabet, Utterances, with_plain_g
+from learners.data.utterances import (
+    IPA_VOWELS,
+    MAX_ALPHABET,
+    PHONE_TYPE,
+    Alphabet,
+    Utterances,
+    is_vowel_letter,
+    with_plain_g,
+)
 from learners.errors import InputError
 from storage.corpora.corpus import Account, first_few
 from storage.corpora.reading import Reading, Scope
@@ -28,7 +36,6 @@ _CONSONANT_POINTS = r"\u05bc\u05c1\u05c2\u0651"  # of Hebrew and Arabic
 _DIACRITICS = rf"[[{_ACCENTS}{_CONSONANT_POINTS}ːˑ[\p{{M}}--\p{{Alphabetic}}]]--[{_TIE_BARS}]]"
 # Superscript letters and digits, the ejective's apostrophe, the rhotic hook, and tone letters.
 MODIFIERS = r"[ʰ-ʸʼˀˁ˔˕˞ˠ-˩ˬ˭ⁿⁱ¹²³⁰⁴-⁹\u1d2c-\u1d61\u1d78\u1d9b-\u1dbf\ua700-\ua71f]"
-IPA_VOWELS = "aeiouyæɑɒɐəɚɛɜɝɞɘɤɨɪɔɵøœɶʉʊʌɯʏᵻᵿ"
 # Between a vowel and a consonant, these belong to the consonant: prenasalisation and preaspiration.
 _BEFORE_CONSONANT = rf"[ⁿᵐᵑᶬᶮᶯᶰʰ](?=[\p{{Ll}}\p{{Lo}}--[{IPA_VOWELS}]])"
 
@@ -36,6 +43,8 @@ _BEFORE_CONSONANT = rf"[ⁿᵐᵑᶬᶮᶯᶰʰ](?=[\p{{Ll}}\p{{Lo}}--[{IPA_VOWE
 class Word(NamedTuple):
     phones: Sequence[str]
     suffix_length: int = 0
+    syllable_breaks: tuple[int, ...] = ()  # how many phones stand before each
+    is_marked: bool = False  # whether it shows that those are all its breaks
 
 
 class Meaning(NamedTuple):
@@ -204,7 +213,31 @@ def _utterances(words: list[Word], tokens: Array, lengths: Array, source: str) -
         np.arange(len(lengths)),
         suffix_lengths[tokens] if marked else None,
         tuple(sorted(marked)),
+        syllable_ends=_syllable_ends(words, tokens, types.offsets),
     )
+
+
+def _syllable_ends(words: list[Word], tokens: Array, offsets: Array) -> Array | None:
+    """The last phone of each marked syllable. A word whose syllables are not known has no mark, even at its end.
+
+    A word without a mark is one syllable if most longer words have marks. Otherwise the marks are exceptions.
+    """
+    is_marked = np.array([word.is_marked for word in words])
+    if not is_marked.any():
+        return None
+    counts = np.bincount(tokens, minlength=len(words))
+    unmarked = sum(count for word, count in zip(words, counts, strict=True) if not word.is_marked and _is_long(word))
+    is_complete = counts[is_marked].sum() >= unmarked
+    ends = np.zeros(offsets[-1], bool)
+    for word, start in zip(words, offsets.tolist(), strict=False):
+        if word.phones and (word.is_marked or is_complete):
+            ends[[start + count - 1 for count in (*word.syllable_breaks, len(word.phones))]] = True
+    return _taken_in_blocks(Ragged(ends, offsets), tokens).values
+
+
+def _is_long(word: Word) -> bool:
+    """Whether it has a consonant between vowels, and so more than one syllable."""
+    return sum(is_vowel for is_vowel, _ in groupby(map(is_vowel_letter, word.phones))) > 1
 
 
 def _taken_in_blocks(words: Ragged, tokens: Array) -> Ragged:

@@ -3,10 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from learners.errors import InputError
+from storage.corpora.children import Visit
 from storage.corpora.corpus import Account
-from storage.corpora.readers.columns import AGES, ROLES, SPEAKERS
+from storage.corpora.readers.columns import AGES, CHILDREN, ROLES, SPEAKERS, STUDIES
 from storage.corpora.readers.speakers import Choice, Speaker, is_of_age, limits_age, no_utterance_chosen
 from storage.corpora.reading import Reading, Scope
 from storage.user_tables import Table
@@ -31,7 +34,28 @@ def utterance_lines(table: Table, column: str, reading: Reading, account: Accoun
             account.skipped[line] = "a missing value", cell
         else:
             lines[line - 1] = cell
+    _note_visits(table, column, account)
     return lines
+
+
+def _note_visits(table: Table, column: str, account: Account) -> None:
+    children, ages = _filled_cells(table, CHILDREN, column), _filled_cells(table, AGES, column)
+    if not any(children) and not any(ages):
+        return
+    runs = groupby(zip(_filled_cells(table, STUDIES, column), children, ages, strict=True))
+    visits, row = [], 0
+    for cells, rows in runs:
+        visits.append((table.lines[row], *cells))
+        row += sum(1 for _ in rows)
+    lines, _, _, written = zip(*visits, strict=True)
+    try:
+        months = replace(table, columns={"age": written}, lines=lines).numbers("age").tolist()
+    except InputError as error:  # which matters only if the ages are asked for
+        months, account.age_fault = [math.nan] * len(visits), str(error)
+    account.visits = [
+        Visit(line, _name(study), _name(child), age)
+        for (line, study, child, _), age in zip(visits, months, strict=True)
+    ]
 
 
 def _rows_of_age(table: Table, reading: Reading, account: Account) -> Sequence[int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from learners.errors import InputError
+from storage.corpora.sampling import CHRONOLOGICAL
 from storage.views.names import free_name, free_names, literal
 from sweeps.cli.printing.tables import print_rows
 from sweeps.models.columns import GROUPING
@@ -32,7 +33,7 @@ def print_status(sweep: StoredSweep) -> None:
 
 def print_result(sweep: StoredSweep) -> None:
     print_status(sweep)
-    if not sweep.items:
+    if not sweep.item_sets:
         _print_scores(sweep)
         _print_best_affixes(sweep)
         return
@@ -138,6 +139,8 @@ def _print_setting(sweep: StoredSweep, setting: Row) -> None:
     print(f"Onset: the number of {sweep.corpus(setting['corpus'])['unit']} at which {cell(criterion)}\n")
     rank = "CASE status WHEN 'early' THEN 0 WHEN 'crossed' THEN 1 ELSE 2 END"
     columns = "item, status, round(onset, 1) AS onset, lower, upper"
+    if setting["scheme"] == CHRONOLOGICAL:
+        columns += ", round(onset_months, 1) AS onset_months"
     rest = f"AND {sweep.condition_for(setting, 'onsets')} ORDER BY {rank}, 3, item"
     print_rows(sweep.rows(columns, "onsets", rest))
     print(f"\nPredicted order: {cell(order['ordering'] or 'unknown, because values are missing')}")

@@ -39,7 +39,9 @@ def blocks_of(store: Store, unanalysed: list[Unanalysed], seconds: float) -> Ite
             for start in range(0, len(due_points), step):
                 points = due_points[start : start + step]
                 keys = series.analysis_keys(seeds, points)
-                yield Block(keys, is_due[:, points], series.weights[points], cells, criteria)
+                yield Block(
+                    keys, is_due[:, points], series.weights[points], cells, criteria, series.panel.population.months
+                )
 
 
 def _parts(unanalysed: list[Unanalysed]) -> Iterator[list[Seeds]]:

@@ -13,6 +13,7 @@ from storage.store.reader import Store
 from storage.store.schemas import WHOLE_SAMPLE
 from sweeps.engine.feed.stored_fits import FitReader
 from sweeps.engine.worker.trials import Recipe, Unit
+from sweeps.models.model import Stage
 from sweeps.plan.backlog import Backlog, Work, by_step
 from sweeps.plan.trials import NO_STEP
 
@@ -24,7 +25,7 @@ class Units:
     def __init__(self, backlog: Backlog, store: Store, retry_failed: bool) -> None:
         self._backlog, self._retry_failed, self._trials = backlog, retry_failed, backlog.plan.trials
         self._fits = FitReader(store, self._trials.distinct.keys)
-        self._recipes = cache(self._recipes_of)
+        self._recipes, self._transforms = cache(self._recipes_of), cache(self._transforms_of)
 
     def is_ready(self, work: Work) -> Array:
         """Whether each trial has the fits of all its front ends."""
@@ -83,6 +84,7 @@ class Units:
             if runs_in_steps(trials.steps.models[step].learner):
                 chosen = chosen[work.needs_fit[chosen]]
                 chains |= dict(zip(chosen.tolist(), trials.chain_keys(step, samples[chosen]).tolist(), strict=True))
+        panels, seeds = np.divmod(trials.draws_at(samples), len(trials.seeds))
         units = list(
             map(
                 Unit,
@@ -90,6 +92,8 @@ class Units:
                 trials.origins[steps, samples].tolist(),
                 streams.tolist(),
                 as_samples(trials.samples[samples]),
+                trials.seeds[seeds].tolist(),
+                map(self._transforms, steps.tolist(), panels.tolist()),
                 map(self._recipes, steps.tolist()),
                 trials.costs_at(steps, samples)[:, 0].tolist(),
                 work.seconds.tolist(),
@@ -101,5 +105,12 @@ class Units:
         return units
 
     def _recipes_of(self, step: int) -> tuple[Recipe, ...]:
-        stages = self._trials.steps.models[step].stages
-        return tuple(Recipe(stage.learner.name, stage.values, stage.timeout) for stage in stages)
+        return tuple(map(recipe_of, self._trials.steps.models[step].stages))
+
+    def _transforms_of(self, step: int, panel: int) -> tuple[int, ...]:
+        first_learner = self._trials.steps.models[step].learners[0]
+        return tuple(stage.key for stage in self._trials.panels[panel].variant.transforms_for(first_learner))
+
+
+def recipe_of(stage: Stage) -> Recipe:
+    return Recipe(stage.learner.name, stage.values, stage.timeout)

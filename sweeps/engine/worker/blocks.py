@@ -9,7 +9,16 @@ import pyarrow as pa
 from learners.data.ragged import Array
 from storage.store.schemas import ANALYSES
 from sweeps.orders.curves import Cells
-from sweeps.orders.onsets import VERDICTS, Criteria, find_onsets, fits_findings, is_above, orderings, verdicts
+from sweeps.orders.onsets import (
+    VERDICTS,
+    Criteria,
+    find_onsets,
+    fits_findings,
+    is_above,
+    months_at,
+    orderings,
+    verdicts,
+)
 from sweeps.plan.estimate import SECONDS_PER_BLOCK, SECONDS_PER_OPERATION
 
 
@@ -21,6 +30,7 @@ class Block(NamedTuple):
     weights: Array  # (points, weights)
     cells: Cells  # with a row for each seed of each item
     criteria: Criteria
+    months: Array | None  # the child's age at each utterance, if the samples take them in that order
 
     @property
     def seconds(self) -> float:
@@ -46,7 +56,10 @@ def _analyse(block: Block) -> pa.Table:
         "onset": _per_item(onset, ~np.isfinite(onset)),
         "first_above": _per_item(first_above, is_unknown),
         "recrossings": _per_item(recrossings, is_unknown),
+        "onset_months": pa.nulls(count),
     }
+    if block.months is not None:
+        columns["onset_months"] = _per_item(months_at(onset, block.months), ~np.isfinite(onset))
     if criteria.findings:
         fits = fits_findings(is_above(curves, criteria.threshold), criteria.findings)
         tested = [item for _, item, _ in criteria.findings]

@@ -56,7 +56,7 @@ def measurement_rows(
     learner: type[Learner], trial: int, item: int, metrics: Metrics, is_users: bool
 ) -> list[Measurement]:
     declared = learner.sample_metrics if item == WHOLE_SAMPLE else learner.item_metrics
-    if not isinstance(metrics, Mapping) or metrics.keys() != declared.keys():
+    if not isinstance(metrics, Mapping) or not (metrics.keys() == declared.keys() or _has_optional(learner, metrics)):
         returned = list(metrics) if isinstance(metrics, Mapping) else metrics
         raise Malformed(f"the learner declares the metrics {list(declared)} but returned {returned!r:.200}")
     rows: list[Measurement] = []
@@ -67,6 +67,10 @@ def measurement_rows(
         else:
             rows.append((trial, item, metric, None if value is None else _finite(metric, value), None))
     return rows
+
+
+def _has_optional(learner: type[Learner], metrics: Metrics) -> bool:
+    return metrics.keys() == {*learner.sample_metrics, *learner._optional_metrics}
 
 
 def _finite(metric: str, value: Any) -> float:

@@ -12,18 +12,22 @@ import numpy as np
 import pyarrow as pa
 
 from learners.contract import Fit, Learner
+from learners.data.checks import checked
 from learners.data.items import Item
 from learners.kernels.numba_cache import compiled_seconds
 from learners.kernels.time_limit import time_limit
 from learners.registry import LEARNERS
 from learners.sampler import Sampler, data_of
+from learners.segmenters.segmenter import Segmenter
 from storage.checkpoints import Checkpoint
+from storage.corpora.population import Population
 from storage.corpora.sampling import Sample
 from storage.store.fits import FitTable
 from storage.store.schemas import CHAINS, CHAINS_TABLE, WHOLE_SAMPLE
 from sweeps.engine.worker.chains import Chain
 from sweeps.engine.worker.harvest import Harvest, Reaper, Row, Tables
 from sweeps.engine.worker.measurements import Malformed, measurement_rows
+from sweeps.engine.worker.samples import Change, drawn
 from sweeps.engine.worker.software import versions_json
 from sweeps.engine.worker.states import unpacked
 from sweeps.models.own.code import UserCode, describe_error, inputs_of
@@ -38,10 +42,16 @@ class Shared(NamedTuple):
 
     sweep: str
     sweep_key: str
-    corpora: Mapping[int, Any]
+    populations: Mapping[int, Population]
+    transforms: Mapping[int, "Learner | Recipe"]  # a recipe for a user's own
     items: Mapping[int, Item]
     codes: Mapping[str, UserCode | Packed]  # of the user's own learners, by name
     enforces_timeouts: bool
+
+    def own_names(self, unit: "Unit") -> list[str]:
+        """Those of the user's learners and transforms that the unit runs."""
+        stages = [*(self.transforms[key] for key in unit.transforms), *unit.recipes] if self.codes else []
+        return [each.learner for each in stages if isinstance(each, Recipe) and each.learner in self.codes]
 
 
 class Recipe(NamedTuple):
@@ -57,6 +67,8 @@ class Unit(NamedTuple):
     origin: int
     stream: int
     sample: Sample
+    seed: int
+    transforms: tuple[int, ...]  # keys, in order
     recipes: tuple[Recipe, ...]  # front ends first
     estimate: float  # the seconds that its learner expects for the fit
     seconds: float  # that the run expects for what is left of this unit
@@ -110,9 +122,8 @@ class _Trial:
         self._shared, self._unit, self._reaper = shared, unit, reaper
         self._started = time.perf_counter()
         self._codes: dict[str, UserCode] = {}
-        for recipe in unit.recipes:
-            if code := shared.codes.get(recipe.learner):
-                self._codes[recipe.learner] = code.unpacked() if isinstance(code, Packed) else code
+        for name in shared.own_names(unit):
+            self._codes[name] = code.unpacked() if isinstance(code := shared.codes[name], Packed) else code
         self._at_work: UserCode | None = None  # whose code an error came from
 
     def run(self) -> None:
@@ -161,13 +172,23 @@ class _Trial:
 
     def _heard_sample(self) -> Any:
         """The sample as the last stage gets it."""
-        unit = self._unit
-        sample = unit.sample.draw(self._shared.corpora[unit.sample.corpus])
+        unit, population = self._unit, self._shared.populations[self._unit.sample.corpus]
+        is_tested = population.held_out is not None and len(unit.recipes) == 1
+        is_tested = is_tested and isinstance(self._learner(unit.recipes[0]), Segmenter)
+        sample = drawn(population, unit.sample, list(map(self._change, unit.transforms)), unit.seed, is_tested)
         for recipe, stored in zip(unit.recipes[:-1], unit.front_end_fits, strict=True):
             front_end = self._learner(recipe)
             with self._running(recipe.learner):
                 sample = type(front_end).apply(front_end, sample, _decoded(front_end, stored, sample))
+            if self._at_work:
+                sample = _checked_output(recipe.learner, sample)
         return sample
+
+    def _change(self, key: int) -> Change:
+        transform = self._shared.transforms[key]
+        if isinstance(transform, Recipe):
+            return Change(key, self._learner(transform), self._codes[transform.learner])
+        return Change(key, transform, None)
 
     def _fit(self, learner: Learner, sample: Any) -> Fit | None:
         """Returns None if there is only a checkpoint so far."""
@@ -250,6 +271,13 @@ class _Trial:
 
     def _note(self, items: list[int], error: BaseException | None = None) -> None:
         self._reaper.add_outcome(self._outcome(error), items)
+
+
+def _checked_output(front_end: str, sample: Any) -> Any:
+    try:
+        return checked(sample)
+    except ValueError as error:
+        raise Malformed(f"{front_end}.apply returns a sample that cannot be used: {error}") from None
 
 
 def _instance(kind: type[Learner], values: Mapping[str, Any]) -> Learner:

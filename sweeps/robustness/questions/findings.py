@@ -46,8 +46,7 @@ def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
 def age_mappings(landscape: Landscape) -> Iterator[Row]:
     above, fits = landscape.once(_reference_draws)
     if fits.any():
-        rest = f"AND trial IN ({', '.join(map(str, landscape.samples(landscape.reference).trials))})"
-        fractions = dict(landscape.sweep.select("DISTINCT size, fraction", "stored.uses", rest).fetchall())
+        fractions = dict(zip(landscape.sizes, landscape.fractions, strict=True))
         for months, workable in workable_sizes(above, landscape.criteria.findings).items():
             for size, share in zip(landscape.sizes, workable.mean(axis=1), strict=True):
                 if share:
@@ -84,16 +83,26 @@ def next_experiments(landscape: Landscape) -> Iterator[Row]:
     settings = settings[:MAX_FITTING_SETTINGS]
     if not len(settings):
         return
-    curves, tested = landscape.curves(settings), {finding[:2] for finding in criteria.findings}
+    by_ladder = [_chances(landscape, part) for part in landscape.by_ladder(settings)]
     rows: list[Row] = []
-    above = is_above(curves, criteria.threshold)
-    for months, workable in workable_sizes(above, criteria.findings).items():
-        for item, chances in enumerate((above & workable).sum(axis=1) / workable.sum(axis=0)):
-            if (months, item) not in tested and not np.isnan(curves[item]).any():
+    tested = {finding[:2] for finding in criteria.findings}
+    for months in by_ladder[0]:
+        for item, chances in enumerate(np.concatenate([each[months] for each in by_ladder], axis=1)):
+            if (months, item) not in tested and not np.isnan(chances).any():
                 row = {"item": criteria.labels[item], "months": months, "settings": len(settings)}
                 information = max(0.0, _bits(chances.mean()) - _bits(chances).mean())
                 rows.append(row | {"detected": chances.mean(), "disagreement": round(information, 12)})
     yield from sorted(rows, key=lambda row: (-row["disagreement"], abs(row["detected"] - 0.5)))
+
+
+def _chances(landscape: Landscape, settings: Array) -> dict[float, Array]:
+    """For each age, the chance (items, settings) of detection; NaN where a curve has a gap."""
+    curves = landscape.curves(settings)
+    above, has_gap = is_above(curves, landscape.criteria.threshold), np.isnan(curves).any(axis=1)
+    return {
+        months: np.where(has_gap, np.nan, (above & workable).sum(axis=1) / workable.sum(axis=0))
+        for months, workable in workable_sizes(above, landscape.criteria.findings).items()
+    }
 
 
 def _bits(chance: Array) -> Array:

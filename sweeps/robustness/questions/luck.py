@@ -81,7 +81,7 @@ def _both_tables(landscape: Landscape) -> list[tuple[list[Row], list[Row]]]:
 
 def _rows_of_setting(landscape: Landscape, setting: int, scores: Array) -> tuple[list[Row], list[Row]]:
     resampled = None
-    if _replicate_counts(landscape).max() > 1:
+    if _replicate_counts(landscape, setting).max() > 1:
         rng = np.random.default_rng(int(landscape.id_of(setting), 16))
         resampled = resampled_curves(scores, landscape.samples(setting), landscape.group["scheme"] == "nested", rng)
     draws = _Draws(setting, landscape.alike(setting) & (landscape.verdicts != INCOMPLETE), resampled)
@@ -89,8 +89,8 @@ def _rows_of_setting(landscape: Landscape, setting: int, scores: Array) -> tuple
     return [place | row for row in _shares(landscape, draws)], [place | row for row in _intervals(landscape, draws)]
 
 
-def _replicate_counts(landscape: Landscape) -> Array:
-    return np.unique(landscape.samples(landscape.reference).sizes, return_counts=True)[1]
+def _replicate_counts(landscape: Landscape, setting: int) -> Array:
+    return np.unique(landscape.samples(setting).sizes, return_counts=True)[1]
 
 
 def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
@@ -98,7 +98,7 @@ def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
     outcomes = {"seeds": (landscape.verdicts[seeds], landscape.fits_findings[seeds])} if seeds.sum() > 1 else {}
     if draws.resampled:
         curves, _ = draws.resampled
-        verdicts = landscape.judge(landscape.onsets_of(curves))
+        verdicts = landscape.judge(landscape.onsets_of(curves, draws.setting))
         outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
     for method, (verdicts, fits) in outcomes.items():
         is_known = criteria.findings and not np.isnan(landscape.fits_findings[draws.setting])
@@ -111,16 +111,16 @@ def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
 
 
 def _intervals(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
-    by_seeds, counts = draws.seeds.sum() >= LEAST_SEEDS_FOR_INTERVALS, _replicate_counts(landscape)
+    by_seeds, counts = draws.seeds.sum() >= LEAST_SEEDS_FOR_INTERVALS, _replicate_counts(landscape, draws.setting)
     drawn = landscape.onsets[:, draws.seeds]
     if draws.resampled and not by_seeds:
-        drawn = landscape.onsets_of(draws.resampled[1])
+        drawn = landscape.onsets_of(draws.resampled[1], draws.setting)
     lows, highs = np.quantile(drawn, TAILS, axis=1, method="inverted_cdf")
     early, never = (np.mean(drawn == end, axis=1) for end in (EARLY, NEVER))
     for item, onset in enumerate(landscape.onsets[:, draws.setting].tolist()):
         status = "incomplete" if np.isnan(onset) else {EARLY: "early", NEVER: "never"}.get(onset, "crossed")
         row = {"item": landscape.criteria.labels[item], "status": status, "onset": onset}
-        upper = int(np.searchsorted(landscape.sizes, onset))
+        upper = int(np.searchsorted(landscape.sizes_of(draws.setting), onset))
         if not np.isnan(onset) and (by_seeds or counts[max(upper - 1, 0) : upper + 1].min() > 1):
             row |= {"method": "seeds" if by_seeds else "bootstrap", "low": lows[item], "high": highs[item]}
             row |= {"early": early[item], "never": never[item]}

@@ -47,7 +47,7 @@ def margins(landscape: Landscape) -> Iterator[Row]:
 def _line(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
     """The values and verdicts along one parameter through the reference setting."""
     reference = landscape.reference
-    settings = np.flatnonzero(landscape.alike(reference, [factor]) & landscape.has_reference_seed)
+    settings = np.flatnonzero(landscape.alike(reference, landscape.moving_with(factor)) & landscape.has_reference_seed)
     is_sampled = len(factor.levels) > len(settings) and landscape.is_designed
     if is_sampled and factor.name in landscape.weight_names:
         # A Sobol design has no such line, but a weight's can be worked out from the stored tableaux.
@@ -55,7 +55,8 @@ def _line(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
         values = np.union1d(spaced(factor.levels[0], factor.levels[-1], STEPS_THROUGH_A_DESIGN), factor.at(reference))
         weights = np.tile(landscape.weights[reference], (len(values), 1))
         weights[:, landscape.weight_names.index(factor.name)] = values
-        return values.tolist(), landscape.judge(landscape.onsets_of(landscape.cells(reference).curves(weights)))
+        curves = landscape.cells(reference).curves(weights)
+        return values.tolist(), landscape.judge(landscape.onsets_of(curves, reference))
     settings = settings[: 1 if is_sampled else None]
     settings = settings[np.argsort(factor.codes[settings])]
     return [factor.at(setting) for setting in settings.tolist()], landscape.verdicts[settings]

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from learners.data.ragged import Array
-from storage.store.schemas import OFF_DESIGN
 from sweeps.orders.onsets import HOLDS, INCOMPLETE
 from sweeps.query.rows import Row
 from sweeps.robustness.factors import Factor, joint_codes
@@ -61,7 +60,7 @@ def _of_grid(factors: list[Factor], values: Array) -> list[Row]:
 
 
 def _of_design(landscape: Landscape, values: Array) -> list[Row]:
-    on = np.flatnonzero((landscape.design_rows != OFF_DESIGN) & landscape.in_shares)
+    on = np.flatnonzero(landscape.design_rows >= 0)
     if not len(on):
         return []
     rows = landscape.design_rows[on]

@@ -1,12 +1,14 @@
-"""Is it the analyst's choice? The reference point under every front end, seed, like metric, threshold and crossing."""
+"""Is it the analyst's choice? The reference point under each input, front end, seed, like metric and criterion."""
 
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
+from learners.data.ragged import Array
 from sweeps.orders.onsets import CROSSINGS, HOLDS, INCOMPLETE, VERDICTS, find_onsets, fits_findings, is_above, orderings
 from sweeps.query.rows import Row
+from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments
 
@@ -32,38 +34,49 @@ def like_metrics(landscape: Landscape, setting: int) -> list[str]:
 
 
 def specifications(landscape: Landscape) -> Iterator[Row]:
-    criteria, front = landscape.criteria, [factor for factor in landscape.factors if factor.is_front_end]
-    chosen = landscape.alike(landscape.reference, front)
-    settings, own = landscape.analysed(chosen), landscape.alike(landscape.reference)
-    ordered, tested = criteria.ordered_items, [item for _, item, _ in criteria.findings]
+    criteria, own = landscape.criteria, landscape.alike(landscape.reference)
+    front_ends = [factor for factor in landscape.factors if factor.is_front_end]
+    inputs = [factor for factor in landscape.factors if factor.is_input]
+    chosen = landscape.alike(landscape.reference, landscape.moving_with(*front_ends, *inputs))
+    settings = landscape.analysed(chosen)
 
     def place(setting: int) -> Row:
-        front_end = front[0].at(setting) if len(front) == 1 and not front[0].is_numeric else None
-        front_end = front_end or assignments({factor.name: factor.at(setting) for factor in front}) or None
-        return {"setting": landscape.id_of(setting), "front_end": front_end}
+        front_end = _spelt(front_ends, setting)
+        if len(front_ends) == 1 and not front_ends[0].is_numeric:
+            front_end = front_ends[0].at(setting)
+        row = {"setting": landscape.id_of(setting), "front_end": front_end, "input": _spelt(inputs, setting)}
+        return row | {"is_chosen": own[setting]}
 
     for setting in np.setdiff1d(np.flatnonzero(chosen), settings):
         choice = {"metric": landscape.metric, "threshold": criteria.threshold, "crossing": criteria.crossing}
-        verdict = VERDICTS[INCOMPLETE] if criteria.order else None
-        yield place(setting) | choice | {"is_chosen": own[setting], "verdict": verdict}
-    places = [place(setting) for setting in settings]
+        yield place(setting) | choice | {"verdict": VERDICTS[INCOMPLETE] if criteria.order else None}
     for metric in like_metrics(landscape, settings[0]) if len(settings) else ():
-        curves = landscape.curves(settings, metric)
-        for threshold, crossing in product(thresholds_around(criteria.threshold), CROSSINGS):
-            onsets = find_onsets(curves, landscape.sizes, threshold, crossing).onset
-            spellings, which = orderings(onsets[ordered], [criteria.labels[item] for item in ordered])
-            verdicts, gaps = landscape.judge(onsets), landscape.smallest_gaps(onsets)
-            fits = fits_findings(is_above(curves, threshold), criteria.findings)
-            is_own = (metric, threshold, crossing) == (landscape.metric, criteria.threshold, criteria.crossing)
-            for column, setting in enumerate(settings):
-                yield places[column] | {
-                    "metric": metric,
-                    "threshold": threshold,
-                    "crossing": crossing,
-                    "is_chosen": is_own and own[setting],
-                    "ordering": spellings[which[column]],
-                    "verdict": VERDICTS[verdicts[column]] if criteria.order else None,
-                    "fits_findings": fits[column] if tested and not np.isnan(onsets[tested, column]).any() else None,
-                    "smallest_gap": gaps[column],
-                    "holds": None if verdicts[column] == INCOMPLETE else verdicts[column] == HOLDS,
-                }
+        for part in landscape.by_ladder(settings):
+            yield from _under_each_criterion(landscape, part, list(map(place, part)), metric)
+
+
+def _spelt(factors: list[Factor], setting: int) -> str | None:
+    return assignments({factor.name: factor.at(setting) for factor in factors}) or None
+
+
+def _under_each_criterion(landscape: Landscape, settings: Array, places: list[Row], metric: str) -> Iterator[Row]:
+    criteria, curves = landscape.criteria, landscape.curves(settings, metric)
+    ordered, tested = criteria.ordered_items, [item for _, item, _ in criteria.findings]
+    for threshold, crossing in product(thresholds_around(criteria.threshold), CROSSINGS):
+        onsets = find_onsets(curves, landscape.sizes_of(settings[0]), threshold, crossing).onset
+        spellings, which = orderings(onsets[ordered], [criteria.labels[item] for item in ordered])
+        verdicts, gaps = landscape.judge(onsets), landscape.smallest_gaps(onsets, settings)
+        fits = fits_findings(is_above(curves, threshold), criteria.findings)
+        is_own = (metric, threshold, crossing) == (landscape.metric, criteria.threshold, criteria.crossing)
+        for column, place in enumerate(places):
+            yield place | {
+                "metric": metric,
+                "threshold": threshold,
+                "crossing": crossing,
+                "is_chosen": is_own and place["is_chosen"],
+                "ordering": spellings[which[column]],
+                "verdict": VERDICTS[verdicts[column]] if criteria.order else None,
+                "fits_findings": fits[column] if tested and not np.isnan(onsets[tested, column]).any() else None,
+                "smallest_gap": gaps[column],
+                "holds": None if verdicts[column] == INCOMPLETE else verdicts[column] == HOLDS,
+            }

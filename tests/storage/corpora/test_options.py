@@ -7,7 +7,8 @@ import pytest
 
 from learners.errors import InputError
 from storage.corpora.reading import OPTIONS
-from sweeps.spec.data import Data
+from sweeps.spec.inputs.keys import Data
+from sweeps.spec.inputs.shelf import Shelf
 from sweeps.validation import validated
 from tests.examples import command, finish, run, start, value
 from tests.storage.corpora.examples import chat, load, notes, words_of
@@ -42,7 +43,8 @@ FOR_TRANSCRIPTS = ["notation", "phones", "vowels", "suffix_mark", "ignore", "wor
 def corpora(folder, **keys):
     for name, text in FILES.items():
         (folder / name).write_text(text, encoding="utf-8")
-    return validated(Data, keys).load(folder)
+    data = validated(Data, keys)
+    return Shelf(folder).corpora(data.corpus, *data.readings, data.talkers)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from storage.corpora.catalogue import load_corpus
+from storage.corpora.population import Population
 from storage.corpora.reading import Reading
-from storage.corpora.sampling import SCHEMES, Sample, as_samples, samples_of, sizes_of
+from storage.corpora.sampling import Sample, as_samples, samples_of, sizes_of
 from storage.keys import key_of
+
+SCHEMES = ("shuffled", "contiguous", "nested")
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +18,9 @@ def corpus():
 
 
 def draws(corpus, scheme, sizes, replicates=4, seed=1):
-    (records,) = samples_of(corpus, scheme, np.array([seed]), sizes_of(corpus, None, sizes), replicates)
+    (records,) = samples_of(
+        Population.of(corpus), scheme, np.array([seed]), sizes_of(corpus, len(corpus.data), None, sizes), replicates
+    )
     assert records["key"].tolist() == list(map(key_of, as_samples(records)))
     drawn = [sample.draw(corpus.data).positions.tolist() for sample in as_samples(records)]
     return dict(zip(records[["size", "replicate"]].tolist(), drawn, strict=True))
@@ -43,8 +48,8 @@ def test_a_replicate_keeps_order_and_depends_on_nothing_but_the_seed(corpus, sch
 
 
 def test_the_whole_corpus_is_one_sample(corpus):
-    whole = sizes_of(corpus, None, [len(corpus.data)])
-    samples = [samples_of(corpus, scheme, np.array([1, 2]), whole, 9).ravel() for scheme in SCHEMES]
+    whole = sizes_of(corpus, len(corpus.data), None, [len(corpus.data)])
+    samples = [samples_of(Population.of(corpus), scheme, np.array([1, 2]), whole, 9).ravel() for scheme in SCHEMES]
     assert len(set(np.concatenate(samples).tolist())) == 1
 
 

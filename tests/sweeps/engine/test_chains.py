@@ -100,7 +100,7 @@ def test_a_fit_goes_on_from_its_checkpoint_to_the_same_rows(tmp_path, store, mon
 
 def test_the_engine_gives_what_the_learner_gives_alone(store):
     plan = make_plan(load_spec(spec := spec_of("nursery", name="adaptor", iterations=6, chains=3)))
-    sample = as_samples(plan.trials.samples)[0].draw(plan.spec.corpora[0].data)
+    sample = as_samples(plan.trials.samples)[0].draw(plan.corpora[0].data)
     rng = np.random.default_rng(plan.trials.streams(0, np.array([0]))[0])
     traces = AdaptorGrammar(iterations=6, chains=3).fit(sample, rng)["traces"]
     stored = run(spec, store).sql("SELECT metric, chain, iteration, value FROM traces").fetchall()

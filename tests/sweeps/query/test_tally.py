@@ -48,7 +48,7 @@ def steps(results):
         best[row["trial"], row["item"]] = row
     found = defaultdict(dict)
     for sweep, trial, is_front_end in results.sql("SELECT sweep, trial, is_front_end FROM stored.uses").fetchall():
-        items = {None: 0} | ({} if is_front_end else results.snapshot().sweep(sweep).items)
+        items = {None: 0} | ({} if is_front_end else results.snapshot().sweep(sweep).item_sets.get(0, {}))
         found[sweep, trial] |= {label: best.get((trial, key)) for label, key in items.items()}
     return found
 

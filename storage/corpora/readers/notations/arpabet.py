@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 from learners.errors import InputError
 from storage.corpora.readers.notations.marks import PUNCTUATION_DROPPED, STRESS_DROPPED, UNINTELLIGIBLE, without_ignored
-from storage.corpora.readers.transcripts import Meaning, Notation
+from storage.corpora.readers.notations.syllable_marks import SYLLABLE_TAG
+from storage.corpora.readers.transcripts import Meaning, Notation, Word
 from storage.corpora.reading import Reading
 from storage.text import quoted
 
@@ -30,6 +31,7 @@ SPOKEN_NOISE = "SPN"
 _RELEASES = {"BCL": ["B"], "DCL": ["D", "JH"], "GCL": ["G"], "PCL": ["P"], "TCL": ["T", "CH"], "KCL": ["K"]}
 _PUNCTUATION = re.compile(r'[,;:!?"]|\.(?=\s*$)')
 _SYMBOL = re.compile(r"(?i:ax-h\b|h#)|[^\s._-]+")
+_SYLLABLE_BREAK = re.compile(rf"{SYLLABLE_TAG}|\s\.\s+(?=\w)")
 _SYMBOL_OR_WORD = re.compile(r'(?i:ax-h\b|h#)|[^\s|#/+._,;:!?"-]+')
 
 EVIDENCE_SYMBOLS = 50  # fewer say little about how a file is written
@@ -80,9 +82,18 @@ def arpabet_reader(reading: Reading) -> Callable[[str], Meaning]:
         changes += ["Silences dropped" for symbol in symbols if symbol in SILENCES]
         changes += ["Closures read as stops" for symbol in symbols if symbol in _RELEASES]
         changes += [STRESS_DROPPED for symbol in symbols if symbol[-1] in "012"]
-        return Meaning([] if SILENCES.issuperset(symbols) else [read_word(text)], changes)
+        return Meaning([] if SILENCES.issuperset(symbols) else [_with_syllables(read_word(text), chunk)], changes)
 
     return read
+
+
+def _with_syllables(word: Word, written: str) -> Word:
+    if len(pieces := _SYLLABLE_BREAK.split(written.strip())) == 1:
+        return word
+    symbols = ([each.upper() for each in _SYMBOL_OR_WORD.findall(piece)] for piece in pieces)
+    counts = [len(_phones([each for each in piece if arpabet_phone(each) or each in _RELEASES])) for piece in symbols]
+    breaks = sorted(count for count in set(accumulate(counts)) if 0 < count < len(word.phones))
+    return word._replace(syllable_breaks=tuple(breaks), is_marked=True)
 
 
 def arpabet_symbols(text: str) -> list[str]:

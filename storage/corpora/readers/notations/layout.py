@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import regex
 
+from learners.data.utterances import IPA_VOWELS
 from learners.errors import InputError
 from storage.corpora.corpus import Account
 from storage.corpora.readers.notations.arpabet import is_one_symbol
-from storage.corpora.readers.notations.marks import SYLLABLE_TAG, has_ipa_letters, is_ascii
-from storage.corpora.readers.transcripts import IPA_VOWELS, TIE_BAR
+from storage.corpora.readers.notations.marks import has_ipa_letters, is_ascii
+from storage.corpora.readers.notations.syllable_marks import SYLLABLE_TAG
+from storage.corpora.readers.transcripts import TIE_BAR
 from storage.corpora.reading import Reading, Scope
 from storage.text import composed
 

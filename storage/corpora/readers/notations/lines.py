@@ -10,10 +10,11 @@ from learners.errors import InputError
 from storage.corpora.corpus import Account, first_few
 from storage.corpora.readers.notations.arpabet import ARPABET_VOWELS, arpabet_phone, arpabet_reader, is_arpabet
 from storage.corpora.readers.notations.layout import WORD_TAGS, WRITTEN_NOTATIONS, Layout, find_layout, glimpse_of
-from storage.corpora.readers.notations.marks import SYLLABLE_TAG, has_ipa_letters
+from storage.corpora.readers.notations.marks import has_ipa_letters
 from storage.corpora.readers.notations.phonemic import KLATTESE_VOWELS, phonemic_reader
 from storage.corpora.readers.notations.pronouncing import Dictionary
 from storage.corpora.readers.notations.spelling import letters_reader
+from storage.corpora.readers.notations.syllable_marks import SYLLABLE_TAG
 from storage.corpora.readers.transcripts import Chunks, Meaning, Transcript, assemble, with_declared_vowels, with_vowels
 from storage.corpora.reading import Reading, Scope
 

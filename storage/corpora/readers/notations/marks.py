@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 import regex
 
+from learners.data.utterances import IPA_VOWELS
 from learners.errors import InputError
-from storage.corpora.readers.transcripts import IPA_VOWELS, MODIFIERS, TIE_BAR
+from storage.corpora.readers.notations.syllable_marks import LANGUAGE_FLAG, SYLLABLE_TAG
+from storage.corpora.readers.transcripts import MODIFIERS, TIE_BAR
 from storage.corpora.reading import Reading
 from storage.text import composed, quoted
 
-SYLLABLE_TAG = ";esyll"
 UNINTELLIGIBLE = "unintelligible speech"
 UNTRANSCRIBED = frozenset(["xxx", "yyy", "www"])  # CHAT's stand-ins, which outlive an export from it
 PUNCTUATION_DROPPED = "Punctuation marks dropped"
@@ -34,7 +35,7 @@ _LETTER_LIKE = "#%&*@\\"
 _APOSTROPHES, _STOPS = "'‘’", "?!"
 _BRACKETS = "([{"  # what they hold may be speech, or a remark on it
 _NUMBER = regex.compile("[0-9]+")
-_FLAG = regex.compile(r"\([a-z]{2,3}(?:-[a-z0-9]{1,12}){0,3}\)")
+_FLAG = regex.compile(LANGUAGE_FLAG)
 _COMMON_FLAG = regex.compile(r"\((?:en|fr|de|es|it|pt|nl|ru|el|ar|hi|ko|ja|cmn)(?:-[a-z0-9]{1,12}){0,3}\)")
 
 
@@ -86,6 +87,10 @@ class Marks:
         if self._has_length_colons:
             self._punctuation.discard(":")
         self._closing = "".join(self._punctuation - set(_APOSTROPHES)) + " \t"
+
+    @property
+    def has_syllable_dots(self) -> bool:
+        return self.is_ipa and "." not in self._declared and "." not in self._reading.ignore
 
     @property
     def modifiers(self) -> str:

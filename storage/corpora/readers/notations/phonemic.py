@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from storage.corpora.readers.notations.marks import UNINTELLIGIBLE, UNTRANSCRIBED, Marks
+from storage.corpora.readers.notations.syllable_marks import with_syllables
 from storage.corpora.readers.transcripts import Meaning, Notation
 from storage.corpora.reading import Reading
 
@@ -26,6 +27,8 @@ def phonemic_reader(
         text, changes = marks.dropped_from(spaced(chunk))
         if marks.is_ipa and not UNTRANSCRIBED.isdisjoint(text.split()):
             return Meaning(skip_reason=UNINTELLIGIBLE)
-        return Meaning([read_word(text)] if text.strip() else [], changes)
+        if not text.strip():
+            return Meaning(changes=changes)
+        return Meaning([with_syllables(read_word(text), chunk, marks.has_syllable_dots)], changes)
 
     return read

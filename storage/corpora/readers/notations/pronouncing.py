@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from learners.errors import InputError
@@ -119,7 +120,10 @@ def _joined(parts: Sequence[Meaning | None], change: str) -> Meaning | None:
     if not known or len(known) < len(parts):
         return None
     words = [word for part in known for word in part.words]
-    whole = Word([phone for word in words for phone in word.phones], words[-1].suffix_length)
+    starts = accumulate((len(word.phones) for word in words), initial=0)
+    breaks = [start + count for word, start in zip(words, starts, strict=False) for count in (0, *word.syllable_breaks)]
+    phones, is_marked = [phone for word in words for phone in word.phones], all(word.is_marked for word in words)
+    whole = Word(phones, words[-1].suffix_length, tuple(breaks[1:]), is_marked)
     return Meaning([whole], [change, *(each for part in known for each in part.changes)])
 
 

@@ -9,10 +9,10 @@ from storage.corpora.readers.notations.marks import (
     INVISIBLE,
     INVISIBLES_DROPPED,
     PUNCTUATION_DROPPED,
-    SYLLABLE_TAG,
     UNINTELLIGIBLE,
     UNTRANSCRIBED,
 )
+from storage.corpora.readers.notations.syllable_marks import SYLLABLE_TAG, with_syllables
 from storage.corpora.readers.transcripts import Meaning, Notation
 from storage.corpora.reading import Reading
 from storage.text import composed
@@ -96,4 +96,12 @@ def letters_reader(chunks: Iterable[str], reading: Reading) -> Callable[[str], M
         return Meaning([read_letters(letters)], ["Marks inside words dropped"] * (len(unmarked) - len(letters)))
 
     ignored = [mark.lower() for mark in reading.ignore if mark not in reading.declared_phones]
-    return Spelling(chunks, reading, ignored).reader(read_word)
+    read_chunk = Spelling(chunks, reading, ignored).reader(read_word)
+
+    def read(chunk: str) -> Meaning:
+        meaning = read_chunk(chunk)
+        if SYLLABLE_TAG not in chunk or len(meaning.words) != 1:
+            return meaning
+        return meaning._replace(words=[with_syllables(meaning.words[0], chunk)])
+
+    return read

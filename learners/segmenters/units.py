@@ -1,0 +1,66 @@
+"""The units that a segmenter hears: phones or, in a sample that has them marked, syllables."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from learners.data.ragged import Array, Ragged, joined, offsets_of
+from learners.data.utterances import PHONE_TYPE, Speech, Utterances
+from learners.kernels.trie import MAX_SYMBOLS, string_ids
+
+
+def speech_of(parts: Sequence[Utterances]) -> list[Speech]:
+    """The parts share an alphabet. That of syllables has those which occur in them, and each counts as a vowel."""
+    if parts[0].syllable_ends is None:
+        return [part.speech() for part in parts]
+    syllables = [Ragged(part.words.values, _unit_offsets(part)) for part in parts]
+    tokens = joined(syllables)
+    ids = string_ids(tokens)
+    examples = np.full(ids.max() + 1, -1)
+    examples[ids] = np.arange(len(ids))
+    phones, offsets = tokens.take(examples[examples >= 0])
+    letters = np.array(parts[0].alphabet.symbols, object)[phones].tolist()
+    symbols = tuple("".join(letters[start:end]) for start, end in pairwise(offsets.tolist()))
+    if len(symbols) > MAX_SYMBOLS:
+        raise ValueError(f"the sample has more than {MAX_SYMBOLS:,} distinct syllables")
+    unit_type = PHONE_TYPE if len(symbols) <= np.iinfo(PHONE_TYPE).max else np.int32
+    units = offsets_of(examples >= 0).astype(unit_type)[ids]
+    firsts = offsets_of([len(each.lengths) for each in syllables])
+    return [
+        Speech(
+            units[start:end], np.searchsorted(each.offsets, part.phone_offsets), np.ones(len(symbols), bool), symbols
+        )
+        for part, each, (start, end) in zip(parts, syllables, pairwise(firsts), strict=True)
+    ]
+
+
+def _unit_offsets(utterances: Utterances) -> Array:
+    is_edge = np.ones(utterances.volume + 1, bool)
+    if utterances.syllable_ends is not None:
+        is_edge[1:] = utterances.syllable_ends
+        is_edge[utterances.phone_offsets] = True
+    return np.flatnonzero(is_edge)
+
+
+def cut_at(parts: Sequence[Utterances], word_ends: Array) -> list[Utterances]:
+    """The parts with the words that a segmenter found in all their units, once its answer has been checked."""
+    in_syllables = parts[0].syllable_ends is not None
+    last_phones = [_unit_offsets(part)[1:] - 1 if in_syllables else range(part.volume) for part in parts]
+    firsts, word_ends = offsets_of(list(map(len, last_phones))), np.asarray(word_ends)
+    is_binary = word_ends.dtype == bool or np.isin(word_ends, (0, 1)).all()
+    if word_ends.shape != (firsts[-1],) or not is_binary:
+        units = "syllables" if in_syllables else "phones"
+        raise ValueError(f"word_ends must be true or false for each of the {firsts[-1]:,} {units}")
+    found = []
+    for part, last, ends in zip(parts, last_phones, np.split(word_ends.astype(bool), firsts[1:-1]), strict=True):
+        in_phones = np.zeros(part.volume, bool)
+        in_phones[last if in_syllables else slice(None)] = ends
+        found.append(part.cut(in_phones))
+    return found
+
+
+def check_whole_units(sample: Utterances, found: Utterances) -> None:
+    """For a learner that makes its own fit, and so may have overlooked the syllables."""
+    if sample.syllable_ends is not None and not np.isin(found.words.offsets, _unit_offsets(sample)).all():
+        raise ValueError("the fit cuts inside a syllable. Cut only where sample.syllable_ends is true")

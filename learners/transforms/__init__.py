@@ -1,0 +1,1 @@
+"""What is done to a corpus before its samples are drawn."""
