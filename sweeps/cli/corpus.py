@@ -111,7 +111,7 @@ def corpus(
         held_out = Population.of(variant.corpus, variant.values["held_out"]).held_out_count
         if number:
             print()
-        print_corpus(variant.corpus, heard.data, heard.notes, held_out, everything)
+        print_corpus(variant.corpus, everything, heard.data, heard.notes, held_out)
 
 
 @app.command()

@@ -65,7 +65,7 @@ class Spec:
         return variants_of(self.tables, self.shelf)
 
     def parcel(self) -> Parcel:
-        """Ask only once it has been planned, which reads its files."""
+        variants_of(self.tables, self.shelf)  # so that the shelf has every file
         codes = self.finder.codes
         packed = {code: pack(code, shares_disk=False, with_named_files=True) for code in codes.values()}
         by_name = {name: packed[code] for name, code in codes.items()}

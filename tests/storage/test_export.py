@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import zipfile
 from xml.etree import ElementTree
@@ -190,6 +191,7 @@ def test_a_bad_output_ends_in_one_short_message(sql, tmp_path, monkeypatch, opti
 
 
 def test_the_home_folder_and_the_longest_name_can_be_written(sql, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     monkeypatch.setenv("HOME", str(tmp_path))
     name = "x" * 251 + ".csv"
     assert sql("SELECT 1 AS one", "--output", f"~/{name}").status == 0

@@ -20,7 +20,9 @@ SHOWN = 10
 _SCORES = ("token_f", "type_f", "boundary_f")
 
 
-def print_corpus(corpus: Corpus, heard: Any, notes: Sequence[str], held_out_count: int, everything: bool) -> None:
+def print_corpus(
+    corpus: Corpus, everything: bool, heard: Any, notes: Sequence[str] = (), held_out_count: int = 0
+) -> None:
     """`heard` is its data after any transforms."""
     data, account, limit = corpus.example, corpus.account, None if everything else SHOWN
     facts = {

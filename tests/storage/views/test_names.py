@@ -76,6 +76,7 @@ def test_every_word_of_the_views_and_of_the_contract_can_be_a_parameter(tmp_path
             "seed",
         }
         taken |= {"count", "reliability"}  # the affix learner's, which are text
+        taken |= {name for name in shared if name.startswith("data_")}
         assert {name: row[f"learner_{name}" if name in taken else name] for name in names} == expected, view
     for view in own:
         results.sql(f"FROM {view}").fetchall()

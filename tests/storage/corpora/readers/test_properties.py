@@ -65,7 +65,7 @@ def check_read_or_refused(outcome):
     if isinstance(outcome, str):
         assert outcome.endswith((".", "?"))
         return
-    print_corpus(outcome, everything=True)
+    print_corpus(outcome, everything=True, heard=outcome.example)
     assert len(outcome.data) > 0
     assert all(symbol.strip() for symbol in outcome.data.alphabet.symbols)
     if outcome.lines is not None:
