@@ -189,10 +189,11 @@ class Utterances:
 
     def with_suffixes(self, lengths: Array) -> "Utterances":
         """The same words with other suffix marks: the number of phones in each token's suffix."""
-        ends, marked = self.words.offsets[1:], set[Phones]()
-        for length in np.unique(lengths[lengths > 0]).tolist():
-            rows = self.words.values[ends[lengths == length, None] + np.arange(-length, 0)]
-            marked.update(map(tuple, rows.tolist()))
+        tokens, marked = np.flatnonzero(lengths), set[Phones]()
+        ends, sizes = self.words.offsets[tokens + 1], lengths[tokens]
+        for length in np.flatnonzero(np.bincount(sizes)).tolist():
+            rows = self.words.values[ends[sizes == length, None] + np.arange(-length, 0)]
+            marked.update(zip(*rows.T.tolist(), strict=True))
         return replace(self, suffix_lengths=lengths.astype(np.int32), marked_suffixes=tuple(sorted(marked)))
 
     def speech(self) -> Speech:

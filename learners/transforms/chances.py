@@ -22,16 +22,18 @@ def phone_state(utterance: np.uint64, place: int) -> np.uint64:
     return scramble(utterance + np.uint64(place + 1) * GOLDEN_STEP)
 
 
-def chances(corpus: Utterances, rng: np.random.Generator) -> Array:
-    """Returns (P,) numbers in [0, 1)."""
-    numbers = np.empty(corpus.volume)
-    _fill(corpus.phone_offsets, corpus.positions, stream_from(rng), numbers)
+def chances(corpus: Utterances, rng: np.random.Generator, phones: Array) -> Array:
+    """Returns a number in [0, 1) for each of these phones, which come in order."""
+    numbers = np.empty(len(phones))
+    _fill(corpus.phone_offsets, corpus.positions, stream_from(rng), phones, numbers)
     return numbers
 
 
 @kernel
-def _fill(offsets: Array, positions: Array, stream: Stream, numbers: Array) -> None:
-    for utterance, position in enumerate(positions):
-        state, start = utterance_state(stream, position), offsets[utterance]
-        for place in range(offsets[utterance + 1] - start):
-            numbers[start + place] = share_of(phone_state(state, place))
+def _fill(offsets: Array, positions: Array, stream: Stream, phones: Array, numbers: Array) -> None:
+    utterance = 0
+    for number, phone in enumerate(phones):
+        while offsets[utterance + 1] <= phone:
+            utterance += 1
+        state = utterance_state(stream, positions[utterance])
+        numbers[number] = share_of(phone_state(state, phone - offsets[utterance]))

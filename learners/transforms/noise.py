@@ -38,7 +38,7 @@ class PhoneNoise(Transform):
 
     def transform(self, corpus: Utterances, rng: np.random.Generator) -> Utterances:
         phones, alphabet = corpus.words.values, corpus.alphabet
-        counts, misheard = np.zeros(len(alphabet.symbols)), np.empty(len(phones) + 1, np.int64)
+        counts, misheard = np.zeros(len(alphabet.symbols), np.int64), np.empty(len(phones), np.int64)
         draws = np.empty(len(misheard), np.uint64)
         offsets, stream = corpus.phone_offsets, stream_from(rng)
         count = _choose(phones, offsets, corpus.positions, self.rate, stream, counts, misheard, draws)
@@ -103,8 +103,10 @@ def _choose(
         state, start = utterance_state(stream, position), offsets[utterance]
         for place in range(offsets[utterance + 1] - start):
             counts[phones[start + place]] += 1
-            misheard[count], draws[count] = start + place, phone_state(state, place)
-            count += share_of(draws[count]) < rate
+            bits = phone_state(state, place)
+            if share_of(bits) < rate:
+                misheard[count], draws[count] = start + place, bits
+                count += 1
     return count
 
 
@@ -121,8 +123,8 @@ def _replace(phones: Array, misheard: Array, draws: Array, options: _Options) ->
             point += skipped if point >= line[gap] else 0.0
             width = end - first
             while width > 1:  # a binary search with no branch to mispredict
-                first += width // 2 * (line[first + width // 2] <= point)
-                width -= width // 2
+                half = width >> 1
+                first, width = first + half * (line[first + half] <= point), width - half
             phones[position] = options.heard[first]
 
 

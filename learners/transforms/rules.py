@@ -3,16 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import regex
 
 from learners.data.ragged import Array, Ragged, offsets_of
 from learners.data.utterances import PHONE_TYPE, Utterances
 from learners.errors import InputError
 from learners.transforms.base import Transform
 from learners.transforms.chances import chances
-from learners.transforms.notation import WORD_EDGE, Context, Optional, Rule, read_rule
-
-_FIRST_PHONE = 0x100  # the character of phone 0, in the text that is searched
+from learners.transforms.matching import matches
+from learners.transforms.notation import Rule, read_rule
 
 
 class Rules(Transform):
@@ -26,9 +24,9 @@ class Rules(Transform):
     def transform(self, corpus: Utterances, rng: np.random.Generator) -> Utterances:
         for text in self.rules:
             rule = _read(text, corpus)
-            places, hosts = _matches(rule, corpus)
+            places, hosts = matches(rule, corpus)
             if self.rate < 1:
-                is_chosen = chances(corpus, rng)[hosts] < self.rate
+                is_chosen = chances(corpus, rng, hosts) < self.rate
                 places, hosts = places[is_chosen], hosts[is_chosen]
             corpus = _rewritten(corpus, rule, places, hosts)
         return corpus
@@ -37,7 +35,7 @@ class Rules(Transform):
         notes = []
         for text in self.rules:
             rule = _read(text, before)
-            places, hosts = _matches(rule, before)
+            places, hosts = matches(rule, before)
             notes.append(f'Places that "{text}" matches: {len(places):,}.')
             before = _rewritten(before, rule, places, hosts)
         return notes
@@ -56,39 +54,6 @@ def _read(text: str, corpus: Utterances) -> Rule:
         raise InputError(f'the rule "{text:.80}": {error}') from error
 
 
-def _pattern(parts: Context) -> str:
-    pieces = []
-    for part in parts:
-        if isinstance(part, Optional):
-            pieces.append(f"(?:{_pattern(list(part.parts))})?")
-        elif isinstance(part, str):
-            pieces.append("#" if part == WORD_EDGE else "(?:#\n|\n#)")
-        else:
-            pieces.append(f"[{''.join(chr(_FIRST_PHONE + phone) for phone in part)}]" if part else "(?!)")
-    return "".join(pieces)
-
-
-def _matches(rule: Rule, corpus: Utterances) -> tuple[Array, Array]:
-    """Where each match starts among the phones, and the phone whose word and syllable its output joins."""
-    word_of, utterance_of = _numbers(corpus.words.offsets), _numbers(corpus.phone_offsets)
-    # The text is "\n#word#word#\n#word#\n".
-    columns = np.arange(corpus.volume) + word_of + 2 * utterance_of + 2
-    text = np.full(columns[-1] + 3, ord("#"), "<u2")
-    text[columns] = corpus.words.values + _FIRST_PHONE
-    text[columns[corpus.phone_offsets[:-1]] - 2] = text[-1] = ord("\n")
-    pattern = f"(?<={_pattern(rule.before)}){_pattern(list(rule.target))}(?={_pattern(rule.after)})"
-    starts = np.array([match.start() for match in regex.finditer(pattern, text.tobytes().decode("utf-16-le"))], int)
-    starts = starts[(starts > 0) & (starts < len(text))]
-    precedes, follows = text[starts] >= _FIRST_PHONE, text[starts - 1] >= _FIRST_PHONE
-    places = np.searchsorted(columns, starts)
-    return places[precedes | follows], (places - ~precedes)[precedes | follows]
-
-
-def _numbers(offsets: Array) -> Array:
-    """The row of each value."""
-    return np.arange(len(offsets) - 1).repeat(np.diff(offsets))
-
-
 def _rewritten(corpus: Utterances, rule: Rule, places: Array, hosts: Array) -> Utterances:
     phones, width = corpus.words.values, len(rule.output)
     output = np.empty((len(places), width), PHONE_TYPE)
@@ -99,20 +64,25 @@ def _rewritten(corpus: Utterances, rule: Rule, places: Array, hosts: Array) -> U
             counterparts = np.zeros(len(rule.alphabet.symbols), PHONE_TYPE)
             counterparts[list(rule.target[column])] = slot
             output[:, column] = counterparts[phones[places + column]]
+    corpus, targets = replace(corpus, alphabet=rule.alphabet), places[:, None] + np.arange(len(rule.target))
+    if width == len(rule.target):  # every phone keeps its place
+        corpus = replace(corpus, words=Ragged(phones.copy(), corpus.words.offsets))
+        corpus.words.values[targets] = output
+        return corpus if corpus.suffix_lengths is None else corpus.with_suffixes(corpus.suffix_lengths)
     is_kept = np.ones(len(phones), bool)
-    is_kept[places[:, None] + np.arange(len(rule.target))] = False
+    is_kept[targets] = False
     output_hosts = hosts[:, None] + np.minimum(np.arange(width), max(len(rule.target) - 1, 0))
     before = places.repeat(width)
     is_kept, new_phones = np.insert(is_kept, before, True), np.insert(phones, before, output.ravel())
     sources = np.insert(np.arange(len(phones)), before, output_hosts.ravel())
     if not is_kept.any():
         raise InputError("the rules leave no phone. Give them a context.")
-    return _inheriting(replace(corpus, alphabet=rule.alphabet), new_phones[is_kept], sources[is_kept])
+    return _inheriting(corpus, new_phones[is_kept], sources[is_kept])
 
 
 def _inheriting(corpus: Utterances, phones: Array, sources: Array) -> Utterances:
     """Each phone is in the utterance, word, suffix and syllable of its source. One that has no phone left is gone."""
-    word_of = _numbers(corpus.words.offsets)[sources]
+    word_of = np.arange(corpus.offsets[-1]).repeat(corpus.words.lengths)[sources]
     phone_counts = np.bincount(word_of, minlength=corpus.offsets[-1])
     is_left = phone_counts > 0
     word_counts = np.diff(offsets_of(is_left)[corpus.offsets])

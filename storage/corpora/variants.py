@@ -24,6 +24,11 @@ class Input(NamedTuple):
     help: str = ""  # one that is also a reading option has its help there
     choices: tuple[str, ...] = ()
 
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The values beyond which there are none. A number that has a default is a probability."""
+        return (0, 1) if isinstance(self.default, float) else ()
+
 
 INPUTS = {
     "child": Input(Medium.SPEECH, "str", EVERY_CHILD, "The child whose input is read, by name; or each."),

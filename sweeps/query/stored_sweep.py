@@ -139,17 +139,15 @@ class StoredSweep:
         return list(compress(inputs, varies))
 
     def describe(self, setting: Row) -> str:
-        """Spells out a row of `settings`, with every parameter that its learner has."""
+        """Spells out a row of `settings`, with each parameter of its learner and each input that is swept or given."""
         ((fit_setting,),) = self.select(
             "_fit_setting", "stored.settings", f"AND _setting = {int(setting['setting'], 16)}"
         ).fetchall()
         set_to_none = self.set_to_none(condition=f"_fit_setting = {fit_setting}")
         usual = {input_parameter(key).name: option.default for key, option in INPUTS.items()}
-        shown = [
-            name
-            for name in self._names
-            if name in set_to_none or setting[name] not in (None, None if name in self.varying else usual.get(name))
-        ]
+        for column in self.varying_inputs(f"corpus = {literal(setting['corpus'])}"):
+            usual.pop(column.name, None)
+        shown = [name for name in self._names if name in set_to_none or setting[name] not in (None, usual.get(name))]
         return assignments({name: setting[name] for name in shown})
 
     @cached_property

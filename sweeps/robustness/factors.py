@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from learners.data.ragged import Array
+from storage.corpora.variants import COLUMN_PREFIX, INPUTS
 from storage.views.parameters import ParameterColumn
 from sweeps.wording import spelt
 
@@ -37,6 +38,12 @@ class Factor:
         even = np.linspace(0, 1, len(self.levels))
         linear, logarithmic = (np.abs(_unit(values) - even).sum() for values in (self.levels, np.log(self.levels)))
         return bool(logarithmic < linear)
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The values that no grid could go beyond."""
+        option = INPUTS.get(self.name.removeprefix(COLUMN_PREFIX)) if self.is_input else None
+        return option.limits if option else ()
 
     def distances(self, setting: int) -> Array:
         """How far each setting is from this one, as a share of the range. Two choices are 1 apart."""

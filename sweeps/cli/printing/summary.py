@@ -5,7 +5,7 @@ from typing import Any
 
 from learners.errors import InputError
 from storage.corpora.sampling import CHRONOLOGICAL
-from storage.views.names import free_name, free_names, literal
+from storage.views.names import free_name, free_names, identifier, literal
 from sweeps.cli.printing.tables import print_rows
 from sweeps.models.columns import GROUPING
 from sweeps.query.parses import parses_query
@@ -16,6 +16,7 @@ from sweeps.wording import Share, cell, plural
 
 MAX_LISTED = 30
 MAX_SCORED = 120
+MAX_GROUPS = 60
 MAX_ORDERINGS = 8
 MAX_AFFIXES = 12
 MAX_DETAILED = 4
@@ -106,7 +107,11 @@ def _print_best_affixes(sweep: StoredSweep) -> None:
 
 
 def _print_shares(sweep: StoredSweep) -> None:
-    groups = "".join(f"{name}, " for name in GROUPING if name in sweep.varying)
+    names = [name for name in GROUPING if name in sweep.varying]
+    by_input = [*names, *(identifier(column.name) for column in sweep.varying_inputs())]
+    if by_input != names and len(sweep.rows(f"DISTINCT {', '.join(by_input)}", "settings")) <= MAX_GROUPS:
+        names = by_input
+    groups = "".join(f"{name}, " for name in names)
     verdicts = ", ".join(
         f"avg((verdict = '{verdict}')::INT) AS {verdict}"
         for verdict in ("holds", "tied", "unresolved", "reversed", "incomplete")

@@ -15,7 +15,7 @@ STEPS_THROUGH_A_DESIGN = 201
 
 
 def margins(landscape: Landscape) -> Iterator[Row]:
-    """`below` and `above` say what ends the stretch that holds: a verdict, or the edge of the grid."""
+    """`below` and `above` say what ends the stretch that holds: a verdict, the grid's edge, or a parameter's limit."""
     reference = landscape.reference
     if landscape.verdicts[reference] == INCOMPLETE:
         return
@@ -37,9 +37,10 @@ def margins(landscape: Landscape) -> Iterator[Row]:
                 while 0 <= last + step < len(values) and verdicts[last + step] == HOLDS:
                     last += step
                 is_inside = 0 <= last + step < len(values)
+                outside = "limit" if values[last] in factor.limits else "edge"
                 row |= {
                     end: values[last],
-                    beyond: landscape.verdict_name(verdicts[last + step]) if is_inside else "edge",
+                    beyond: landscape.verdict_name(verdicts[last + step]) if is_inside else outside,
                 }
             yield row
 

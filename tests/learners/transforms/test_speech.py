@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
+import regex
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from learners.data.checks import checked
@@ -32,6 +33,10 @@ def heard(transform, corpus, seed=1):
     return checked(transform.transform(corpus, np.random.default_rng(seed)))
 
 
+def all_chances(corpus):
+    return chances(corpus, np.random.default_rng(1), np.arange(corpus.volume))
+
+
 def dotted(corpus):
     marked = zip(corpus.words.values, corpus.syllable_ends.tolist(), strict=True)
     phones = [corpus.alphabet.symbols[phone] + "." * is_end for phone, is_end in marked]
@@ -39,7 +44,7 @@ def dotted(corpus):
 
 
 def test_noise_changes_the_phones_whose_chance_is_below_the_rate(corpus):
-    numbers, phones = chances(corpus, np.random.default_rng(1)), corpus.words.values
+    numbers, phones = all_chances(corpus), corpus.words.values
     low, high = (heard(PhoneNoise(rate=rate), corpus) for rate in (0.05, 0.3))
     assert ((low.words.values != phones) == (numbers < 0.05)).all()
     assert (low.words.values == high.words.values)[numbers < 0.05].all()
@@ -51,8 +56,8 @@ def test_noise_changes_the_phones_whose_chance_is_below_the_rate(corpus):
 
 def test_an_utterance_keeps_its_chances_among_others(corpus):
     rows = np.array([3, 700, 9_000])
-    part = chances(corpus.take(rows), np.random.default_rng(1))
-    whole = np.split(chances(corpus, np.random.default_rng(1)), corpus.phone_offsets[1:-1])
+    part = all_chances(corpus.take(rows))
+    whole = np.split(all_chances(corpus), corpus.phone_offsets[1:-1])
     assert part.tolist() == [number for row in rows for number in whole[row]]
 
 
@@ -81,7 +86,7 @@ def test_a_phone_with_no_other_to_become_stays():
 
 def test_boundary_noise_is_its_slow_twin_and_keeps_the_number_of_words(corpus):
     numbers, is_end = (
-        chances(corpus, np.random.default_rng(1)),
+        all_chances(corpus),
         np.isin(np.arange(corpus.volume) + 1, corpus.words.offsets),
     )
     words = corpus.offsets[-1]
@@ -152,6 +157,22 @@ def test_pearl_brent_has_the_published_syllables(pearl_brent):
 )
 def test_rules(rules, expected):
     assert spelt(heard(Rules(rules=rules), utterances("atata at a", "tab sads"))) == expected
+
+
+PARTS = {"a": "a", "t": "t", "V": "[ai]", "C": "[tsr]", "#": "#", "(#)": "#?", "(C #)": "(?:[tsr]#)?", "(V)": "[ai]?"}
+contexts = st.lists(st.sampled_from(list(PARTS)), max_size=3)
+
+
+@settings(max_examples=300)
+@given(lines, st.lists(st.sampled_from("atVC"), max_size=2), st.sampled_from(["∅", "s", "r i"]), contexts, contexts)
+def test_a_rule_is_a_substitution_in_the_text(lines, target, output, before, after):
+    assume(target or before or after)
+    lines = ["aitsr", *lines]
+    left, middle, right = ("".join(map(PARTS.get, parts)) for parts in (before, target, after))
+    pattern, written = f"(?<=.)(?<={left}){middle}(?={right})(?=.)", output.replace("∅", "").replace(" ", "")
+    expected = [regex.sub(pattern, written, f"#{line.replace(' ', '#')}#").replace("#", " ").split() for line in lines]
+    rule = f"{' '.join(target) or '∅'} -> {output} / {' '.join(before)} _ {' '.join(after)}"
+    assert spelt(heard(Rules(rules=[rule]), utterances(*lines))) == [" ".join(words) for words in expected if words]
 
 
 def test_rules_keep_suffixes_syllables_and_vowels_right():

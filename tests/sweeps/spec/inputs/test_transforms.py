@@ -187,6 +187,8 @@ def test_a_front_end_that_returns_an_empty_utterance_fails_with_a_message(tmp_pa
 def test_the_reference_may_name_an_input(store):
     results = run(small_spec({"noise": [0, 0.1, 0.2]}, expect={"reference": {"noise": 0.1}}), store)
     assert value(results, "SELECT data_noise FROM reference_settings") == 0.1
+    unexpecting = run(small_spec({"noise": [0, 1e-9]}) | {"expect": {}}, store)
+    assert value(unexpecting, "SELECT below, above FROM margins") == ("limit", "edge")
     with pytest.raises(InputError, match=r"no setting has data_noise = 0\.3"):
         run(small_spec({"noise": [0, 0.1]}, expect={"reference": {"data_noise": 0.3}}), store)
 
