@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -62,6 +63,16 @@ def test_the_example_spec_and_learners(tmp_path, store):
         assert 0 < value(run(spec, store), f"SELECT mean FROM curves WHERE metric = '{metric}'") < 1
 
 
+def test_the_examples_of_the_input(tmp_path, store):
+    assert make_plan(load_spec(tomllib.loads(blocks("input", "toml")[0]))).setting_count == 24
+    assert "as heard" in command(*shlex.split(blocks("input", "sh")[0])[1:]).out
+    (file := tmp_path / "mine.py").write_text(blocks("input", "python")[0])
+    data = {"corpus": "nursery", "sizes": [99], "replicates": 1, "transform": {"file": file, "strength": [0.2, 0.8]}}
+    results = run({"data": data, "learners": [{"name": "affix"}]}, store)
+    more, fewer = value(results, "SELECT list(mean ORDER BY data_transform_strength) FROM curves")
+    assert more > fewer
+
+
 def test_every_view_column_key_and_command_is_described(results):
     connection = results.snapshot().connection
     shared = set(connection.sql("FROM settings").columns)
@@ -69,7 +80,7 @@ def test_every_view_column_key_and_command_is_described(results):
         (row,) = [line for line in page("views").splitlines() if line.startswith(f"| `{view}` |")]
         columns = set(connection.sql(f"FROM {view}").columns) - shared - {"fraction", "size", "replicate"}
         assert columns <= set(re.findall(r"`(\w+)`", row)), view
-    keys = set(re.findall(r"`(\w+)", page("spec") + page("corpora")))
+    keys = set(re.findall(r"`(\w+)", page("spec") + page("corpora") + page("input")))
     assert {*Data.model_fields, *Expect.model_fields} <= keys
     commands = re.findall(r"^  (\w+)  ", command("--help").out.partition("Commands:")[2], re.MULTILINE)
     assert set(commands) == set(re.findall(r"`sweeps ([a-z]+)", page("commands")))

@@ -267,7 +267,10 @@ def _create_sweep_tables(connection: duckdb.DuckDBPyConnection, manifest: Manife
     columns = {
         "sweep": "VARCHAR",
         "spec": "VARCHAR",
-        "corpora": [dict.fromkeys(texts, "VARCHAR") | {"synthetic": "BOOLEAN", "notes": "VARCHAR[]"}],
+        "corpora": [
+            dict.fromkeys(texts, "VARCHAR")
+            | {"synthetic": "BOOLEAN", "notes": "VARCHAR[]", "inputs": "MAP(VARCHAR, VARCHAR)"}
+        ],
         "learner_files": "MAP(VARCHAR, VARCHAR)",
         "versions": "MAP(VARCHAR, VARCHAR)",
         "started": "TIMESTAMP_S",

@@ -10,8 +10,9 @@ from storage.store.writer import Writer
 from storage.upkeep.history import are_related
 from sweeps.engine.sweep_tables import sweep_tables
 from sweeps.engine.worker.software import versions
-from sweeps.models.columns import DATA_COLUMNS, fit_tables
+from sweeps.models.columns import DATA_COLUMNS, fit_tables, input_parameter
 from sweeps.plan.plan import Plan
+from sweeps.spec.inputs.stages import CHANGING_INPUTS
 from sweeps.spec.inputs.tables import OWN_EXPECTATIONS
 
 
@@ -75,6 +76,7 @@ def _learner_files(plan: Plan) -> dict[str, str]:
 def _corpus_records(plan: Plan) -> list[dict[str, Any]]:
     """One for each corpus as it was read, and more where a transform gives it other dimensions."""
     records: dict[tuple, dict[str, Any]] = {}
+    hearing = set(map(input_parameter, ("held_out", *CHANGING_INPUTS)))  # which leave the corpus's record as it is
     for variant, impression in plan.impressions.items():
         corpus = variant.corpus
         record = records.setdefault(
@@ -83,7 +85,7 @@ def _corpus_records(plan: Plan) -> list[dict[str, Any]]:
             | {
                 "name": corpus.name,
                 "talkers": corpus.talkers,
-                "inputs": {each.name: value for each, value in variant.parameters.items()},
+                "inputs": {each.name: value for each, value in variant.parameters.items() if each not in hearing},
                 "hash": f"{corpus.key:016x}",
                 "unit": corpus.example.unit,
                 "phones": (),

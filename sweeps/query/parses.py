@@ -12,18 +12,28 @@ def parses_query(sweep: StoredSweep, words: Sequence[str], condition: str = "tru
     phones: dict[str, dict[str, None]] = {}
     for corpus in sweep.record.corpora:
         phones.setdefault(corpus["name"], {}).update(dict.fromkeys(corpus["phones"]))
+    alphabets = {name: Alphabet(tuple(symbols)) for name, symbols in phones.items()}
     return " UNION ALL ".join(
         sweep.query(
             f"{literal(word)} AS word, * EXCLUDE (word)",
-            f"parses({literal(_spaced(word, Alphabet(tuple(symbols))))})",
+            f"parses({literal(spaced)})",
             f"AND corpus = {literal(name)} AND {condition}",
         )
         for word in words
-        for name, symbols in phones.items()
+        for name, spaced in _spellings(word, alphabets).items()
     )
 
 
-def _spaced(word: str, alphabet: Alphabet) -> str:
-    if not (phones := alphabet.read(word)):
+def _spellings(word: str, alphabets: dict[str, Alphabet]) -> dict[str, str]:
+    """The word's phones in each corpus that has them. The corpora of a sweep may be of several languages."""
+    if not word.strip():
         raise InputError("A word is empty. Give its phones.")
-    return alphabet.spell(phones, " ")
+    spellings, refusals = {}, []
+    for name, alphabet in alphabets.items():
+        try:
+            spellings[name] = alphabet.spell(alphabet.read(word), " ")
+        except InputError as error:
+            refusals.append(error)
+    if not spellings:
+        raise refusals[0]
+    return spellings

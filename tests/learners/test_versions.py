@@ -8,11 +8,15 @@ import pytest
 from learners.data.items import Allomorphs, Contrast
 from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
+from learners.transforms.noise import BoundaryNoise, PhoneNoise
+from learners.transforms.rules import VariableRules
+from learners.transforms.syllables import Syllables
 from storage.corpora.catalogue import load_corpus
 from storage.corpora.reading import Reading
 from storage.corpora.sampling import Sample
 from storage.keys import key_of
 from sweeps import AffixScorer, Clusterer, Learner, Segmenter, WordFinder, category_tables
+from sweeps.models.hearing import transformed
 
 # name: version and fingerprint. When a fingerprint changes, raise the version with it.
 GOLDEN = {
@@ -79,3 +83,17 @@ def test_a_learners_output_is_that_of_its_version(name):
 def test_a_public_bases_scoring_is_that_of_its_version(learner):
     versions = {base: vars(base)["version"] for base in learner.__mro__[1:] if issubclass(base, Learner)}
     assert (versions, fingerprint(learner())) == BASES[learner]
+
+
+TRANSFORMS = {
+    PhoneNoise(rate=0.1): (1, "4fea318373c40ac2"),
+    BoundaryNoise(rate=0.1): (1, "64a58d1a3f9c17b5"),
+    VariableRules(rules=["t -> ɾ / V _ V", "d -> ∅ / C _ #"], rate=0.5): (1, "6193d5b8fabcceee"),
+    Syllables(): (1, "dd80583536946539"),
+}
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS, ids=lambda transform: type(transform).name)
+def test_a_transforms_output_is_that_of_its_version(transform):
+    heard = transformed(load_corpus("nursery", Path(), Reading()).data, transform, None, 1)
+    assert (type(transform).version, f"{key_of(heard):016x}") == TRANSFORMS[transform]

@@ -5,6 +5,7 @@ from typing import Any
 
 from learners.errors import InputError
 from storage.corpora.sampling import CHRONOLOGICAL
+from storage.corpora.variants import COLUMN_PREFIX
 from storage.views.names import free_name, free_names, identifier, literal
 from sweeps.cli.printing.tables import print_rows
 from sweeps.models.columns import GROUPING
@@ -132,7 +133,10 @@ def _print_shares(sweep: StoredSweep) -> None:
 
 
 def _with_shares(row: Row) -> Row:
-    return {name: Share(value) if isinstance(value, float) else value for name, value in row.items()}
+    return {
+        name: Share(value) if isinstance(value, float) and not name.startswith(COLUMN_PREFIX) else value
+        for name, value in row.items()
+    }
 
 
 def _print_setting(sweep: StoredSweep, setting: Row) -> None:

@@ -84,7 +84,11 @@ def _rows_of_setting(landscape: Landscape, setting: int, scores: Array) -> tuple
     if _replicate_counts(landscape, setting).max() > 1:
         rng = np.random.default_rng(int(landscape.id_of(setting), 16))
         resampled = resampled_curves(scores, landscape.samples(setting), landscape.group["scheme"] == "nested", rng)
-    draws = _Draws(setting, landscape.alike(setting) & (landscape.verdicts != INCOMPLETE), resampled)
+    seeds = landscape.alike(setting) & (landscape.verdicts != INCOMPLETE)
+    trials = landscape.samples(setting).trials
+    if all(np.array_equal(landscape.samples(other).trials, trials) for other in np.flatnonzero(seeds).tolist()):
+        seeds &= landscape.has_reference_seed  # seeds that redraw nothing, as of chronological samples, are no evidence
+    draws = _Draws(setting, seeds, resampled)
     place = {"setting": landscape.id_of(setting), "is_reference": setting == landscape.reference}
     return [place | row for row in _shares(landscape, draws)], [place | row for row in _intervals(landscape, draws)]
 

@@ -6,6 +6,7 @@ They are exact on a full grid. A Saltelli design estimates them (Saltelli et al.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ LEAST_VARIANCE = 1e-20
 
 def sensitivity(landscape: Landscape) -> Iterator[Row]:
     """An unfinished landscape gets no rows, since its gaps would bias every index."""
-    factors, counted = landscape.factors_in_shares, landscape.in_shares
+    factors, counted = _untied(landscape), landscape.in_shares
     if (landscape.verdicts[counted] == INCOMPLETE).any() or not factors:
         return
     holds = (landscape.verdicts == HOLDS).astype(float)
@@ -29,6 +30,19 @@ def sensitivity(landscape: Landscape) -> Iterator[Row]:
     for outcome, values in outcomes.items():
         rows = _of_design(landscape, values) or _of_grid(factors, values[counted]) or _alone(factors, values[counted])
         yield from (row | {"outcome": outcome} for row in rows)
+
+
+def _untied(landscape: Landscape) -> list[Factor]:
+    """Parameters that vary together share their effect, and so make one factor with all their names."""
+    factors: list[Factor] = []
+    for factor in landscape.factors_in_shares:
+        for place, other in enumerate([] if landscape.is_designed else factors):
+            if len(other.levels) == len(factor.levels) and other.determines(factor):
+                factors[place] = replace(other, name=f"{other.name} with {factor.name}")
+                break
+        else:
+            factors.append(factor)
+    return factors
 
 
 def _means(shape: list[int], codes: list[Array], values: Array) -> Array | None:

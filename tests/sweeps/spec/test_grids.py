@@ -74,6 +74,7 @@ def test_a_margin_follows_parameters_that_vary_together(tmp_path):
         ("x", 1, "reversed"),
         ("y", 10, "reversed"),
     ]
+    assert value(results, "SELECT parameter, total FROM sensitivity WHERE outcome = 'holds'") == ("x with y", 1)
 
 
 def test_a_design_that_is_cut_gives_main_effects_only(store):

@@ -50,8 +50,11 @@ def family(tmp_path):
 
 
 def test_each_child_has_sizes_and_ages_of_its_own_and_is_a_factor(family, store):
-    results = run(family(child="each", scheme="chronological"), store)
-    onsets = "SELECT data_child, item, upper, round(onset_months, 2) FROM onsets WHERE item <> 'l' ORDER BY ALL"
+    results = run(family(child="each", scheme="chronological") | {"seed": [1, 2]}, store)
+    assert not results.rows("FROM luck")
+    onsets = (
+        "SELECT DISTINCT data_child, item, upper, round(onset_months, 2) FROM onsets WHERE item <> 'l' ORDER BY ALL"
+    )
     assert results.sql(onsets).fetchall() == [
         ("Ana", "n", 32, 9.49),
         ("Ana", "s", 8, 6),
@@ -64,8 +67,8 @@ def test_each_child_has_sizes_and_ages_of_its_own_and_is_a_factor(family, store)
     assert value(results, "SELECT total FROM sensitivity WHERE outcome = 'holds'") == 1
     agreeing = """SELECT count(*) FROM specifications AS s JOIN orders USING (setting, threshold, crossing, ordering)
                   WHERE input = 'data_child = ' || s.data_child"""
-    assert value(results, agreeing) == 2
-    assert value(results, "SELECT DISTINCT settings FROM next_experiments") == 1
+    assert value(results, agreeing) == 4
+    assert value(results, "SELECT DISTINCT settings FROM next_experiments") == 2
     figures = results.figures()
     assert {"phases", "specifications", "metrics"} <= set(figures)
     assert "data child: Bo" in [each.get_text() for each in figures["specifications"].axes[1].get_yticklabels()]
@@ -125,6 +128,7 @@ def test_each_corpus_has_its_own_reading_sizes_items_and_order(tmp_path, store):
         "SELECT mean FROM curves WHERE corpus = 'es' AND item = '-z/-s' AND size = 8 AND metric = 'parse_reliability'"
     )
     assert value(results, plural) == 0.5
+    assert {row[0] for row in results.parses("gatos").select("corpus").fetchall()} == {"es"}
     assert "verb > -z/-s" in results.robustness().verdict[0]
     run(spec | {"name": "alone"}, store)
     assert value(
