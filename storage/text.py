@@ -62,3 +62,8 @@ def quoted(text: str) -> str:
     """A piece of a user's text, cut short enough for a message."""
     text = " ".join(text.split())
     return f'"{text}"' if len(text) <= SHOWN_CHARACTERS else f'"{text[:SHOWN_CHARACTERS]}..."'
+
+
+def plain_name(name: str) -> str:
+    """The form in which names are compared, so that "Ann", "ANN" and "Ann." are one."""
+    return unicodedata.normalize("NFKC", name).lower().rstrip(".,")

@@ -13,6 +13,7 @@ from learners.transforms.base import Transform
 
 _FREQUENCY = re.compile(r"(?<![a-z])(?:f[0-5](?!\d)|formant|freq|pitch|hz|hertz)")
 _DURATION = re.compile(r"(?<![a-z])(?:dur|time|ms(?![a-z]))")
+_LOWEST_DRAW = -700  # where the mel scale ends. A generated formant is Gaussian, and may fall a little below 0
 
 Curve = Callable[[Array], Array]
 _SCALES: dict[str, tuple[Curve, Curve]] = {
@@ -40,7 +41,7 @@ class Scale(Transform):
     def transform(self, corpus: Sounds, rng: np.random.Generator) -> Sounds:
         axes = self._axes(corpus)
         for name, column in zip(np.array(corpus.dimensions)[axes], corpus.values[:, axes].T, strict=True):
-            if column.min() <= 0:
+            if column.min() <= (0 if self.scale == "log" else _LOWEST_DRAW):
                 raise InputError(f"{name} goes down to {column.min():g}, and a {self.scale} scale starts above 0.")
             if self.scale != "log" and column.max() < LOWEST_HERTZ:
                 raise InputError(f"{name} is at most {column.max():g}, and the {self.scale} scale needs hertz.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
+from storage.text import plain_name
 
 DAYS_PER_MONTH = 365.25 / 12
 UNNAMED = -1
@@ -28,7 +29,7 @@ class Children(NamedTuple):
 
     @classmethod
     def of(cls, visits: Sequence[Visit], lines: Array) -> "Children":
-        """Takes the line of each utterance. Letter case does not tell children apart, but their studies do."""
+        """Takes the line of each utterance. Namesakes from different studies are different children."""
         heard, visit_of = np.unique(
             np.searchsorted([each.first_line for each in visits], lines, "right") - 1, False, True
         )
@@ -38,7 +39,7 @@ class Children(NamedTuple):
             if visit.child:
                 firsts.setdefault(_identity(visit), visit)
         namesakes = Counter(child for _, child in firsts)
-        names = [f"{v.study}/{v.child}" if namesakes[v.child.lower()] > 1 else v.child for v in firsts.values()]
+        names = [f"{v.study}/{v.child}" if namesakes[plain_name(v.child)] > 1 else v.child for v in firsts.values()]
         numbers = {identity: number for number, identity in enumerate(firsts)}
         child_of = np.array([numbers.get(_identity(visit), UNNAMED) for visit in visits], np.int32)
         return cls(tuple(names), child_of[visit_of], np.array([visit.months for visit in visits])[visit_of])
@@ -48,4 +49,4 @@ class Children(NamedTuple):
 
 
 def _identity(visit: Visit) -> tuple[str, str]:
-    return visit.study.lower(), visit.child.lower()
+    return plain_name(visit.study), plain_name(visit.child)

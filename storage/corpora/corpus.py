@@ -18,6 +18,7 @@ from storage.corpora.children import UNNAMED, Children, Visit
 from storage.corpora.generators import Generator
 from storage.corpora.reading import Scope
 from storage.keys import key_of
+from storage.text import plain_name
 
 LISTED_NAMES = 10
 _MARKS = ("syllable_ends", "talkers")
@@ -120,11 +121,11 @@ class Corpus:
         """What these children heard. It keeps the whole alphabet, so that the same items suit every child."""
         assert self.children is not None
         assert isinstance(self.data, Utterances)
-        numbers = {name.lower(): number for number, name in enumerate(self.children.names)}
+        numbers = {plain_name(name): number for number, name in enumerate(self.children.names)}
         for name in names:
-            if name.lower() not in numbers:
+            if plain_name(name) not in numbers:
                 raise InputError(f'child: {self.name} has no speech to "{name}". {suggest(name, self.children.names)}')
-        chosen = sorted({numbers[name.lower()] for name in names})
+        chosen = sorted({numbers[plain_name(name)] for name in names})
         rows = np.flatnonzero(np.isin(self.children.child_of, chosen))
         return replace(
             self.with_data(replace(self.data, **self.marks).take(rows)),

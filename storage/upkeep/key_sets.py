@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from learners.data.ragged import Array
-from storage.keys import concatenated
+from storage.keys import concatenated, is_among, positions_among, run_starts
 
 
 class KeySet:
@@ -24,25 +24,15 @@ class KeySet:
         return len(self._keys)
 
     def holds(self, keys: Array) -> Array:
-        return self._search(keys)[1]
+        return is_among(keys, self._keys)
 
     def positions_of(self, keys: Array) -> Array:
         """Where in the set each key is that it holds."""
-        positions, is_held = self._search(keys)
-        return positions[is_held]
-
-    def _search(self, keys: Array) -> tuple[Array, Array]:
-        positions = np.empty(len(keys), np.intp)
-        order = np.argsort(keys)  # searches in order stay in the processor's cache
-        positions[order] = np.searchsorted(self._keys, keys[order])
-        if not len(self._keys):
-            return positions, np.zeros(len(keys), bool)
-        return positions, self._keys.take(positions, mode="clip") == keys
+        positions = positions_among(self._keys, keys)
+        return positions[positions >= 0]
 
 
 def _distinct(keys: Array) -> Array:
     """Quicker and smaller than np.unique, which hashes."""
     keys = np.sort(keys)
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    return keys[is_first]
+    return keys[run_starts(keys)]

@@ -27,7 +27,8 @@ INCOMPLETE_COLOUR = "#FFFFFF"
 def phase_maps(landscape: Landscape) -> Iterator[Chart]:
     factors = landscape.factors[:MAX_FACTORS]
     for chosen in combinations(factors, min(len(factors), 2)) if factors else ():
-        pair = tuple(sorted(chosen, key=lambda factor: not factor.is_numeric))  # names read best on the y axis
+        # Names read best on the y axis.
+        pair = tuple(sorted(chosen, key=lambda factor: 0 if factor.is_numeric else len(factor.levels)))
         places = ", ".join(
             f"{level_sql(landscape, factor, 'orders')} AS {axis}" for factor, axis in zip(pair, "xy", strict=False)
         )

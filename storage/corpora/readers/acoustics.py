@@ -24,7 +24,7 @@ from learners.errors import InputError, suggest
 from storage.corpora.corpus import Account
 from storage.corpora.readers.columns import CONSONANT, GOLD, TOKEN, WORD, measure_columns
 from storage.corpora.reading import Scope
-from storage.text import quoted
+from storage.text import plain_name, quoted
 from storage.user_tables import MISSING, Table
 
 MAX_MEASUREMENT = 1e100
@@ -89,8 +89,15 @@ def read_sounds(table: Table, dimensions: Sequence[str], account: Account) -> So
         labels=np.array([label_of.get(gold[row], -1) for row in sounds]),
         prior_mean=values[sounds].mean(axis=0),
         prior_scatter=values[sounds].var(axis=0) * SCATTER_PER_VARIANCE,
-        talkers=np.char.lower(_symbols(table, _TALKERS))[sounds] if table.find(_TALKERS) else None,
+        talkers=_talkers(table, sounds),
     )
+
+
+def _talkers(table: Table, rows: list[int]) -> Array | None:
+    if not table.find(_TALKERS):
+        return None
+    names, name_of = numbered(_symbols(table, _TALKERS))
+    return np.array(list(map(plain_name, names)))[name_of[rows]]
 
 
 def _spelt_alike(spellings: list[str], heard: Sequence[tuple], account: Account) -> list[str]:
@@ -98,7 +105,7 @@ def _spelt_alike(spellings: list[str], heard: Sequence[tuple], account: Account)
     words = list(zip(spellings, heard, strict=True))
     variants: dict[tuple[str, tuple], list[str]] = defaultdict(list)
     for spelling, sounds in dict.fromkeys(words):
-        variants[unicodedata.normalize("NFKC", spelling).lower().rstrip(".,"), sounds].append(spelling)
+        variants[plain_name(spelling), sounds].append(spelling)
     chosen = {
         (spelling, sounds): plain if plain in found else found[0]
         for (plain, sounds), found in variants.items()

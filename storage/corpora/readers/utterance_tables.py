@@ -52,6 +52,7 @@ def _note_visits(table: Table, column: str, account: Account) -> None:
         months = replace(table, columns={"age": written}, lines=lines).numbers("age").tolist()
     except InputError as error:  # which matters only if the ages are asked for
         months, account.age_fault = [math.nan] * len(visits), str(error)
+        account.notes.append(f"The ages cannot be used. {error}")
     account.visits = [
         Visit(line, _name(study), _name(child), age)
         for (line, study, child, _), age in zip(visits, months, strict=True)
