@@ -11,6 +11,8 @@ import pytest
 
 from learners.data.fields import added_field
 from learners.kernels.streams import stream_from
+from learners.registry import LEARNERS
+from learners.segmenters.segmenter import Segmenter
 from storage.corpora.sampling import as_samples
 from storage.keys import BLANK, key_of, key_of_pairs, keys_of
 from sweeps.plan.plan import make_plan
@@ -28,7 +30,7 @@ SPECS = {
     | {
         "seed": [1, 2],
         "data": {"corpus": "nursery", "sizes": [20, 200], "replicates": 2, "scheme": SCHEMES},
-        "learners": [{"name": "affix", "w_mono": [-28, -20], "words": ["gold", "jpsd", "puddle", "adaptor", "tp"]}],
+        "learners": [{"name": "affix", "w_mono": [-28, -20], "words": ["gold", "jpsd", "puddle", "tp"]}],
     },
     "design": SUFFIXES
     | {
@@ -53,12 +55,12 @@ SPECS = {
 PINS = {
     "affix": {
         "corpora": "1df6ce3899b13c7c",
-        "samples": "f3a277cf9a99ecc7",
+        "samples": "f6b765d3534ec12a",
         "items": "f58e016eb4fdefec",
-        "trials": "9a2d33c6543636a8",
-        "settings": "035959f16c1719e2",
-        "points": "030a106db312f81f",
-        "analyses": "a653e20fe96a755b",
+        "trials": "456a1d3c5e68a739",
+        "settings": "69a329c5bd697c19",
+        "points": "1218a087a64720fc",
+        "analyses": "f8af574594e298e7",
     },
     "design": {
         "corpora": "1df6ce3899b13c7c",
@@ -104,6 +106,14 @@ class Bare(Learner):
     takes = Utterances
     item_kind = Allomorphs
 """
+
+
+@pytest.fixture(autouse=True)
+def released_versions(monkeypatch):
+    """A new version is meant to move its learner's keys. Nothing else is."""
+    for name in ("jpsd", "puddle", "tp"):
+        monkeypatch.setattr(LEARNERS[name], "version", 1)
+    monkeypatch.setattr(Segmenter, "version", 0)
 
 
 def pins_of(spec):

@@ -120,7 +120,7 @@ def _has_children(corpus: Corpus) -> bool:
 
 
 def _by_child(corpus: Corpus, choices: Sequence[tuple[str, ...]]) -> Iterator[Corpus]:
-    if not choices or corpus.children is None or not _has_children(corpus):
+    if not choices or not (known := corpus.children and corpus.children.names):
         yield corpus.with_note(f"Not applied to {corpus.name}: child.") if choices else corpus
         return
     for names in choices:
@@ -129,7 +129,7 @@ def _by_child(corpus: Corpus, choices: Sequence[tuple[str, ...]]) -> Iterator[Co
         elif names == (EACH_CHILD,):
             if count := corpus.unnamed_count:
                 corpus = corpus.with_note(f"Left out of each child's input, for naming no child: {count:,}.")
-            yield from (corpus.of_children([name]) for name in corpus.children.names)  # type: ignore[union-attr]
+            yield from (corpus.of_children([name]) for name in known)
         else:
             yield corpus.of_children(names)
 
