@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from learners.data.utterances import Phones, Speech, Utterances
     from learners.sampler import Sampler
     from learners.segmenters.segmenter import Segmentation, Segmenter
-    from learners.simple import AffixScorer, WordFinder
+    from learners.simple import AffixFeatures, AffixScorer, WordFinder
     from learners.transforms.base import Transform
     from learners.vowels.clusterer import Clusterer, category_tables
     from storage.store.reader import Location
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from sweeps.spec.spec import SpecSource
 
 __all__ = [
+    "AffixFeatures",
     "AffixScorer",
     "Allomorphs",
     "Clusterer",
@@ -61,7 +62,7 @@ _IMPORTED_LATE = {
     "learners.data.utterances": ("Phones", "Speech", "Utterances"),
     "learners.sampler": ("Sampler",),
     "learners.segmenters.segmenter": ("Segmentation", "Segmenter"),
-    "learners.simple": ("AffixScorer", "WordFinder"),
+    "learners.simple": ("AffixFeatures", "AffixScorer", "WordFinder"),
     "learners.transforms.base": ("Transform",),
     "learners.vowels.clusterer": ("Clusterer", "category_tables"),
     "sweeps.results": ("Results",),

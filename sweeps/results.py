@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from learners.errors import InputError
 from storage.paths import user_path
 from storage.store.reader import Location, Store
 from sweeps.query.parses import parses_query
 from sweeps.query.rows import Row, rows_of
 from sweeps.query.snapshot import Snapshot
 from sweeps.robustness.views import RobustnessViews
+from sweeps.validation import one_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from sweeps.robustness.answers import Robustness
+    from sweeps.robustness.evidence.comparison import Comparison
 
 
 class Results:
@@ -53,6 +56,20 @@ class Results:
     def robustness(self, name: str | None = None) -> "Robustness":
         """The nine questions. Its `.verdict` is a list of paragraphs, and `.table("census")` an Arrow table."""
         return self.views().of(name)
+
+    def compare(self, *names: str, corpus: str | None = None) -> "Comparison":
+        """Ranks the models of these sweeps, or of all. It has `.verdict`, `.ranking` and `.to_dict()`."""
+        from sweeps.robustness.evidence.comparison import Comparison
+
+        views = self.views()
+        chosen = dict.fromkeys(map(views.of, names or self.store.manifest.sweeps))
+        landscapes = [each for robustness in chosen for each in robustness.landscapes]
+        if corpus is not None:
+            corpus = one_of(corpus, list(dict.fromkeys(each.group["corpus"] for each in landscapes)))
+        for robustness in chosen if names else ():
+            if not robustness.comparison.models:
+                raise InputError(f'"{robustness.sweep.name}" has no findings to judge by. List them under [expect].')
+        return Comparison(each for each in landscapes if corpus in (None, each.group["corpus"])).checked()
 
     def figures(self, name: str | None = None) -> Mapping[str, "Figure"]:
         """The report's figures by name. Each is drawn when it is asked for."""

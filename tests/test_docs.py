@@ -45,6 +45,7 @@ def test_the_tutorial(tmp_path):
     assert ended.returncode == 0, ended.stderr
     assert "Predicted order: -s > " in ended.stdout
     assert "Nothing to compute" in ended.stderr
+    assert "Of 2 models, pairs" in ended.stdout
     assert all((tmp_path / name).stat().st_size for name in ["report.html", "figures/phases.pdf", "curves.svg"])
     assert len((tmp_path / "orders.csv").read_text().splitlines()) == 11
 

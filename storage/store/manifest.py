@@ -52,6 +52,7 @@ class SweepRecord(BaseModel):
     started: float
     defined: float = 0  # when the name came to mean this record
     finished: float | None = None
+    lacks_likelihoods: bool = False  # if so, its analyses also let an age take only a sampled size
     files: Segment = {}  # none if one was damaged
 
 

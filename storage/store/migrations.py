@@ -11,7 +11,7 @@ Fields = dict[str, Any]
 
 
 def _from_1(manifest: Fields) -> Fields:
-    """Format 1 had one column for each name of a parameter, in all sweeps, and kept no earlier definitions."""
+    """Format 1 had one column for each parameter's name in all sweeps, and no earlier definitions or likelihoods."""
     for sweep in manifest["sweeps"].values():
         columns = sweep["columns"]
         sweep["columns"] = {name: columns[name] for name in ("learner", "corpus", "talkers", "scheme", "seed")}
@@ -21,6 +21,7 @@ def _from_1(manifest: Fields) -> Fields:
             if name not in sweep["columns"]
         ]
         sweep["defined"] = sweep["started"]
+        sweep["lacks_likelihoods"] = True
     return manifest
 
 

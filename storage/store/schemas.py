@@ -49,6 +49,9 @@ ANALYSES = pa.schema(
         "ordering": pa.string(),
         "verdict": pa.string(),
         "fits_findings": pa.bool_(),
+        "likelihood": pa.float64(),
+        "likelihood_of_rest": pa.float64(),  # of the findings that are not held out; NULL if none is
+        "matched": pa.int16(),
         # One element for each item of the sweep.
         "onset": pa.list_(pa.float64()),
         "first_above": pa.list_(pa.int16()),  # a position among the sizes; past the last for never
@@ -92,6 +95,7 @@ SETTINGS = pa.schema(
         "_is_reference": pa.bool_(),
         "_design_row": pa.int64(),  # in a Sobol design, or one of the marks above
         "_weights": pa.list_(pa.float64()),
+        "_labels": pa.list_(pa.string()),  # of each [[learners]] that has it: "" for none, and NULL if none has any
     }
 )
 USES = pa.schema(

@@ -112,6 +112,15 @@ class Views:
         names = enumerate(map(identifier, as_written.columns), 1)
         return relation.project(", ".join(f"#{position} AS {name}" for position, name in names))
 
+    def revise_analyses(self, revised: pa.Table) -> None:
+        """Shows these values in place of the stored ones. The table has the column `analysis`, and some others."""
+        self.connection.from_arrow(revised).distinct().create("stored.revised")
+        stored = list(self._store.manifest.files("analyses"))
+        self._create_scan("stored.unrevised", SHARED_TABLES["analyses"], stored, may_differ=True)
+        values = ", ".join(f"coalesce(new.{name}, old.{name}) AS {name}" for name in revised.column_names)
+        joined = "stored.unrevised AS old LEFT JOIN stored.revised AS new USING (analysis)"
+        self._create_view("stored.analyses", f"SELECT old.* REPLACE ({values}) FROM {joined}")
+
     def create_empty_table(self, name: str, schema: pa.Schema) -> None:
         self.connection.execute(f"CREATE TABLE {name} AS SELECT {', '.join(map(null_column, schema))} LIMIT 0")
 

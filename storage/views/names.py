@@ -13,7 +13,7 @@ OWN_VIEWS = (
     *("settings", "reference_settings", "scores", "curves", "onsets", "orders", "trials", "sweeps"),
     *("verdict_shares", "parameter_ranges", "census", "pairs", "luck", "onset_intervals"),
     *("margins", "nearest_changes", "sensitivity", "specifications", "age_mappings", "finding_conflicts"),
-    "next_experiments",
+    *("next_experiments", "likelihoods", "evidence", "posteriors", "posterior_maps", "predictions"),
 )
 """The views that every learner has."""
 READING_TEXT_AS_SQL = frozenset({"query", "query_table", "histogram", "histogram_values"})

@@ -3,7 +3,7 @@
 
 CREATE VIEW stored.grid AS
 SELECT sweep, format('{:016x}', _setting) AS setting, format('{:016x}', _point) AS point, learner, $data, $parameters,
-       _fit_setting, _setting, _analysis, _is_reference, _design_row, _weights,
+       _fit_setting, _setting, _point, _analysis, _is_reference, _design_row, _weights, _labels,
        _sizes, _metric, _threshold, _crossing, _expects_order, _item_set
 FROM stored.settings JOIN stored.fit_settings USING (sweep, _fit_setting);
 
@@ -107,5 +107,12 @@ FROM (
     SELECT grid.*, _metric AS metric, _threshold AS threshold, _crossing AS crossing, ordering,
            CASE WHEN _expects_order THEN coalesce(verdict, 'incomplete') END AS verdict,
            fits_findings, _design_row <> -2 AS in_shares
+    FROM stored.grid LEFT JOIN stored.analyses ON analysis = _analysis
+);
+
+CREATE VIEW likelihoods AS
+SELECT $columns(likelihood, matched, labels)
+FROM (
+    SELECT *, [label FOR label IN coalesce(_labels, []) IF label <> ''] AS labels
     FROM stored.grid LEFT JOIN stored.analyses ON analysis = _analysis
 );

@@ -15,7 +15,7 @@ from sweeps.cli.economy import ALLOCATIONS_PER_COLLECTION, only_our_code
 
 BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130
 _RESUME = "What was stored is safe, and the same command resumes from there."
-_WITHOUT_USERS_CODE = {"init", "order", "parse", "report", "robustness", "sql", "status"}
+_WITHOUT_USERS_CODE = {"compare", "init", "order", "parse", "report", "robustness", "sql", "status"}
 
 app = typer.Typer(
     help="Parameter sweeps over models of infant language acquisition. Start with: sweeps run quickstart",

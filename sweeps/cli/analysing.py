@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from sweeps import DEFAULT_STORE
 from sweeps.cli.options import Name, Store
@@ -27,6 +27,33 @@ class FigureFormat(StrEnum):
     png = "png"
 
 
+def _print_paragraphs(paragraphs: list[str]) -> None:
+    for line in "\n\n".join(paragraphs).split("\n"):
+        print(textwrap.fill(line, TEXT_WIDTH, subsequent_indent="  ", break_on_hyphens=False))
+
+
+@app.command()
+def compare(
+    names: Annotated[list[str] | None, Argument(help="The sweeps. Default: all that have findings.")] = None,
+    store: Store = DEFAULT_STORE,
+    corpus: Annotated[str | None, Option(help="Only the models that learned from this corpus.")] = None,
+    style: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+) -> None:
+    """Rank models by how well they explain the findings on infants."""
+    from sweeps.cli.printing.tables import print_rows
+    from sweeps.results import Results
+    from sweeps.robustness.digest import comparison_digests
+
+    comparison = Results(store).compare(*names or (), corpus=corpus)
+    if style == Format.json:
+        print(json.dumps(comparison.to_dict(), ensure_ascii=False, indent=1))
+        return
+    _print_paragraphs(comparison.verdict)
+    for title, rows in comparison_digests(comparison):
+        print(f"\n{title}\n")
+        print_rows(rows)
+
+
 @app.command()
 def robustness(
     name: Name = None,
@@ -42,8 +69,7 @@ def robustness(
     if style == Format.json:
         print(json.dumps(analysis.to_dict(), ensure_ascii=False, indent=1))
         return
-    for line in "\n\n".join(analysis.verdict).split("\n"):
-        print(textwrap.fill(line, TEXT_WIDTH, subsequent_indent="  ", break_on_hyphens=False))
+    _print_paragraphs(analysis.verdict)
     for view, title, rows, omitted in digests(analysis):
         print(f"\n{title} (view: {view})\n")
         print_rows(rows)

@@ -18,6 +18,7 @@ Piece = dict[str, Any]
 """Some rows, as columns that broadcast to one shape. Under SHARED is each one's row in a table of its other columns."""
 
 SHARED = "shared"
+_LABELS = SETTINGS.field("_labels").type
 
 
 def sweep_tables(plan: Plan, references: list[int]) -> dict[str, Rows]:
@@ -70,6 +71,7 @@ def _settings(plan: Plan, references: Array) -> Iterator[pa.Table]:
         "_point": np.concatenate([series.point_keys() for series in everyone]),
         "_design_row": np.concatenate([series.design_rows for series in everyone]),
         "_weights": pa.ListArray.from_arrays(offsets, np.concatenate([series.weights.ravel() for series in everyone])),
+        "_labels": _labels(everyone) if any(series.labels for series in everyone) else pa.nulls(sum(counts), _LABELS),
     }
     weights = dict.fromkeys((each.stored_as for each in plan.parameters if each.kind == "weight"), pa.float64())
     for column in weights:
@@ -87,6 +89,15 @@ def _settings(plan: Plan, references: Array) -> Iterator[pa.Table]:
             }
 
     return _parts(pa.table(points), pieces(), pa.unify_schemas([SETTINGS, pa.schema(weights)]))
+
+
+def _labels(everyone: list[Series]) -> pa.Array:
+    counts, labels = [], []
+    for series in everyone:
+        has_label = np.array(list(series.labels.values()), bool).reshape(-1, len(series.weights)).T
+        counts.append(has_label.sum(axis=1))
+        labels.append(pa.array(series.labels, pa.string()).take(has_label.nonzero()[1]))
+    return pa.ListArray.from_arrays(offsets_of(np.concatenate(counts)), pa.concat_arrays(labels))
 
 
 def _weight(series: Series, column: str) -> Array:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learners.data.fields import added_field
 from learners.data.ragged import Array
 from storage.keys import key_of
 
@@ -19,6 +20,7 @@ VERDICTS = ("incomplete", "reversed", "unresolved", "tied", "holds")
 HOLDS, INCOMPLETE = VERDICTS.index("holds"), VERDICTS.index("incomplete")
 EARLY, NEVER = -np.inf, np.inf
 DECIMALS = 12  # so that rounding error neither lifts a curve over the threshold nor breaks a tie
+SHARE_DECIMALS = 9  # likewise, of the share of a step at which a curve crosses
 
 Finding = tuple[float, int, bool]  # months, item, detected
 
@@ -32,11 +34,24 @@ class Criteria:
     order: tuple[int, ...]
     threshold: float
     crossing: str
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # sorted
+    lapse: float | None = added_field(None)  # None without findings
+    held_out: tuple[int, ...] = added_field(())  # positions among the findings
 
     @cached_property
     def key(self) -> int:
         return key_of(self)
+
+    @cached_property
+    def ages(self) -> list[float]:
+        return sorted({months for months, _, _ in self.findings})
+
+    def findings_by(self, names: str) -> list[tuple]:
+        """With each item as one of the `labels` or of the `item_keys`, so that they compare across sweeps."""
+        return sorted(
+            (months, getattr(self, names)[item], detected, position in self.held_out)
+            for position, (months, item, detected) in enumerate(self.findings)
+        )
 
     @property
     def ordered_items(self) -> list[int]:
@@ -51,12 +66,8 @@ class Onsets(NamedTuple):
     recrossings: Array  # how often the curve falls back after being above
 
 
-def is_above(curves: Array, threshold: float) -> Array:
-    return curves > threshold + 10.0**-DECIMALS
-
-
 def find_onsets(curves: Array, sizes: Sequence[int], threshold: float, crossing: str) -> Onsets:
-    above = is_above(curves, threshold)
+    above = curves > threshold + 10.0**-DECIMALS
     if crossing == "sustained":
         acquired = np.logical_and.accumulate(above[:, ::-1], axis=1)
     else:
@@ -67,7 +78,7 @@ def find_onsets(curves: Array, sizes: Sequence[int], threshold: float, crossing:
     low, high = (np.take_along_axis(curves, at[:, None], axis=1)[:, 0] for at in (lower, upper))
     log_sizes = np.log(sizes)
     with np.errstate(divide="ignore", invalid="ignore"):
-        share = np.round(np.clip((threshold - low) / (high - low), 0, 1), DECIMALS - 3)
+        share = np.round(np.clip((threshold - low) / (high - low), 0, 1), SHARE_DECIMALS)
     onset = np.exp(log_sizes[lower] + share * (log_sizes[upper] - log_sizes[lower]))
     onset[first == 0], onset[first == len(sizes)] = EARLY, NEVER
     onset[np.isnan(curves).any(axis=1)] = np.nan
@@ -125,26 +136,3 @@ def orderings(onsets: Array, labels: Sequence[str]) -> tuple[list[str | None], A
         )
 
     return [None if row[0] == unknown else spell(row) for row in rows[examples].tolist()], which
-
-
-def sizes_that_match(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
-    """Says for each age, youngest first, whether each (size, setting) agrees with all its findings."""
-    return {
-        months: np.all([above[item] == detected for _, item, detected in tested], axis=0)
-        for months, tested in groupby(sorted(findings), key=lambda finding: finding[0])
-    }
-
-
-def earliest_sizes(matches: Sequence[Array]) -> list[Array]:
-    """Gives each age its first matching size after that of the age before, or one past the last if it has none."""
-    taken = [np.array(-1)]
-    for match in matches:
-        position = np.arange(len(match))[:, None]
-        taken.append(np.where(match & (position > taken[-1]), position, len(match)).min(axis=0))
-    return taken[1:]
-
-
-def fits_findings(above: Array, findings: Sequence[Finding]) -> Array:
-    """Whether the ages can take strictly increasing sizes. The earliest size that works is always best."""
-    taken = earliest_sizes(list(sizes_that_match(above, findings).values()))
-    return taken[-1] < above.shape[1] if taken else np.ones(above.shape[2], bool)

@@ -21,6 +21,7 @@ from sweeps.models.columns import all_parameters
 from sweeps.models.model import Model
 from sweeps.models.own.code import UserCode
 from sweeps.plan.checks import check_names, metric_of
+from sweeps.plan.labels import labels_of
 from sweeps.plan.panels import Panel, ageless_count, panels_of
 from sweeps.plan.rehearsal import Impression, rehearse
 from sweeps.plan.series import Series, with_weights
@@ -112,16 +113,18 @@ def make_plan(spec: Spec) -> Plan:
     with located(spec.source):
         panels = panels_of(spec.variants, len(spec.seeds))
         _check_counts(spec, panels)
-        models = _distinct_models(spec)
+        by_grid = {grid: grid.model_weights(spec.expect.reference) for grid in spec.grids}
+        models = _distinct_models(spec, list(chain(*by_grid.values())))
+        labels = labels_of(models, by_grid)
         variants = list(dict.fromkeys(panel.variant for panel in panels))
         impressions = rehearse(variants, [each.model for each in models], spec.seeds)
         metrics = [metric_of(model.learner, spec.expect.metric) for model, _, _ in models]
         trials = _trials_of(spec, panels, Steps(each.model for each in models))
     criteria = {table: table.expect.criteria(table.item_keys) for table in spec.tables}
     series = [
-        Series(model, weights, rows, metric, criteria[panel.variant.table], panel, trials.steps.of(model), trials)
+        Series(model, weights, rows, metric, criteria[panel.variant.table], panel, trials.steps.of(model), trials, own)
         for panel in panels
-        for (model, weights, rows), metric in zip(models, metrics, strict=True)
+        for (model, weights, rows), metric, own in zip(models, metrics, labels, strict=True)
     ]
     return Plan(spec, trials, series, impressions)
 
@@ -139,9 +142,8 @@ def _trials_of(spec: Spec, panels: list[Panel], steps: Steps) -> Trials:
     return Trials.of(steps, panels, seeds, joined(parts))
 
 
-def _distinct_models(spec: Spec) -> list[ModelWeights]:
+def _distinct_models(spec: Spec, everyone: list[ModelWeights]) -> list[ModelWeights]:
     """Each model once, with each of its weights once, since several [[learners]] may overlap."""
-    everyone = [each for grid in spec.grids for each in grid.model_weights(spec.expect.reference)]
     transforms = [stage for table in spec.tables for stage in table.transforms if stage]
     check_names(chain(*(each.model.stages for each in everyone), transforms))
     merged: dict[int, ModelWeights] = {}

@@ -29,6 +29,8 @@ class Series:
     panel: Panel
     steps: list[int]
     trials: Trials
+    # By label, "" for none: whether each point is in a [[learners]] that has it. Empty if the spec has no labels.
+    labels: Mapping[str, Array]
     # By a seed's position: the keys of the items that could not be measured on some sample.
     failed_items: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 

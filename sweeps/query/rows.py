@@ -1,9 +1,11 @@
 """The results of queries as lists of dicts."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from storage.views.names import identifier, literal
 
@@ -13,6 +15,12 @@ Row = dict[str, Any]
 def rows_of(relation: duckdb.DuckDBPyRelation) -> list[Row]:
     names = relation.columns
     return [dict(zip(names, row, strict=True)) for row in relation.fetchall()]
+
+
+def plain(value: Any) -> Any:
+    """A censored or unknown number is NULL."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def without_empty_columns(rows: list[Row]) -> list[Row]:

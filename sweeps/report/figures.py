@@ -8,8 +8,8 @@ from typing import NamedTuple
 import matplotlib
 
 from sweeps.query.rows import Row
-from sweeps.report import cues, fits, learning, metrics, phases, summaries
 from sweeps.report.chart import Answers, Chart
+from sweeps.report.charts import cues, evidence, fits, learning, metrics, phases, summaries
 from sweeps.report.style import STYLE, Figure, footnote
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
@@ -29,6 +29,7 @@ def _sections(robustness: Robustness, answers: Answers) -> dict[str, tuple[str, 
 
     against_parameters = partial(metrics.against_parameters, answers)
     return {
+        "ranking": ("Which model the infants support", evidence.ranking(robustness.comparison)),
         "curves": ("Learning curves", each(learning.curves)),
         "phases": ("Where each ordering lies", each(phases.phase_maps)),
         "census": ("What else the model can predict", each(summaries.census)),
@@ -36,6 +37,8 @@ def _sections(robustness: Robustness, answers: Answers) -> dict[str, tuple[str, 
         "sensitivity": ("Which parameter matters", each(summaries.sensitivity)),
         "specifications": ("The analyst's choices", summaries.specifications(robustness)),
         "findings": ("The infant findings against corpus size", each(learning.findings)),
+        "posteriors": ("What the findings imply", evidence.posteriors(robustness.comparison)),
+        "predictions": ("What the models predict", evidence.predictions(robustness.comparison)),
         "cues": ("The two cues to an affix", each(cues.cues, needs_items=False)),
         "scores": ("Scores of whole samples", metrics.of_references(answers, robustness)),
         "metrics": ("Metrics against parameters", each(against_parameters, needs_items=False)),

@@ -1,22 +1,26 @@
 """The robustness of one sweep. Each table is computed when it is first asked for."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from learners.errors import InputError, suggest
-from sweeps.query.rows import Row
+from sweeps.query.rows import Row, plain
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.robustness import prose
-from sweeps.robustness.landscape import Evidence, Landscape
+from sweeps.robustness.evidence import tables
+from sweeps.robustness.evidence.comparison import Comparison
+from sweeps.robustness.landscape import Landscape, Terrain
 from sweeps.robustness.questions import findings, luck, margins, sensitivity, shares, specifications
 from sweeps.robustness.schemas import SCHEMAS
 
 _ANSWERS: list[Callable[[Landscape], Iterator[Row]]] = [
+    tables.evidence,
+    tables.posteriors,
+    tables.posterior_maps,
+    tables.predictions,
     shares.verdict_shares,
     shares.parameter_ranges,
     shares.census,
@@ -44,7 +48,11 @@ class Robustness:
 
     @cached_property
     def landscapes(self) -> list[Landscape]:
-        return Evidence(self.sweep).landscapes
+        return Terrain(self.sweep).landscapes
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return Comparison(self.landscapes)
 
     @cached_property
     def verdict(self) -> list[str]:
@@ -52,6 +60,7 @@ class Robustness:
         judged = [each for each in self.landscapes if each.metric]
         return [
             *prose.warnings(self.sweep),
+            *([self.comparison.lead] if self.comparison.models else []),
             *(prose.paragraph(each, partial(self.rows_of, each)) for each in judged),
         ]
 
@@ -60,8 +69,7 @@ class Robustness:
             answers = _BY_TABLE[name](landscape) if landscape.metric or name == "parameter_ranges" else ()
             known = {"sweep": self.sweep.name, **landscape.group}
             self._rows[landscape, name] = [
-                {column: known.get(column, _plain(row.get(column))) for column in SCHEMAS[name].names}
-                for row in answers
+                {column: known.get(column, plain(row.get(column))) for column in SCHEMAS[name].names} for row in answers
             ]
         return self._rows[landscape, name]
 
@@ -78,9 +86,3 @@ class Robustness:
         return {"sweep": self.sweep.name, "verdict": self.verdict, "trials": trials} | {
             name: self.rows(name) for name in SCHEMAS
         }
-
-
-def _plain(value: Any) -> Any:
-    """A censored or unknown number is NULL."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value

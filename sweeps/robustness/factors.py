@@ -15,6 +15,7 @@ from storage.corpora.variants import COLUMN_PREFIX, INPUTS
 from storage.views.parameters import ParameterColumn
 from sweeps.wording import spelt
 
+MAX_RANGE_CHARACTERS = 60
 LEAST_LOG_RATIO = 20
 
 
@@ -61,6 +62,11 @@ class Factor:
             return " | ".join(map(spelt, self.levels))
         low, high = (spelt(float(f"{self.levels[end]:.4g}")) for end in (0, -1))
         return f"{low} to {high} on a log scale" if self.is_logarithmic else f"{low} to {high}"
+
+    @property
+    def summary(self) -> str:
+        is_short = len(self.range) < MAX_RANGE_CHARACTERS
+        return f"{self.name} {self.range}" if is_short else f"{len(self.levels)} choices of {self.name}"
 
     def determines(self, other: "Factor") -> bool:
         """Whether each of its levels comes with one level of the other, as where the two vary together."""

@@ -24,6 +24,7 @@ from sweeps.validation import validated
 from sweeps.wording import assignments
 
 Result = TypeVar("Result")
+MAX_CURVE_VALUES = 2_000_000
 _OUTCOMES = (
     *("_setting", "_fit_setting", "_weights", "_design_row", "_is_reference"),
     *("seed", "ordering", "fits_findings", "onset", "first_above"),
@@ -36,7 +37,7 @@ class Samples(NamedTuple):
     replicates: Array
 
 
-class Evidence:
+class Terrain:
     """What the landscapes of a sweep share: its expectations and its stored measurements."""
 
     def __init__(self, sweep: StoredSweep) -> None:
@@ -91,8 +92,8 @@ class Evidence:
 class Landscape:
     """A setting is a position in its arrays. Every point has every seed, so a mean over settings is one over points."""
 
-    def __init__(self, evidence: Evidence, reference: Row) -> None:
-        self.evidence, self.sweep, self.criteria = evidence, evidence.sweep, evidence.criteria_of(reference["corpus"])
+    def __init__(self, terrain: Terrain, reference: Row) -> None:
+        self.terrain, self.sweep, self.criteria = terrain, terrain.sweep, terrain.criteria_of(reference["corpus"])
         self.group = {name: reference[name] for name in GROUPING}
         self.reference_row = reference
         self.condition = " AND ".join(
@@ -103,16 +104,13 @@ class Landscape:
         self.ladders: list[list[int]] = [fit["_sizes"] for fit in fits]  # of sizes; one child has more than another
 
         parameters = [column for column in self.sweep.parameters if not column.is_input]
-        joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
         counts = ", ".join(["count(*)", *(f"count({each.alias})" for each in parameters)])
         ((_, *filled),) = self.sweep.select(counts, "stored.grid", f"AND {self.condition}").fetchall()
         own = [column for column, count in zip(parameters, filled, strict=True) if count]
         own = [*self.sweep.varying_inputs(self.condition), *own]
-        columns = ", ".join([*_OUTCOMES, *(column.alias for column in own)])
-        table = self.sweep.select(columns, joined, f"AND {self.condition} ORDER BY _setting").to_arrow_table()
-        self._table = table = table.combine_chunks()
-        values = {column: table[column.alias] for column in own}
-        self.factors = factors_of(values, evidence.front_ends, self.sweep.front_end_of)
+        self._table = table = self.read(*_OUTCOMES, *(column.alias for column in own))
+        self._values = {column: table[column.alias] for column in own}
+        self.factors = factors_of(self._values, terrain.front_ends, self.sweep.front_end_of)
         self.count, self.seeds = len(table), table["seed"].to_numpy()
         self.seed_count = len(np.unique(self.seeds))
         self.reference = int(table["_is_reference"].to_numpy().argmax())
@@ -124,6 +122,12 @@ class Landscape:
         self.in_shares = self.design_rows != REFERENCE_ONLY
         self.fits_findings = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
         self._results: dict[Callable[..., Any], Any] = {}
+
+    def read(self, *columns: str) -> pa.Table:
+        """Columns of the grid and the analyses, with a row for each setting."""
+        joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
+        rows = self.sweep.select(", ".join(columns), joined, f"AND {self.condition} ORDER BY _setting")
+        return rows.to_arrow_table().combine_chunks()
 
     def once(self, work: Callable[["Landscape"], Result]) -> Result:
         """Remembers the result of work that several questions share."""
@@ -145,7 +149,7 @@ class Landscape:
             return np.zeros(self.count, np.int64)
         fit_settings, which = np.unique(self._table["_fit_setting"].to_numpy(), return_inverse=True)
         numbers = {tuple(ladder): number for number, ladder in enumerate(self.ladders)}
-        sizes = (np.unique(self.evidence.samples[key].sizes).tolist() for key in fit_settings.tolist())
+        sizes = (np.unique(self.terrain.samples[key].sizes).tolist() for key in fit_settings.tolist())
         return np.array([numbers[tuple(ladder)] for ladder in sizes])[which]
 
     def sizes_of(self, setting: int) -> list[int]:
@@ -176,6 +180,11 @@ class Landscape:
         if self.in_shares.all():
             return self.factors
         return [factor.among(self.in_shares) for factor in self.factors]
+
+    def factors_among(self, settings: Array) -> list[Factor]:
+        """Unlike `Factor.among`, it gives each parameter of a front end where the settings have only one kind."""
+        values = {column: values.take(settings) for column, values in self._values.items()}
+        return factors_of(values, self.terrain.front_ends, self.sweep.front_end_of)
 
     @property
     def unit(self) -> str:
@@ -261,11 +270,11 @@ class Landscape:
         ]
 
     def samples(self, setting: int) -> Samples:
-        return self.evidence.samples[self._table["_fit_setting"][int(setting)].as_py()]
+        return self.terrain.samples[self._table["_fit_setting"][int(setting)].as_py()]
 
     def cells(self, setting: int, metric: str | None = None) -> Cells:
         fit_setting = self._table["_fit_setting"][int(setting)].as_py()
-        return self.evidence.cells(fit_setting, metric or str(self.metric), self.criteria.item_keys)
+        return self.terrain.cells(fit_setting, metric or str(self.metric), self.criteria.item_keys)
 
     def curves(self, settings: Array, metric: str | None = None) -> Array:
         """Takes settings that share their sizes, and returns the shape (items, sizes, settings)."""
@@ -274,6 +283,14 @@ class Landscape:
         for places in _runs(self._table["_fit_setting"].to_numpy()[settings]):
             curves[:, :, places] = self.cells(settings[places[0]], metric).curves(self.weights[settings[places]])
         return curves
+
+    def curves_in_parts(self, settings: Array) -> Iterator[tuple[Array, Array, list[int]]]:
+        """Yields positions among these settings, with their curves and sizes, a few at a time."""
+        step = 1 + MAX_CURVE_VALUES // (len(self.criteria.labels) * max(map(len, self.ladders)))
+        fit_settings = self._table["_fit_setting"].to_numpy()[settings]
+        for run in _runs(self.ladder_of[settings]):
+            for places in np.array_split(run[np.argsort(fit_settings[run], kind="stable")], -(-len(run) // step)):
+                yield places, self.curves(settings[places]), self.sizes_of(settings[places[0]])
 
     def analysed(self, chosen: Array) -> Array:
         """The positions of those chosen settings whose trials are all done."""

@@ -11,7 +11,6 @@ from sweeps.robustness.landscape import Landscape
 from sweeps.wording import listed, percent, plural, printable
 
 Tables = Callable[[str], list[Row]]
-MAX_RANGE_CHARACTERS = 60
 
 
 def warnings(sweep: StoredSweep) -> Iterator[str]:
@@ -41,12 +40,7 @@ def paragraph(landscape: Landscape, table: Tables) -> str:
 
 def _shares(landscape: Landscape, table: Tables) -> Iterator[str]:
     (shares,), criteria = table("verdict_shares"), landscape.criteria
-    ranges = [
-        f"{row['parameter']} {row['range']}"
-        if len(row["range"]) < MAX_RANGE_CHARACTERS
-        else f"{row['levels']} choices of {row['parameter']}"
-        for row in table("parameter_ranges")
-    ]
+    ranges = [factor.summary for factor in landscape.factors_in_shares]
     scope = plural(shares["points"], "point")
     if ranges:
         scope += f" ({', '.join(ranges)})"

@@ -9,7 +9,17 @@ _TEXT, _REAL, _COUNT, _FLAG = pa.string(), pa.float64(), pa.int64(), pa.bool_()
 _GROUP = dict.fromkeys(["sweep", *GROUPING], _TEXT)
 _SETTING = _GROUP | {"setting": _TEXT, "is_reference": _FLAG}
 
+_MODEL = _GROUP | {"model": _TEXT, "input": _TEXT}
+
 _COLUMNS = {
+    "evidence": _MODEL
+    | dict.fromkeys(["evidence", "error", "bayes_factor", "held_out", "held_out_chance", "effective_points"], _REAL)
+    | {"points": _COUNT, "seeds": _COUNT, "prior": _TEXT},
+    "posteriors": _MODEL | {"parameter": _TEXT, "mean": _REAL, "low": _REAL, "high": _REAL},
+    "posterior_maps": _MODEL
+    | {"parameter": _TEXT, "other": _TEXT}
+    | dict.fromkeys(["x", "y", "share", "prior"], _REAL),
+    "predictions": _MODEL | {"item": _TEXT, "months": _REAL, "probability": _REAL, "finding": _FLAG},
     "verdict_shares": _GROUP
     | {"points": _COUNT, "seeds": _COUNT}
     | dict.fromkeys(["holds", "tied", "unresolved", "reversed", "incomplete", "fits_findings", "fits_if_holds"], _REAL),
@@ -35,7 +45,9 @@ _COLUMNS = {
     | {"setting": _TEXT, "front_end": _TEXT, "metric": _TEXT, "threshold": _REAL, "crossing": _TEXT}
     | {"is_chosen": _FLAG, "ordering": _TEXT, "verdict": _TEXT, "fits_findings": _FLAG, "smallest_gap": _REAL}
     | {"holds": _FLAG, "input": _TEXT},
-    "age_mappings": _GROUP | {"months": _REAL, "size": _COUNT, "fraction": _REAL, "draws": _COUNT, "share": _REAL},
+    "age_mappings": _GROUP
+    | {"months": _REAL, "size": _COUNT, "fraction": _REAL, "draws": _COUNT, "share": _REAL}
+    | {"low": _REAL, "high": _REAL},
     "finding_conflicts": _GROUP | {"conflict": _TEXT, "draws": _COUNT, "share": _REAL},
     "next_experiments": _GROUP
     | {"item": _TEXT, "months": _REAL, "detected": _REAL, "disagreement": _REAL, "settings": _COUNT},

@@ -24,6 +24,10 @@ class RobustnessViews:
             snapshot.views.run(view_script(table))
         self._by_sweep: dict[str, Robustness] = {}
         self._filled: set[tuple[str, str]] = set()
+        if any(record.lacks_likelihoods for record in snapshot.store.manifest.sweeps.values()):
+            from sweeps.robustness.evidence.first_format import judge_anew
+
+            judge_anew(snapshot)
 
     def of(self, name: str | None) -> "Robustness":
         from sweeps.robustness.answers import Robustness  # most queries need none of its imports

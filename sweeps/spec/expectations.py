@@ -22,6 +22,7 @@ class Finding(Section):
     months: float = Field(ge=0)
     item: Text
     detected: StrictBool
+    held_out: StrictBool = False
 
 
 class Expect(Section):
@@ -33,6 +34,7 @@ class Expect(Section):
     crossing: Annotated[str, BeforeValidator(lambda value: one_of(value, CROSSINGS))] = CROSSINGS[0]
     reference: dict[str, Any] = Field(default_factory=dict)
     findings: tuple[Finding, ...] = Field((), max_length=MAX_FINDINGS)
+    lapse: float = Field(0.05, ge=0, lt=0.5)
 
     def overridden(self, own: Mapping[str, Any]) -> "Expect":
         """With the keys that one corpus has for itself."""
@@ -50,9 +52,12 @@ class Expect(Section):
     def criteria(self, item_keys: Mapping[str, int]) -> Criteria:
         """`item_keys` has the key of each label."""
         labels = tuple(item_keys)
-        findings = sorted((each.months, labels.index(each.item), each.detected) for each in self.findings)
+        rows = sorted((each.months, labels.index(each.item), each.detected, each.held_out) for each in self.findings)
+        findings, lapse = tuple(row[:3] for row in rows), self.lapse if rows else None
+        held_out = tuple(position for position, row in enumerate(rows) if row[3])
         order = tuple(map(labels.index, self.order))
-        return Criteria(labels, tuple(item_keys.values()), order, self.threshold, self.crossing, tuple(findings))
+        keys = tuple(item_keys.values())
+        return Criteria(labels, keys, order, self.threshold, self.crossing, findings, lapse, held_out)
 
 
 def with_findings_read(table: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -63,7 +68,7 @@ def with_findings_read(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def read_findings(path: Path) -> list[dict[str, Any]]:
-    """Reads a table with the columns months, item and detected."""
+    """Reads a table with the columns months, item and detected, and perhaps held_out."""
     table, findings = read_table(path, Finding.model_fields), []
     rows = zip(table.numbers("months").tolist(), table.column("item"), table.column("detected"), strict=True)
     for row, (months, item, detected) in enumerate(rows):
@@ -71,4 +76,8 @@ def read_findings(path: Path) -> list[dict[str, Any]]:
             raise table.error(row, "give an age in months, an item, and yes or no under detected.")
         # A spreadsheet takes a suffix for a formula unless it has an apostrophe before it.
         findings.append({"months": months, "item": item.removeprefix("'"), "detected": _ANSWERS[detected.lower()]})
+    for row, answer in enumerate(table.column("held_out") if table.find(["held_out"]) else ()):
+        if (answer or "no").lower() not in _ANSWERS:
+            raise table.error(row, "give yes, no or nothing under held_out.")
+        findings[row]["held_out"] = _ANSWERS[(answer or "no").lower()]
     return findings

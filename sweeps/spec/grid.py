@@ -47,6 +47,7 @@ class Grid:
     ranges: dict[str, Range]  # that the design samples
     together: list[Columns]
     where: str | None
+    label: str | None
 
     @property
     def _row_count(self) -> int:

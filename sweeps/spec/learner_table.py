@@ -28,7 +28,7 @@ from sweeps.spec.grid import Columns, Grid
 from sweeps.validation import MAX_SETTINGS, known_keys, located, normal_text, one_of, validated
 
 CHOOSING_KEYS = ("name", "file")
-OWN_KEYS = ("design", "timeout", "together", "where")
+OWN_KEYS = ("design", "label", "timeout", "together", "where")
 
 
 def read_grid(table: Any, finder: Finder, copies: int = 1, is_transform: bool = False) -> Grid:
@@ -63,7 +63,11 @@ def read_grid(table: Any, finder: Finder, copies: int = 1, is_transform: bool = 
             raise InputError(f"timeout: give a positive number of seconds, not {timeout!r}.")
         with located("where"):
             where = normal_text(own["where"]) if "where" in own else None
-        grid = Grid(learner, code, axes, weight_axes, front_ends, timeout, design, ranges, together, where)
+        with located("label"):
+            label = normal_text(own["label"]) if "label" in own else None
+            if label and is_transform:
+                raise InputError("it names a model. Move it to a [[learners]] table.")
+        grid = Grid(learner, code, axes, weight_axes, front_ends, timeout, design, ranges, together, where, label)
         _check_weight_bounds(grid)
     if code:
         defaults = (default_of(learner, name) for name in learner.model_fields)
@@ -177,6 +181,8 @@ def _front_end(learner: type[Learner], choice: Any, finder: Finder, copies: int)
         raise InputError(f"{grid.learner.name} cannot feed {learner.name}. See `sweeps list {learner.name}`.")
     if grid.design:
         raise InputError("a front end takes no design. Give its ranges steps.")
+    if grid.label:
+        raise InputError(f"a label names a whole model. Move it to the table of {learner.name}.")
     return grid
 
 

@@ -38,7 +38,7 @@ def planted(folder, *formulas, learner=(), data=(), expect=(), labels="abc", **t
         "data": {"corpus": "nursery", "sizes": [2, 4, 8, 16, 32, 64], "replicates": 1} | dict(data),
         "learners": [{"file": str(folder / "planted.py")} | dict(table) for table in tables],
         "items": items,
-        "expect": {key: value for key, value in ({"order": list(items)} | dict(expect)).items() if value},
+        "expect": {key: value for key, value in ({"order": list(items)} | dict(expect)).items() if value or value == 0},
     }
     return run(spec | top, folder / "store")
 

@@ -9,16 +9,8 @@ import pyarrow as pa
 from learners.data.ragged import Array
 from storage.store.schemas import ANALYSES
 from sweeps.orders.curves import Cells
-from sweeps.orders.onsets import (
-    VERDICTS,
-    Criteria,
-    find_onsets,
-    fits_findings,
-    is_above,
-    months_at,
-    orderings,
-    verdicts,
-)
+from sweeps.orders.findings import judgement_of
+from sweeps.orders.onsets import VERDICTS, Criteria, find_onsets, months_at, orderings, verdicts
 from sweeps.plan.estimate import SECONDS_PER_BLOCK, SECONDS_PER_OPERATION
 
 
@@ -52,7 +44,6 @@ def _analyse(block: Block) -> pa.Table:
         "analysis": block.keys.ravel(),
         "ordering": pa.array(spellings, pa.string()).take(which),
         "verdict": pa.array(VERDICTS).take(verdicts(onset[ordered])) if criteria.order else pa.nulls(count),
-        "fits_findings": pa.nulls(count),
         "onset": _per_item(onset, ~np.isfinite(onset)),
         "first_above": _per_item(first_above, is_unknown),
         "recrossings": _per_item(recrossings, is_unknown),
@@ -60,11 +51,8 @@ def _analyse(block: Block) -> pa.Table:
     }
     if block.months is not None:
         columns["onset_months"] = _per_item(months_at(onset, block.months), ~np.isfinite(onset))
-    if criteria.findings:
-        fits = fits_findings(is_above(curves, criteria.threshold), criteria.findings)
-        tested = [item for _, item, _ in criteria.findings]
-        columns["fits_findings"] = pa.array(fits, mask=is_unknown[tested].any(axis=0))
-    table = pa.table(columns).cast(ANALYSES)
+    columns |= judgement_of(curves, block.cells.sizes, criteria).columns()
+    table = pa.table(columns).select(ANALYSES.names).cast(ANALYSES)
     return table if block.is_due.all() else table.filter(block.is_due.ravel())
 
 

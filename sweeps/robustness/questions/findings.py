@@ -1,108 +1,105 @@
 """Does it fit the infants, and what should be tested next?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.orders.onsets import Finding, earliest_sizes, is_above, sizes_that_match
+from sweeps.orders.findings import Pieces, detection_chances, pieces_of
+from sweeps.orders.onsets import Finding
 from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape
 
 MAX_FITTING_SETTINGS = 5_000
 
 
-def workable_sizes(above: Array, findings: Sequence[Finding]) -> dict[float, Array]:
-    """Says for each age whether each (size, setting) is part of some mapping that fits every finding."""
-    matches, last = sizes_that_match(above, findings), above.shape[1] - 1
-    earliest = earliest_sizes(list(matches.values()))
-    latest = [last - taken for taken in earliest_sizes([each[::-1] for each in matches.values()][::-1])][::-1]
-    position = np.arange(last + 1)[:, None]
-    return {
-        months: match & (first <= position) & (position <= final)
-        for (months, match), first, final in zip(matches.items(), earliest, latest, strict=True)
-    }
+def _matches(agrees: Array, findings: Sequence[Finding]) -> Array:
+    """Takes (findings, pieces), and says whether each (age, piece) agrees with all that age's findings."""
+    months = [months for months, _, _ in findings]
+    return np.logical_and.reduceat(agrees, np.unique(months, return_index=True)[1])
 
 
-def conflicting(above: Array, findings: Sequence[Finding]) -> Array:
-    """Takes settings that do not fit, and marks (findings, settings) a set that conflicts, with none to spare."""
-    agrees = np.array([above[item] == detected for _, item, detected in findings])
-    ages = np.array([months for months, _, _ in findings])
-    kept = np.ones((len(findings), above.shape[2]), bool)
+def _reachable(matches: Array) -> Array:
+    """Those matches that can follow a match of every earlier age. Two ages may share a piece."""
+    reachable = matches.copy()
+    for age in range(1, len(matches)):
+        reachable[age] &= np.logical_or.accumulate(reachable[age - 1])
+    return reachable
+
+
+def workable(agrees: Array, findings: Sequence[Finding]) -> Array:
+    """Says whether each (age, piece) is part of some mapping that fits every finding."""
+    matches = _matches(agrees, findings)
+    return _reachable(matches) & _reachable(matches[::-1, ::-1])[::-1, ::-1]
+
+
+def conflicting(agrees: Array, findings: Sequence[Finding]) -> Array:
+    """Takes a setting that does not fit, and marks a set of findings that conflict, with none to spare."""
+    kept = np.ones(len(findings), bool)
     for finding in range(len(findings)):
         kept[finding] = False
-        matches = [(agrees | ~kept[:, None])[ages == months].all(axis=0) for months in np.unique(ages)]
-        kept[finding] = earliest_sizes(matches)[-1] < above.shape[1]
+        kept[finding] = _reachable(_matches(agrees | ~kept[:, None], findings))[-1].any()
     return kept
 
 
-def _reference_draws(landscape: Landscape) -> tuple[Array, Array]:
-    """Says for the reference point's seeds whether each (item, size, draw) is acquired, and whether each fits."""
+def _reference_draws(landscape: Landscape) -> list[Pieces]:
+    """Those of the reference point's seeds."""
     draws = np.flatnonzero(landscape.alike(landscape.reference) & ~np.isnan(landscape.fits_findings))
-    return is_above(landscape.curves(draws), landscape.criteria.threshold), landscape.fits_findings[draws] == 1
+    return [pieces_of(each, landscape.sizes, landscape.criteria) for each in landscape.curves(draws).transpose(2, 0, 1)]
 
 
 def age_mappings(landscape: Landscape) -> Iterator[Row]:
-    above, fits = landscape.once(_reference_draws)
-    if fits.any():
-        fractions = dict(zip(landscape.sizes, landscape.fractions, strict=True))
-        for months, workable in workable_sizes(above, landscape.criteria.findings).items():
-            for size, share in zip(landscape.sizes, workable.mean(axis=1), strict=True):
-                if share:
-                    yield {
-                        "months": months,
-                        "size": size,
-                        "fraction": fractions[size],
-                        "draws": len(fits),
-                        "share": share,
-                    }
+    """A row for each age and each step from one sampled size to the next, with the part of the step that works."""
+    draws, criteria, sizes = landscape.once(_reference_draws), landscape.criteria, np.array(landscape.sizes)
+    stretches = defaultdict(list)
+    for draw, (edges, agrees) in enumerate(draws):
+        for age, piece in np.argwhere(workable(agrees, criteria.findings)).tolist():
+            lows, highs = np.maximum(sizes[:-1], edges[piece]), np.minimum(sizes[1:], edges[piece + 1])
+            for step in np.flatnonzero(lows < highs).tolist():
+                stretches[age, step].append((draw, lows[step], highs[step]))
+            if len(sizes) == 1:
+                stretches[age, 0].append((draw, edges[0], edges[1]))
+    for (age, step), found in sorted(stretches.items()):
+        own, lows, highs = np.array(found).T
+        row = {"months": criteria.ages[age], "size": sizes[step], "fraction": landscape.fractions[step]}
+        yield row | {"low": lows.min(), "high": highs.max(), "draws": len(draws), "share": len(set(own)) / len(draws)}
 
 
 def finding_conflicts(landscape: Landscape) -> Iterator[Row]:
-    criteria, (above, fits) = landscape.criteria, landscape.once(_reference_draws)
-    if fits.all():
-        return
+    criteria, draws = landscape.criteria, landscape.once(_reference_draws)
     texts = [
         f"{criteria.labels[item]} {'detected' if detected else 'not detected'} at {months:g} months"
         for months, item, detected in criteria.findings
     ]
-    sets = conflicting(above[:, :, ~fits], criteria.findings).T
-    spellings = ("; ".join(np.array(texts)[kept]) or "there are more ages than sizes" for kept in sets)
+    unfit = (agrees for _, agrees in draws if not workable(agrees, criteria.findings).any())
+    spellings = ("; ".join(np.array(texts)[conflicting(agrees, criteria.findings)]) for agrees in unfit)
     for conflict, count in Counter(spellings).most_common():
-        yield {"conflict": conflict, "draws": len(fits), "share": count / len(fits)}
+        yield {"conflict": conflict, "draws": len(draws), "share": count / len(draws)}
 
 
 def next_experiments(landscape: Landscape) -> Iterator[Row]:
-    """A setting predicts detection by the share of an age's workable sizes at which the item is acquired.
-
-    The disagreement is what the result would tell about which setting is right: mutual information, in bits.
-    """
-    criteria = landscape.criteria
-    settings = np.flatnonzero((landscape.fits_findings == 1) & landscape.in_shares)
-    settings = settings[:MAX_FITTING_SETTINGS]
+    """A setting predicts detection by the share of the mappings that fit in which the item is acquired at that age."""
+    criteria = replace(landscape.criteria, lapse=0)
+    settings = np.flatnonzero((landscape.fits_findings == 1) & landscape.in_shares)[:MAX_FITTING_SETTINGS]
     if not len(settings):
         return
-    by_ladder = [_chances(landscape, part) for part in landscape.by_ladder(settings)]
-    rows: list[Row] = []
-    tested = {finding[:2] for finding in criteria.findings}
-    for months in by_ladder[0]:
-        for item, chances in enumerate(np.concatenate([each[months] for each in by_ladder], axis=1)):
-            if (months, item) not in tested and not np.isnan(chances).any():
-                row = {"item": criteria.labels[item], "months": months, "settings": len(settings)}
-                information = max(0.0, _bits(chances.mean()) - _bits(chances).mean())
-                rows.append(row | {"detected": chances.mean(), "disagreement": round(information, 12)})
+    parts = [detection_chances(curves, sizes, criteria) for _, curves, sizes in landscape.curves_in_parts(settings)]
+    chances, tested = np.concatenate(parts, axis=2), {finding[:2] for finding in criteria.findings}
+    detected, bits = chances.mean(axis=2), information(chances, np.full(len(settings), 1 / len(settings)))
+    rows: list[Row] = [
+        {"item": criteria.labels[item], "months": criteria.ages[age], "settings": len(settings)}
+        | {"detected": round(detected[age, item], 12), "disagreement": bits[age, item]}
+        for age, item in np.argwhere(~np.isnan(detected)).tolist()
+        if (criteria.ages[age], item) not in tested
+    ]
     yield from sorted(rows, key=lambda row: (-row["disagreement"], abs(row["detected"] - 0.5)))
 
 
-def _chances(landscape: Landscape, settings: Array) -> dict[float, Array]:
-    """For each age, the chance (items, settings) of detection; NaN where a curve has a gap."""
-    curves = landscape.curves(settings)
-    above, has_gap = is_above(curves, landscape.criteria.threshold), np.isnan(curves).any(axis=1)
-    return {
-        months: np.where(has_gap, np.nan, (above & workable).sum(axis=1) / workable.sum(axis=0))
-        for months, workable in workable_sizes(above, landscape.criteria.findings).items()
-    }
+def information(chances: Array, shares: Array) -> Array:
+    """What a result would tell about which account is right, in bits. The accounts are the last axis of `chances`."""
+    return np.maximum(_bits(chances @ shares) - _bits(chances) @ shares, 0).round(12)
 
 
 def _bits(chance: Array) -> Array:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, fits_findings, is_above
+from sweeps.orders.findings import judgement_of
+from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER
 from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape, Samples
 
@@ -103,7 +104,10 @@ def _shares(landscape: Landscape, draws: _Draws) -> Iterator[Row]:
     if draws.resampled:
         curves, _ = draws.resampled
         verdicts = landscape.judge(landscape.onsets_of(curves, draws.setting))
-        outcomes["bootstrap"] = verdicts, fits_findings(is_above(curves, criteria.threshold), criteria.findings)
+        outcomes["bootstrap"] = (
+            verdicts,
+            judgement_of(curves, landscape.sizes_of(draws.setting), criteria).fits_findings,
+        )
     for method, (verdicts, fits) in outcomes.items():
         is_known = criteria.findings and not np.isnan(landscape.fits_findings[draws.setting])
         yield {

@@ -11,7 +11,7 @@ from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments, spelt
 
-STEPS_THROUGH_A_DESIGN = 201
+FIRST_STEPS, FURTHER_STEPS, ROUNDS = 201, 33, 5  # to within 5e-9 of the range
 
 
 def margins(landscape: Landscape) -> Iterator[Row]:
@@ -47,20 +47,35 @@ def margins(landscape: Landscape) -> Iterator[Row]:
 
 def _line(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
     """The values and verdicts along one parameter through the reference setting."""
-    reference = landscape.reference
-    settings = np.flatnonzero(landscape.alike(reference, landscape.moving_with(factor)) & landscape.has_reference_seed)
+    reference, moving = landscape.reference, landscape.moving_with(factor)
+    if factor.name in landscape.weight_names and moving == [factor]:
+        return _line_of_a_weight(landscape, factor)
+    settings = np.flatnonzero(landscape.alike(reference, moving) & landscape.has_reference_seed)
     is_sampled = len(factor.levels) > len(settings) and landscape.is_designed
-    if is_sampled and factor.name in landscape.weight_names:
-        # A Sobol design has no such line, but a weight's can be worked out from the stored tableaux.
-        spaced = np.geomspace if factor.is_logarithmic else np.linspace
-        values = np.union1d(spaced(factor.levels[0], factor.levels[-1], STEPS_THROUGH_A_DESIGN), factor.at(reference))
-        weights = np.tile(landscape.weights[reference], (len(values), 1))
-        weights[:, landscape.weight_names.index(factor.name)] = values
-        curves = landscape.cells(reference).curves(weights)
-        return values.tolist(), landscape.judge(landscape.onsets_of(curves, reference))
     settings = settings[: 1 if is_sampled else None]
     settings = settings[np.argsort(factor.codes[settings])]
     return [factor.at(setting) for setting in settings.tolist()], landscape.verdicts[settings]
+
+
+def _line_of_a_weight(landscape: Landscape, factor: Factor) -> tuple[list, Array]:
+    """Any value's verdict can be worked out from the stored tableaux, so the two edges are closed in on."""
+    reference, start = landscape.reference, factor.at(landscape.reference)
+    spaced = np.geomspace if factor.is_logarithmic else np.linspace
+    values = np.union1d(spaced(factor.levels[0], factor.levels[-1], FIRST_STEPS), start)
+    for _ in range(ROUNDS):
+        weights = np.tile(landscape.weights[reference], (len(values), 1))
+        weights[:, landscape.weight_names.index(factor.name)] = values
+        line = (
+            values.tolist(),
+            landscape.judge(landscape.onsets_of(landscape.cells(reference).curves(weights), reference)),
+        )
+        breaks, place = np.flatnonzero(line[1] != HOLDS), line[0].index(start)
+        steps = [*breaks[breaks < place][-1:], *(breaks[breaks > place][:1] - 1)]
+        if not steps or place in breaks:
+            break
+        between = [np.linspace(values[step], values[step + 1], FURTHER_STEPS) for step in steps]
+        values = np.unique(np.concatenate([values[[0, place, -1]], *between]))
+    return line
 
 
 def nearest_changes(landscape: Landscape) -> Iterator[Row]:

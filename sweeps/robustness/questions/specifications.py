@@ -1,12 +1,14 @@
 """Is it the analyst's choice? The reference point under each input, front end, seed, like metric and criterion."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.orders.onsets import CROSSINGS, HOLDS, INCOMPLETE, VERDICTS, find_onsets, fits_findings, is_above, orderings
+from sweeps.orders.findings import judgement_of
+from sweeps.orders.onsets import CROSSINGS, HOLDS, INCOMPLETE, VERDICTS, find_onsets, orderings
 from sweeps.query.rows import Row
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
@@ -61,12 +63,12 @@ def _spelt(factors: list[Factor], setting: int) -> str | None:
 
 def _under_each_criterion(landscape: Landscape, settings: Array, places: list[Row], metric: str) -> Iterator[Row]:
     criteria, curves = landscape.criteria, landscape.curves(settings, metric)
-    ordered, tested = criteria.ordered_items, [item for _, item, _ in criteria.findings]
+    ordered, sizes = criteria.ordered_items, landscape.sizes_of(settings[0])
     for threshold, crossing in product(thresholds_around(criteria.threshold), CROSSINGS):
-        onsets = find_onsets(curves, landscape.sizes_of(settings[0]), threshold, crossing).onset
+        onsets = find_onsets(curves, sizes, threshold, crossing).onset
         spellings, which = orderings(onsets[ordered], [criteria.labels[item] for item in ordered])
         verdicts, gaps = landscape.judge(onsets), landscape.smallest_gaps(onsets, settings)
-        fits = fits_findings(is_above(curves, threshold), criteria.findings)
+        fits = judgement_of(curves, sizes, replace(criteria, threshold=threshold)).fits_findings
         is_own = (metric, threshold, crossing) == (landscape.metric, criteria.threshold, criteria.crossing)
         for column, place in enumerate(places):
             yield place | {
@@ -76,7 +78,7 @@ def _under_each_criterion(landscape: Landscape, settings: Array, places: list[Ro
                 "is_chosen": is_own and place["is_chosen"],
                 "ordering": spellings[which[column]],
                 "verdict": VERDICTS[verdicts[column]] if criteria.order else None,
-                "fits_findings": fits[column] if tested and not np.isnan(onsets[tested, column]).any() else None,
+                "fits_findings": None if np.isnan(fits[column]) else fits[column] == 1,
                 "smallest_gap": gaps[column],
                 "holds": None if verdicts[column] == INCOMPLETE else verdicts[column] == HOLDS,
             }

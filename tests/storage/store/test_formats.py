@@ -1,6 +1,7 @@
 """Each zip beside this file holds a store of one released format, and the rows that its views gave."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def assert_whole(store, views):
         assert expected.num_rows
         for name in expected.column_names:
             then = expected[name].to_pylist()
-            assert found[name].to_pylist() == (pytest.approx(then) if expected[name].type == "double" else then), name
+            now = found[name].cast(expected[name].type).to_pylist()  # a struct may have gained fields
+            assert now == (pytest.approx(then) if expected[name].type == "double" else then), name
 
 
 @pytest.mark.parametrize("version", RELEASED)
@@ -86,6 +88,19 @@ def test_a_kill_at_any_write_of_a_migration_loses_nothing(released, tmp_path, mo
     assert_whole(store, [path for path in views if path.stem != "sweeps"])
 
 
+def test_old_orders_are_judged_from_their_curves_as_a_new_run_judges_them(released):
+    results = sweeps.open(store := released[0])
+    joined = "likelihoods JOIN orders USING (sweep, setting) WHERE sweep = 'suffixes'"
+    query = f"SELECT setting, round(likelihood, 12), matched, fits_findings FROM {joined} ORDER BY ALL"
+    before, evidence = results.sql(query).fetchall(), results.compare("suffixes").ranking
+    assert before
+    assert all(None not in row for row in before)
+    run(results.store.manifest.sweeps["suffixes"].spec | {"name": "suffixes"}, store)
+    assert results.sql(query).fetchall() == before
+    assert not results.store.manifest.sweeps["suffixes"].lacks_likelihoods
+    assert results.compare("suffixes").ranking == [pytest.approx(row) for row in evidence]
+
+
 def test_an_old_store_without_manifests_gives_back_its_trials(released, capsys):
     store, views = released
     specs = {name: record.spec for name, record in sweeps.open(store).store.manifest.sweeps.items()}
@@ -94,5 +109,5 @@ def test_an_old_store_without_manifests_gives_back_its_trials(released, capsys):
     assert "Run each spec again" in command("check", "--repair", "--store", store).out
     for name, spec in specs.items():
         run(spec | {"name": name}, store)
-    assert "Computed" not in capsys.readouterr().err
+    assert not re.search(r"Computed \S+ trial", capsys.readouterr().err)
     assert_whole(store, [path for path in views if path.stem != "sweeps"])

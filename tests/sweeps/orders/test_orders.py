@@ -1,12 +1,7 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
-from sweeps.orders.onsets import EARLY, NEVER, VERDICTS, find_onsets, fits_findings, orderings, verdicts
+from sweeps.orders.onsets import EARLY, NEVER, VERDICTS, find_onsets, orderings, verdicts
 
 SIZES = [10, 100, 1_000, 10_000]
 
@@ -48,19 +43,3 @@ def test_orderings_and_verdicts(onsets, ordering, verdict):
     spellings, which = orderings(block, "abc")
     assert [spellings[each] for each in which] == [ordering, "c > b > a"]
     assert VERDICTS[verdicts(block)[0]] == verdict
-
-
-@given(
-    arrays(bool, (2, 5, 6)),
-    st.lists(st.tuples(st.sampled_from([6, 8, 10]), st.integers(0, 1), st.booleans()), min_size=1, max_size=5),
-)
-def test_fits_findings_equals_a_search_of_every_mapping(above, findings):
-    ages = sorted({months for months, _, _ in findings})
-    expected = [
-        any(
-            all(above[item, sizes[ages.index(months)], setting] == detected for months, item, detected in findings)
-            for sizes in combinations(range(5), len(ages))
-        )
-        for setting in range(6)
-    ]
-    assert fits_findings(above, findings).tolist() == expected

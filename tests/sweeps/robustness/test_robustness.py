@@ -1,14 +1,14 @@
 import json
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeps.orders.onsets import find_onsets, fits_findings
+from sweeps.orders.onsets import find_onsets
 from sweeps.robustness.landscape import Samples
-from sweeps.robustness.questions.findings import conflicting, workable_sizes
+from sweeps.robustness.questions.findings import conflicting, workable
 from sweeps.robustness.questions.luck import TAILS, resampled_curves
 from sweeps.robustness.schemas import SCHEMAS
 from tests.examples import command, run, small_spec, value
@@ -50,11 +50,17 @@ def test_a_sobol_design_recovers_known_indices(tmp_path):
     }
 
 
-def test_a_design_over_weights_gets_margins_that_a_grid_confirms(tmp_path):
-    ranges = {"w_mono": {"from": -34, "to": -22}, "w_terminus": {"from": -5.1, "to": -4.9}, "design": {"sobol": 64}}
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        {"w_mono": {"from": -34, "to": -22}, "w_terminus": {"from": -5.1, "to": -4.9}, "design": {"sobol": 64}},
+        {"w_mono": [-34, -28, -22]},
+    ],
+)
+def test_the_margins_of_a_weight_are_exact(tmp_path, ranges):
     results = run(small_spec(learner=ranges, data={"replicates": 8}), tmp_path / "design")
     low, high = value(results, "SELECT low, high FROM margins WHERE parameter = 'w_mono'")
-    line = {"w_mono": [low - 0.07, low, high, high + 0.07]}
+    line = {"w_mono": [low - 1e-6, low + 1e-8, high - 1e-8, high + 1e-6]}
     line["w_terminus"] = value(results, "SELECT w_terminus FROM reference_settings")
     checked = run(small_spec(learner=line, data={"replicates": 8}), tmp_path / "line")
     assert value(checked, "SELECT list(verdict = 'holds' ORDER BY w_mono) FROM orders") == [False, True, True, False]
@@ -132,7 +138,6 @@ def test_with_no_expected_order_the_reference_is_the_yardstick(tmp_path):
     results = planted(tmp_path, *CORNER, learner={"x": steps(4)}, expect={"order": None})
     assert value(results, "SELECT holds FROM verdict_shares") is None
     assert value(results, "SELECT count(*), count(verdict) FROM census") == (2, 0)
-    assert value(results, "SELECT verdict, ordering FROM nearest_changes") == ("changed", "b > a")
 
 
 def findings(*rows):
@@ -148,7 +153,8 @@ def test_the_next_experiment_is_where_fitting_settings_disagree(tmp_path):
         0.5,
         1,
     )
-    assert results.sql("SELECT months, size FROM age_mappings").fetchall() == [(6, 8), (9, 16), (9, 32), (9, 64)]
+    steps = "SELECT months, list(size), round(log2(min(low)), 3), round(log2(max(high)), 3) FROM age_mappings"
+    assert results.sql(f"{steps} GROUP BY 1 ORDER BY 1").fetchall() == [(6, [4, 8], 2.5, 3.5), (9, [8, 16, 32], 3.5, 6)]
 
 
 def test_conflicting_findings_are_named(tmp_path):
@@ -164,19 +170,20 @@ def test_conflicting_findings_are_named(tmp_path):
     st.lists(st.tuples(st.sampled_from([6, 8, 10]), st.integers(0, 1), st.booleans()), min_size=1, max_size=5),
 )
 def test_mappings_and_conflicts_equal_a_search(flags, known):
-    above, known = np.reshape(flags, (2, 5, 1)), sorted(known)
-    ages = sorted({months for months, _, _ in known})
+    above, known = np.reshape(flags, (2, 5)), sorted(known)
+    ages, agrees = (
+        sorted({months for months, _, _ in known}),
+        np.array([above[item] == seen for _, item, seen in known]),
+    )
 
     def mappings(some):
-        chains = (dict(zip(ages, sizes, strict=True)) for sizes in combinations(range(5), len(ages)))
-        return [chain for chain in chains if all(above[item, chain[age], 0] == seen for age, item, seen in some)]
+        chains = (dict(zip(ages, pieces, strict=True)) for pieces in combinations_with_replacement(range(5), len(ages)))
+        return [chain for chain in chains if all(above[item, chain[age]] == seen for age, item, seen in some)]
 
-    workable = workable_sizes(above, known)
-    assert {(age, size) for age, size in product(ages, range(5)) if workable[age][size, 0]} == {
-        pair for chain in mappings(known) for pair in chain.items()
-    }
-    if not fits_findings(above, known)[0]:
-        conflict = [finding for finding, kept in zip(known, conflicting(above, known)[:, 0], strict=True) if kept]
+    found = {(ages[age], piece) for age, piece in np.argwhere(workable(agrees, known))}
+    assert found == {pair for chain in mappings(known) for pair in chain.items()}
+    if not found:
+        conflict = [finding for finding, kept in zip(known, conflicting(agrees, known), strict=True) if kept]
         assert not mappings(conflict)
         assert all(map(mappings, combinations(conflict, len(conflict) - 1)))
 

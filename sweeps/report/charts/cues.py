@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_one_fit, of_reference
-from sweeps.report.learning import MAX_CURVES
+from sweeps.report.charts.learning import MAX_CURVES
 from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel, series
 from sweeps.robustness.landscape import Landscape
 

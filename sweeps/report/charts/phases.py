@@ -48,7 +48,7 @@ def ordering_colours(landscape: Landscape, shown: list[str | None]) -> dict[str 
     """An ordering keeps its colour in every figure if it is among the commonest. The first colour means `holds`."""
     spellings, which = landscape.orderings
     holding = [spellings[ordering] for ordering in which[landscape.verdicts == HOLDS][:1]]
-    others = [ordering for ordering in landscape.evidence.commonest_orderings if ordering not in holding]
+    others = [ordering for ordering in landscape.terrain.commonest_orderings if ordering not in holding]
     colours: dict[str | None, str] = dict(zip([*(holding or [""]), *others], AREA_COLOURS, strict=False))
     spare = [colour for ordering, colour in list(colours.items())[:0:-1] if ordering not in shown]
     colours |= dict(zip([each for each in others if each in shown and each not in colours], spare, strict=False))
@@ -76,7 +76,7 @@ def _draw(landscape: Landscape, pair: tuple[Factor, ...], rows: list[Row]) -> Fi
         cells = np.full((len(used[1][0]), len(used[0][0])), np.nan)
         cells[used[1][1], used[0][1]] = values
         logs = [factor.is_logarithmic for factor in pair] + [False]
-        axes.pcolormesh(*(_edges(centres[side][used[side][0]], logs[side]) for side in (0, 1)), cells, **scale)
+        axes.pcolormesh(*(cell_edges(centres[side][used[side][0]], logs[side]) for side in (0, 1)), cells, **scale)
     _label_axes(axes, pair)
     handles: dict[str, Any] = {name or "incomplete": Patch(fc=colour, ec=PALE) for name, colour in colours.items()}
     handles |= {"other orderings": Patch(color=PALE)} if (values == len(colours)).any() else {}
@@ -91,7 +91,7 @@ def _height(pair: tuple[Factor, ...]) -> float:
     return 4.2 if pair[1].is_numeric else max(2.6, 1.2 + 0.25 * len(pair[1].levels))
 
 
-def _edges(centres: Array, is_logarithmic: bool) -> Array:
+def cell_edges(centres: Array, is_logarithmic: bool) -> Array:
     places = np.log(centres) if is_logarithmic else centres
     steps = np.diff(places) if len(places) > 1 else np.ones(1)
     edges = np.concatenate([[places[0] - steps[0] / 2], (places[1:] + places[:-1]) / 2, [places[-1] + steps[-1] / 2]])

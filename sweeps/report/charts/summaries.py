@@ -12,7 +12,7 @@ from storage.views.names import identifier
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_group
-from sweeps.report.phases import ordering_colours
+from sweeps.report.charts.phases import ordering_colours
 from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, cell_text, label, named_ticks, panel
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape

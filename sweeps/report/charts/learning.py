@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
 
 from storage.views.names import literal
-from sweeps.orders.onsets import is_above
+from sweeps.orders.findings import pieces_of
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
 from sweeps.report.style import (
@@ -16,7 +16,6 @@ from sweeps.report.style import (
     GREY,
     Figure,
     banded_line,
-    cell_text,
     legend,
     log_scale,
     named_ticks,
@@ -24,7 +23,7 @@ from sweeps.report.style import (
     series,
 )
 from sweeps.robustness.landscape import Landscape
-from sweeps.robustness.questions.findings import workable_sizes
+from sweeps.robustness.questions.findings import workable
 
 MAX_CURVES = 14
 MAX_FINDINGS = 40
@@ -75,8 +74,8 @@ def findings(landscape: Landscape) -> Iterator[Chart]:
         landscape.fits_findings[landscape.reference]
     ):
         caption = (
-            f"Mean {landscape.metric} at the reference setting. A frame marks each size that an age can take "
-            "in a mapping that fits every finding. With no frame, there is no such mapping."
+            f"Where the mean {landscape.metric} at the reference setting agrees with each finding. A frame marks the "
+            "sizes that an age can take in a mapping that fits every finding. With no frame, there is no such mapping."
         )
         yield Chart({}, _curves_sql(landscape), partial(_draw_findings, landscape), caption)
 
@@ -86,27 +85,26 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     means = np.full((len(criteria.labels), len(sizes)), np.nan)  # an item that no finding names may have failed
     for item, name in enumerate(criteria.labels):
         means[item, [sizes.index(row["size"]) for row in by_item[name]]] = numbers(by_item[name], "mean")
-    above = is_above(means, criteria.threshold)
-    agrees = np.array([above[item] == detected for _, item, detected in criteria.findings])
+    edges, agrees = pieces_of(means, sizes, criteria)
+    if len(sizes) == 1:
+        edges = edges * [0.9, 1.1]
     figure, axes = panel(landscape.unit.capitalize(), height=1.3 + 0.3 * len(agrees))
-    colours = ("#F6D8C3", "#A9D3EE")
-    edges = (np.arange(count + 1) - 0.5 for count in agrees.shape[::-1])
-    axes.pcolormesh(*edges, agrees, cmap=ListedColormap(colours), vmin=0, vmax=1, edgecolor="white")
-    for row, (_, item, _) in enumerate(criteria.findings):
-        for column, mean in enumerate(means[item] if len(sizes) <= 14 else ()):
-            weight = "bold" if agrees[row, column] else "normal"
-            cell_text(axes, column, row, f"{mean:.2f}", size=7.5, weight=weight)
+    colours, lines = ("#F6D8C3", "#A9D3EE"), np.arange(len(agrees) + 1) - 0.5
+    axes.pcolormesh(edges, lines, agrees, cmap=ListedColormap(colours), vmin=0, vmax=1)
+    axes.hlines(lines, edges[0], edges[-1], color="white")
     ages = [months for months, _, _ in criteria.findings]
-    for months, workable in workable_sizes(above[:, :, None], criteria.findings).items():
-        for column in np.flatnonzero(workable).tolist():
-            corner = (column - 0.5, ages.index(months) - 0.5)
-            axes.add_patch(Rectangle(corner, 1, ages.count(months), fill=False, color=BLUE, lw=2, clip_on=False))
+    for months, works in zip(criteria.ages, workable(agrees, criteria.findings), strict=True):
+        for low, high in edges[np.flatnonzero(np.diff(works, prepend=False, append=False))].reshape(-1, 2):
+            corner = (low, ages.index(months) - 0.5)
+            axes.add_patch(
+                Rectangle(corner, high - low, ages.count(months), fill=False, color=BLUE, lw=2, clip_on=False)
+            )
+    axes.set(xlim=edges[[0, -1]], ylim=lines[[0, -1]])
     names = [
         f"{age:g} months: {criteria.labels[item]} {'yes' if seen else 'no'}" for age, item, seen in criteria.findings
     ]
     named_ticks(axes.yaxis, names)
-    stride = 1 + len(sizes) // 15
-    named_ticks(axes.xaxis, [f"{size:,}" if place % stride == 0 else "" for place, size in enumerate(sizes)])
+    log_scale(axes, "x", sizes)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     keys = [Patch(color=colour) for colour in colours[::-1]]

@@ -1,0 +1,1 @@
+"""Which model do the infants support, and what does it predict?"""
