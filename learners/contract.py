@@ -1,6 +1,7 @@
 """What the engine asks of a learner."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +22,17 @@ TRACES: Schema = {"chain": int, "iteration": int, "metric": str, "value": float}
 WEIGHT = "weight"
 Weight = Annotated[float, WEIGHT]
 """A cheap parameter. It is no part of a trial: it enters only through Tableaux."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """The type of a parameter that a spec gives as a path. The text is read once, and keys the trial.
+
+    Declare it as `TextFile | None`, or as `Literal["name", ...] | TextFile` to have built-in names beside paths.
+    """
+
+    name: str  # as the spec has it
+    text: str = field(repr=False)
 
 
 class Tableaux(NamedTuple):
@@ -123,7 +135,7 @@ class Learner(BaseModel):
         """The parameters that are no part of a trial."""
         if {cls.measure, cls.measure_items} <= _PLAIN_MEASURES:
             return []
-        return [name for name, field in cls.model_fields.items() if WEIGHT in field.metadata]
+        return [name for name, each in cls.model_fields.items() if WEIGHT in each.metadata]
 
     if not TYPE_CHECKING:  # or any attribute would pass the type check
 

@@ -20,7 +20,7 @@ def list_(
     from learners.registry import LEARNERS
     from storage.corpora.catalogue import CATALOGUE
     from sweeps.cli.printing.tables import print_table
-    from sweeps.models.columns import can_precede, choices_of, default_of, kind_of
+    from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, takes_file
     from sweeps.models.plugins import Finder, installed
     from sweeps.validation import located
 
@@ -43,6 +43,8 @@ def list_(
     parameters = []
     for name, field in chosen.model_fields.items():
         choices = [*map(str, choices_of(chosen, name)), *(front_ends if name == chosen.front_end else [])]
+        if takes_file(chosen, name):
+            choices.append("a file's path")
         default = default_of(chosen, name)
         values = ", ".join(choices) or kind_of(chosen, name)
         parameters.append((name, values, "none" if default is None else default, field.description))

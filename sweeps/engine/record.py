@@ -64,7 +64,7 @@ def _sweep_record(plan: Plan, asked_key: int, references: list[int]) -> SweepRec
 
 def _learner_files(plan: Plan) -> dict[str, str]:
     """The text of each of the user's files, and of the modules that it imports."""
-    texts = {}
+    texts = dict(plan.spec.finder.texts)
     for name, code in plan.spec.finder.files.items():
         texts[name] = code.source.text
         for module, path in code.mentions.own_modules.items():

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from learners.contract import Learner
+from learners.contract import Learner, TextFile
 from learners.registry import LEARNERS
 from storage.corpora.variants import COLUMN_PREFIX, INPUTS
 from storage.store.fits import FitTable
@@ -28,8 +28,10 @@ def _options(annotation: Any) -> list[Any]:
 
 
 def choices_of(learner: type[Learner], parameter: str) -> tuple[Any, ...]:
-    """The values of a Literal, without None. A parameter that is not confined to some has none."""
-    options = [each for each in _options(learner.model_fields[parameter].annotation) if each is not NoneType]
+    """The values of a Literal, without None. A parameter that takes others, files apart, has none."""
+    options = [
+        each for each in _options(learner.model_fields[parameter].annotation) if each not in (NoneType, TextFile)
+    ]
     if not all(get_origin(each) is Literal for each in options):
         return ()
     return tuple(choice for each in options for choice in get_args(each) if choice is not None)
@@ -46,11 +48,15 @@ def may_be_none(learner: type[Learner], parameter: str) -> bool:
     return NoneType in _types_of(learner, parameter)
 
 
+def takes_file(learner: type[Learner], parameter: str) -> bool:
+    return TextFile in _types_of(learner, parameter)
+
+
 def kind_of(learner: type[Learner], parameter: str) -> str:
     """One of "weight", "float", "int", "bool" and "str", or "unknown" for what no column can hold."""
     if parameter in learner.weight_names():
         return "weight"
-    types = _types_of(learner, parameter) - {NoneType}
+    types = {str if each is TextFile else each for each in _types_of(learner, parameter)} - {NoneType}
     if types == {int, float}:
         return "float"
     return types.pop().__name__ if len(types) == 1 and types <= {float, int, bool, str} else "unknown"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from learners.contract import Learner
+from learners.contract import Learner, TextFile
 from learners.sampler import runs_in_steps
 from storage.keys import key_of
 from storage.store.manifest import Parameter
@@ -28,8 +28,14 @@ class Stage:
     timeout: float | None = None
 
     @cached_property
+    def files(self) -> dict[str, TextFile]:
+        return {name: value for name, value in vars(self.instance).items() if isinstance(value, TextFile)}
+
+    @cached_property
     def values(self) -> dict[str, Any]:
-        return self.learner.model_dump(self.instance, exclude=set(self.learner.weight_names()))
+        """As the setting columns show them, so a file is its name."""
+        values = self.learner.model_dump(self.instance, exclude=set(self.learner.weight_names()))
+        return values | {name: file.name for name, file in self.files.items()}
 
     @cached_property
     def chain_count(self) -> int | None:
@@ -39,7 +45,9 @@ class Stage:
     @cached_property
     def stream_key(self) -> int:
         """What its random numbers come from. The number of chains is no part of it, so more can be added to a fit."""
-        values = self.values | {"chains": default_of(self.learner, "chains")} if self.chain_count else self.values
+        values = self.values | {name: {"text": file.text} for name, file in self.files.items()}
+        if self.chain_count:
+            values["chains"] = default_of(self.learner, "chains")
         return key_of(self.learner.name, self.learner.version, values)
 
     @cached_property

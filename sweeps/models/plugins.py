@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from learners.contract import Learner
+from learners.contract import Learner, TextFile
 from learners.errors import InputError
 from learners.registry import LEARNERS
 from storage.paths import user_path
@@ -19,6 +19,7 @@ from sweeps.models.vetting import check_learner
 from sweeps.validation import one_of
 
 ENTRY_POINT_GROUP = "acquisition_sweeps.learners"
+MAX_PARAMETER_FILE_BYTES = 5_000_000  # it goes to the workers with every batch
 
 
 class Found(NamedTuple):
@@ -33,8 +34,9 @@ def installed() -> dict[str, EntryPoint]:
 class Finder:
     """The learners of one spec. Each file or package is loaded once, and afresh for the next spec."""
 
-    def __init__(self, folder: Path, delivered: Mapping[str, UserCode] = {}) -> None:
+    def __init__(self, folder: Path, delivered: Mapping[str, UserCode] = {}, texts: Mapping[str, str] = {}) -> None:
         self._folder = folder
+        self.texts = dict(texts)  # of the files that parameters name, by the path as the spec gives it
         self.files: dict[str, UserCode] = {}  # by the path as the spec gives it
         self.packages: dict[str, UserCode] = {}  # by learner
         self._delivered = delivered
@@ -83,6 +85,17 @@ class Finder:
             )
         self._vet(code)
         return [Found(learner, code) for learner in learners]
+
+    def text_file(self, name: str) -> TextFile | None:
+        """None if there is no such file."""
+        if name not in self.texts:
+            path = user_path(name, self._folder)
+            if not path.is_file():
+                return None
+            if path.stat().st_size > MAX_PARAMETER_FILE_BYTES:
+                raise InputError(f"{name} has more than the limit of {MAX_PARAMETER_FILE_BYTES:,} bytes. Shorten it.")
+            self.texts[name] = read_text(path)
+        return TextFile(name, self.texts[name])
 
     def _file_code(self, name: str) -> UserCode:
         path = user_path(name, self._folder).resolve()

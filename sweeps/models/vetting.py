@@ -10,7 +10,7 @@ from learners.sampler import Sampler
 from storage.store.fits import KINDS
 from storage.store.schemas import COLUMN_TYPES
 from storage.views.names import folded
-from sweeps.models.columns import default_of, kind_of
+from sweeps.models.columns import choices_of, default_of, kind_of, takes_file
 
 
 def check_learner(learner: type[Learner]) -> None:
@@ -57,6 +57,8 @@ def _check_parameter(learner: type[Learner], name: str) -> None:
     default = default_of(learner, name)
     if default is None and kind != "weight":
         return
+    if takes_file(learner, name) and default not in choices_of(learner, name):
+        raise InputError(f"{learner.name}: a file has no default. Declare it as {name}: TextFile | None = None.")
     is_number = isinstance(default, Real) and not isinstance(default, bool) and default == default
     suits = {
         "bool": isinstance(default, bool),

@@ -1,16 +1,17 @@
 """Reads one [[learners]] table."""
 
 import math
+import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
-from learners.contract import Learner
-from learners.errors import InputError
+from learners.contract import Learner, TextFile
+from learners.errors import InputError, suggest
 from learners.transforms.base import Transform
 from storage.views.names import PREFIX
-from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, may_be_none
+from sweeps.models.columns import can_precede, choices_of, default_of, kind_of, may_be_none, takes_file
 from sweeps.models.model import asking
 from sweeps.models.plugins import Finder, Found
 from sweeps.spec.axes import (
@@ -52,7 +53,7 @@ def read_grid(table: Any, finder: Finder, copies: int = 1, is_transform: bool = 
                 if name in learner.weight_names() and name not in ranges and name not in tied:
                     weight_axes[name] = real_axis(listed.get(name, default_of(learner, name)))
                 elif name in listed:
-                    axes[name] = _parameter_values(learner, name, listed[name])
+                    axes[name] = _parameter_values(learner, name, listed[name], finder)
         front_ends: list[Grid | None] = [None]
         if learner.front_end and learner.front_end in given:
             with located(learner.front_end):
@@ -100,7 +101,7 @@ def _side_by_side(learner: type[Learner], given: dict[str, Any], finder: Finder)
                 columns[name] = real_values(value).tolist()
             else:
                 columns[name] = [
-                    _parameter_values(learner, name, [each])[0] for each in axis_values(value, kind == "int")
+                    _parameter_values(learner, name, [each], finder)[0] for each in axis_values(value, kind == "int")
                 ]
     check_equal_lengths(columns)
     rows = dict.fromkeys(zip(*columns.values(), strict=True))
@@ -180,22 +181,25 @@ def _front_end(learner: type[Learner], choice: Any, finder: Finder, copies: int)
     return grid
 
 
-def _parameter_values(learner: type[Learner], name: str, given: Any) -> list[Any]:
+def _parameter_values(learner: type[Learner], name: str, given: Any, finder: Finder) -> list[Any]:
     kind, parts = kind_of(learner, name), as_list(given)
     # TOML has no None, so the word stands for it, except where it could be a text value.
-    takes_word = kind != "str" or (bool(choices := choices_of(learner, name)) and "none" not in choices)
+    choices = choices_of(learner, name)
+    takes_word = kind != "str" or ((bool(choices) or takes_file(learner, name)) and "none" not in choices)
     is_none = [part is None or (takes_word and isinstance(part, str) and part.lower() == "none") for part in parts]
     if not (may_be_none(learner, name) and any(is_none)):
-        return _plain_values(learner, name, given)
+        return _plain_values(learner, name, given, finder)
     rest = [part for part, skipped in zip(parts, is_none, strict=True) if not skipped]
-    return [None, *(_plain_values(learner, name, rest) if rest else [])]
+    return [None, *(_plain_values(learner, name, rest, finder) if rest else [])]
 
 
-def _plain_values(learner: type[Learner], name: str, given: Any) -> list[Any]:
+def _plain_values(learner: type[Learner], name: str, given: Any, finder: Finder) -> list[Any]:
     kind, choices = kind_of(learner, name), choices_of(learner, name)
     if kind == "float":
         return real_axis(given).tolist()
     values = axis_values(given, whole_numbers=kind == "int")
+    if takes_file(learner, name):
+        return list(dict.fromkeys(_name_or_file(value, choices, finder) for value in values))
     if kind == "str" and choices:
         values = [one_of(value, choices) for value in values]
     for value in values:
@@ -205,6 +209,18 @@ def _plain_values(learner: type[Learner], name: str, given: Any) -> list[Any]:
         if kind == "int" and not _fits_a_column(value):
             raise InputError(f"give whole numbers below 9e18, not {value!r:.40}.")
     return list(dict.fromkeys(values))
+
+
+def _name_or_file(value: Any, names: tuple[str, ...], finder: Finder) -> str | TextFile:
+    """A built-in name wins, so that no stray file changes what a spec means."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"give the path of a file in quotes, not {value!r}.")
+    if (path := os.fspath(value)).lower() in map(str.lower, names):
+        return one_of(path, names)
+    if file := finder.text_file(path):
+        return file
+    advice = f" Nor is it a built-in name. {suggest(path, names)}" if names else ""
+    raise InputError(f'there is no file "{path}". In a spec, a path starts from the spec\'s own folder.{advice}')
 
 
 def _fits_a_column(value: str | float) -> bool:

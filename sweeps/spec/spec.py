@@ -39,10 +39,11 @@ class Parcel(NamedTuple):
     name: str
     origin: str | None
     codes: dict[str, Packed]
+    texts: dict[str, str]  # of the files that parameters name
     shelf: Shelf
 
     def opened(self) -> "Spec":
-        finder = Finder(Path(), {name: packed.unpacked() for name, packed in self.codes.items()})
+        finder = Finder(Path(), {name: packed.unpacked() for name, packed in self.codes.items()}, self.texts)
         spec = _read(self.written, self.name, self.name, Path(), finder)
         return replace(spec, origin=self.origin, shelf=self.shelf)
 
@@ -69,7 +70,7 @@ class Spec:
         codes = self.finder.codes
         packed = {code: pack(code, shares_disk=False, with_named_files=True) for code in codes.values()}
         by_name = {name: packed[code] for name, code in codes.items()}
-        return Parcel(self.written, self.name, self.origin, by_name, self.shelf)
+        return Parcel(self.written, self.name, self.origin, by_name, self.finder.texts, self.shelf)
 
 
 def load_spec(source: SpecSource) -> Spec:

@@ -1,117 +1,161 @@
-"""Runs the chains of an Adaptor Grammar, and decodes the second half of each."""
+"""Runs the chains of an Adaptor Grammar, and decodes their samples."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from learners.contract import TRACES, Cost, Fit, Metrics, Schema
+from learners.contract import TRACES, Cost, Fit, Metrics, Schema, TextFile
 from learners.convergence import split_r_hat, trace_table
 from learners.data.ragged import Array
 from learners.data.utterances import Speech, Utterances
-from learners.errors import UtteranceError
+from learners.kernels.streams import Stream, stream_from
 from learners.sampler import Sampler
-from learners.segmenters.adaptor.chart import LONGEST_UNIT, Text
 from learners.segmenters.adaptor.decoding import most_frequent
-from learners.segmenters.adaptor.grammars import GRAMMARS, Grammar, numbered
-from learners.segmenters.adaptor.sampler import Parser, new_parser
+from learners.segmenters.adaptor.grammars.compiling import Compiled, adapted_categories, compiled
+from learners.segmenters.adaptor.grammars.reading import BuiltIn, Rules, built_in_rules, normal_symbol, read_rules
+from learners.segmenters.adaptor.inventory import GRAMMAR_UNITS, spelt_out, units_of, units_table
+from learners.segmenters.adaptor.parser import Parser, Problem, problem_of
+from learners.segmenters.adaptor.presets import PRESETS
+from learners.segmenters.adaptor.sampling.seating import Seating, empty_seating
+from learners.segmenters.adaptor.suitability import check_clusters, check_lengths, check_symbols
 from learners.segmenters.segmenter import Segmentation, Segmenter
-from learners.segmenters.substrings import substrings
+from learners.segmenters.units import cut_at, speech_of
 
 SAMPLES_PER_CHAIN = 50
-LONGEST_CLUSTER = LONGEST_UNIT // 2 - 1
-SECONDS_PER_PHONE = {"U-T-Phon": 1.4e-7, "U-X-T-X-Phon": 5e-7, "U-X-T-X-X-Phon": 9e-7, "phonotactic": 3.6e-7}
+MOST_FRESH_SAMPLES = 2_000  # of a chain
+SECONDS_PER_PHONE_AND_CATEGORY = 6e-8
+TYPE_MOVE_COST = 4  # in passes, at type_moves = 1
 DIAGNOSTICS = {
     "log_probability": "Mean log probability of the speech and its seating, after burn-in",
     "r_hat": "Split R-hat of the log probability; near 1 where the chains have mixed",
     "chain_agreement": "F of one chain's word boundaries against another's",
+    "unparsed": "Share of the utterances that the grammar cannot parse, each of which stays one word",
 }
 
 
 class _Data(NamedTuple):
-    grammar: Grammar
-    text: Text
-    string_count: int
-    learnt_count: int  # of the first utterances
+    problem: Problem
     decoded_passes: frozenset[float]
 
 
 class _State(NamedTuple):
-    parser: Parser  # without its text, which is large and need not be saved
+    seating: Seating
+    stream: Stream
     traces: Array  # (2, passes): the log probability and the acceptance
     samples: list[Array]  # of word ends, packed
+
+
+class _Kept(NamedTuple):
+    traces: Array
+    samples: Array
+    units: Array  # of the last pass
+    unparsed_count: int
 
 
 class AdaptorGrammar(Sampler, Segmenter):
     """Samples a Pitman-Yor Adaptor Grammar (Johnson, Griffiths & Goldwater 2007)."""
 
     name = "adaptor"
-    version = 1
+    version = 2
     sample_metrics: ClassVar[Mapping[str, str]] = {**Segmenter.sample_metrics, **DIAGNOSTICS}
     tables: ClassVar[Mapping[str, Schema]] = {
         **Segmenter.tables,
         "traces": TRACES,
         "convergence": dict.fromkeys(DIAGNOSTICS, float),
+        "grammar_units": GRAMMAR_UNITS,
     }
 
-    grammar: Literal["U-T-Phon", "U-X-T-X-Phon", "U-X-T-X-X-Phon", "phonotactic"] = Field(
-        "U-T-Phon", description="The levels between utterance and phones; T is the word"
-    )
+    grammar: BuiltIn | TextFile = Field("U-T-Phon", description="A built-in grammar, or a file in py-cfg's format")
+    category: str = Field("Word", description="The category that is scored as a word")
+    preset: Literal["default", "wordseg"] = Field("default", description="wordseg follows the command wordseg-ag")
     iterations: int = Field(500, ge=1, le=1_000_000, description="Passes of each chain; the first half is burn-in")
     chains: int = Field(2, ge=1, le=64, description="Independent chains, decoded together")
+    type_moves: float = Field(
+        0.0, ge=0, le=100, description="How often a pass tries to split or join all the tokens of each string at once"
+    )
+
+    @model_validator(mode="after")
+    def _check_grammar(self) -> Self:
+        self._rules.check_scored(normal_symbol(self.category))
+        return self
+
+    @property
+    def _rules(self) -> Rules:
+        if isinstance(self.grammar, TextFile):
+            return read_rules(self.grammar.name, self.grammar.text)
+        return built_in_rules(self.grammar)
+
+    def _compiled(self, speech: Speech) -> Compiled:
+        return compiled(self._rules, normal_symbol(self.category), PRESETS[self.preset], speech)
 
     @property
     def needs_vowels(self) -> bool:
-        return self.grammar == "phonotactic"
+        return self._rules.needs_vowels
 
     def check(self, corpus: Utterances) -> None:
         super().check(corpus)
-        if self.needs_vowels and corpus.syllable_ends is None:
-            _check_clusters(corpus.speech())
+        (speech,), unit = speech_of([corpus]), "phone" if corpus.syllable_ends is None else "syllable"
+        check_symbols(self._rules, speech, unit)
+        check_lengths(self._rules, self._compiled(speech), speech, unit)
+        if self.needs_vowels and not isinstance(self.grammar, TextFile):
+            check_clusters(speech)
 
     def cost(self, volume: float) -> Cost:
-        passes = self.chains * self.iterations
-        return Cost(passes * (1e-4 + SECONDS_PER_PHONE[self.grammar] * volume), 1.5 * volume + 2_000 * self.chains)
+        categories = len(adapted_categories(self._rules, PRESETS[self.preset]))
+        seconds_a_phone = SECONDS_PER_PHONE_AND_CATEGORY * max(categories, 1) * (1 + TYPE_MOVE_COST * self.type_moves)
+        unit_bytes = 20 * categories * volume**0.7
+        seconds = self.chains * self.iterations * (2e-4 + seconds_a_phone * volume)
+        return Cost(seconds, 1.5 * volume + (2_000 + unit_bytes) * self.chains)
 
     def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
-        speech, learnt_count = sample.followed_by(unseen), len(sample.offsets) - 1
-        strings, string_count = substrings(speech, LONGEST_UNIT)
-        decoded = np.linspace(self.iterations - 1, self.iterations // 2, SAMPLES_PER_CHAIN).round()
-        return _Data(
-            grammar=numbered(GRAMMARS[self.grammar], speech.is_vowel),
-            text=Text(speech.phones, speech.offsets, strings),
-            string_count=string_count,
-            learnt_count=learnt_count,
-            decoded_passes=frozenset(decoded.tolist()),
-        )
+        speech, preset = sample.followed_by(unseen), PRESETS[self.preset]
+        earliest, count = (0, MOST_FRESH_SAMPLES) if preset.votes_afresh else (self.iterations // 2, SAMPLES_PER_CHAIN)
+        decoded = np.linspace(self.iterations - 1, earliest, count).round()
+        problem = problem_of(self._compiled(speech), preset, speech, len(sample.offsets) - 1, self.type_moves)
+        return _Data(problem, frozenset(decoded.tolist()))
 
     def init(self, data: _Data, rng: np.random.Generator) -> _State:
-        parser = new_parser(data.grammar, data.text, data.string_count, data.learnt_count, rng)
-        return _State(parser.with_text(None), np.zeros((2, self.iterations)), [])
+        seating = empty_seating(data.problem.compiled, data.problem.text)
+        return _State(seating, stream_from(rng), np.zeros((2, self.iterations)), [])
 
     def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
-        parser = state.parser.with_text(data.text)
-        state.traces[:, iteration] = parser.run_pass()
+        parser = Parser(data.problem, state.seating, state.stream)
+        state.traces[:, iteration] = parser.run_pass(iteration == 0, rng)
         if iteration in data.decoded_passes:
             state.samples.append(np.packbits(parser.word_ends()))
-        return state
+        return state._replace(seating=parser.seating)
 
-    def keep(self, data: _Data, state: _State) -> tuple[Array, Array]:
-        return state.traces, np.array(state.samples)
+    def keep(self, data: _Data, state: _State) -> _Kept:
+        parser = Parser(data.problem, state.seating, state.stream)
+        units = units_of(state.seating.tables, parser.table_tokens(), data.problem.compiled.grammar)
+        return _Kept(state.traces, np.array(state.samples), units, parser.unparsed_count)
 
-    def finish(self, data: _Data, chains: Sequence[tuple[Array, Array]]) -> Segmentation:
-        probabilities, acceptances = np.stack([traces for traces, _ in chains], axis=1)
-        samples, settled = [samples for _, samples in chains], probabilities[:, self.iterations // 2 :]
-        offsets = data.text.offsets
+    def finish(self, data: _Data, chains: Sequence[_Kept]) -> Segmentation:
+        probabilities, acceptances = np.stack([chain.traces for chain in chains], axis=1)
+        samples, settled = [chain.samples for chain in chains], probabilities[:, self.iterations // 2 :]
+        offsets, learnt_count = data.problem.text.offsets, data.problem.learnt_count
         summary = {
             "log_probability": [settled.mean()],
             "r_hat": [split_r_hat(settled)],
-            "chain_agreement": [_agreement(samples, offsets[: data.learnt_count + 1])],
+            "chain_agreement": [_agreement(samples, offsets[: learnt_count + 1])],
+            "unparsed": [chains[0].unparsed_count / learnt_count],
         }
-        traces = trace_table({"log_probability": probabilities, "acceptance": acceptances})
-        return Segmentation(most_frequent(np.concatenate(samples), offsets), {"traces": traces, "convergence": summary})
+        categories = [category.name for category in data.problem.compiled.categories]
+        tables = {
+            "traces": trace_table({"log_probability": probabilities, "acceptance": acceptances}),
+            "convergence": summary,
+            "grammar_units": units_table([chain.units for chain in chains], categories),
+        }
+        return Segmentation(most_frequent(np.concatenate(samples), offsets), tables)
+
+    def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
+        (speech,) = speech_of([sample])
+        (heard,) = cut_at([sample], np.ones(len(speech.phones), bool))
+        fit = super()._fit_from_answer(sample, answer)
+        return fit | {"grammar_units": spelt_out(fit["grammar_units"], heard.words)}
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         diagnostics = {name: fit["convergence"][name][0] for name in DIAGNOSTICS}
@@ -127,18 +171,3 @@ def _agreement(chains: list[Array], offsets: Array) -> float:
         for one, other in combinations(inner, 2)
     ]
     return float(np.mean(scores)) if scores else np.nan
-
-
-def _check_clusters(speech: Speech) -> None:
-    """A word must hold a vowel with the clusters on both sides of it."""
-    is_vowel = speech.is_vowel[speech.phones]
-    vowels = np.flatnonzero(is_vowel)
-    breaks = np.unique(np.concatenate([vowels, vowels + 1, speech.offsets]))
-    starts = breaks[:-1][np.diff(breaks) > LONGEST_CLUSTER]
-    utterances = np.searchsorted(speech.offsets, starts, side="right") - 1
-    has_vowel = np.logical_or.reduceat(is_vowel, speech.offsets[:-1])
-    if len(refused := utterances[has_vowel[utterances]]):
-        raise UtteranceError(
-            f"the utterance has more than {LONGEST_CLUSTER} consonants in a row. Check that every vowel is declared.",
-            int(refused[0]),
-        )

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined, subroutine
+from learners.kernels.compiler import inlined, kernel, subroutine
 from learners.kernels.streams import Stream, exponential, uniform
-from learners.segmenters.adaptor.grammars import ADAPTED, Grammar
-from learners.segmenters.adaptor.seating import Seating
+from learners.segmenters.adaptor.grammars.records import Grammar
+from learners.segmenters.adaptor.sampling.seating import Seating
 
 GAMMA_SHAPE = 0.01
 GAMMA_SCALE = 100.0
@@ -40,14 +40,10 @@ def empty_sizes(restaurants: int, most_customers: int) -> TableSizes:
 
 
 @subroutine
-def count_sizes(sizes: TableSizes, seating: Seating, grammar: Grammar) -> None:
-    for room in range(len(sizes.present_count)):
-        for size in sizes.present[room, : sizes.present_count[room]]:
-            sizes.tables[room, size] = 0
-        sizes.present_count[room] = 0
+def _count_sizes(sizes: TableSizes, seating: Seating, grammar: Grammar) -> None:
     for table in seating.tables[1 : seating.pool[0].last_table + 1]:
         if table.customers:
-            room = grammar.symbols[table.symbol].restaurant
+            room = grammar.symbols[table.symbol].room
             if not sizes.tables[room, table.customers]:
                 sizes.present[room, sizes.present_count[room]] = table.customers
                 sizes.present_count[room] += 1
@@ -66,7 +62,9 @@ def _log_openings(restaurant: np.record, a: float, b: float) -> float:
     if not restaurant.customers:
         return 0.0
     later_tables = restaurant.tables - 1
-    numerator = later_tables * math.log(a) + _log_rising(b / a + 1, later_tables)
+    numerator = later_tables * math.log(a or b)
+    if a:
+        numerator += _log_rising(b / a + 1, later_tables)
     return numerator - _log_rising(b + 1, restaurant.customers - 1)
 
 
@@ -111,6 +109,8 @@ def resample_parameters(restaurant: np.record, sizes: TableSizes, room: int, str
         restaurant.concentration = math.exp(tried)
 
         current = restaurant.discount
+        if not current:  # a Dirichlet process stays one
+            continue
         low, high = 0.0, 1.0
         level = _log_density_of_a(restaurant, sizes, room, current) - exponential(stream)
         while True:
@@ -124,17 +124,19 @@ def resample_parameters(restaurant: np.record, sizes: TableSizes, room: int, str
         restaurant.discount = tried
 
 
-@subroutine
-def log_probability(sizes: TableSizes, seating: Seating, grammar: Grammar) -> float:
-    """Returns log p(speech, seating | a, b), with the rule probabilities integrated out."""
+@kernel
+def end_pass(sizes: TableSizes, seating: Seating, grammar: Grammar, stream: Stream, learns_parameters: bool) -> float:
+    """Resamples each a and b. Returns log p(speech, seating | a, b), with the rule probabilities integrated out."""
+    _count_sizes(sizes, seating, grammar)
     total = 0.0
-    for count in seating.rule_counts:
-        total += math.lgamma(count)
-    for number, symbol in enumerate(grammar.symbols):
-        if symbol.kind == ADAPTED:
-            restaurant = seating.restaurants[symbol.restaurant]
-            total += _log_density_of_a(restaurant, sizes, symbol.restaurant, restaurant.discount)
-        elif symbol.rule_count:
-            uses = int(seating.symbol_counts[number]) - symbol.rule_count  # without the prior's pseudo-counts
-            total -= _log_rising(float(symbol.rule_count), uses)
+    for room, restaurant in enumerate(seating.restaurants):
+        if learns_parameters:
+            resample_parameters(restaurant, sizes, room, stream)
+        total += _log_density_of_a(restaurant, sizes, room, restaurant.discount)
+    for number, uses in enumerate(seating.rule_uses):
+        if uses:
+            total += _log_rising(grammar.rules[number].pseudo_count, int(uses))
+    for number, uses in enumerate(seating.symbol_uses):
+        if uses:
+            total -= _log_rising(grammar.symbols[number].pseudo_count, int(uses))
     return total

@@ -1,0 +1,174 @@
+"""Orders the symbols of a grammar as the chart needs them, and writes its records."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.utterances import Speech
+from learners.errors import InputError
+from learners.segmenters.adaptor.grammars import records
+from learners.segmenters.adaptor.grammars.binarising import Binarised, Name, binarised
+from learners.segmenters.adaptor.grammars.reading import (
+    ANY_PHONE,
+    CONSONANT,
+    VOWEL,
+    Rules,
+    normal_symbol,
+    reachable_from,
+)
+from learners.segmenters.adaptor.grammars.records import END, RULE, SYMBOL, Grammar
+from learners.segmenters.adaptor.presets import Preset
+
+MAX_SYMBOLS = 2_000
+MAX_ADAPTED = 64
+FIXING_FACTOR = 2.0**100  # no count can move a pseudo-count that is so large
+
+
+class Category(NamedTuple):
+    """An adapted one, with the values from which its a and b start."""
+
+    name: str
+    discount: float
+    concentration: float
+
+
+class Compiled(NamedTuple):
+    grammar: Grammar
+    categories: list[Category]  # by room
+
+    @property
+    def has_root_list(self) -> bool:
+        return self.grammar.symbols[-1]["kind"] == records.UTTERANCE
+
+
+class _Group(NamedTuple):
+    """Symbols that can each occur below the others."""
+
+    names: list[Name]
+    is_left_recursive: bool
+
+
+def phone_classes(speech: Speech) -> dict[str, list[str]]:
+    phones = np.array([normal_symbol(symbol) for symbol in speech.symbols], object)
+    return {ANY_PHONE: list(phones), VOWEL: list(phones[speech.is_vowel]), CONSONANT: list(phones[~speech.is_vowel])}
+
+
+def compiled(rules: Rules, scored: str, preset: Preset, speech: Speech) -> Compiled:
+    """A phone that the speech lacks keeps its share of the prior, and matches nothing."""
+    categories, classes = adapted_categories(rules, preset), phone_classes(speech)
+    grammar = binarised(rules, list(categories), scored, classes)
+    below = _symbols_below(grammar)
+    if len(below) > MAX_SYMBOLS or len(categories) > MAX_ADAPTED:
+        raise InputError(
+            f"{rules.name} is too large. The limits are {MAX_ADAPTED} adapted categories, and {MAX_SYMBOLS:,} symbols "
+            "once long rules are split into pairs. Use fewer or shorter rules."
+        )
+    groups = _groups(grammar, below)
+    names = [name for group in groups for name in group.names]
+    symbols = _symbol_records(grammar, groups, below, scored)
+    rule_records, phone_rules = _rule_records(grammar, names, symbols, scored, classes[ANY_PHONE])
+    if not preset.learns_rules:
+        symbols["pseudo_count"] *= FIXING_FACTOR
+        rule_records["pseudo_count"] *= FIXING_FACTOR
+    reaches = np.zeros((len(symbols), len(symbols)), bool)
+    reaches[1:, 1:] = [[other in below[name] for other in names] for name in names]
+    in_order = [categories[str(name)] for name in names if name in grammar.bodies]
+    return Compiled(Grammar(symbols, rule_records, phone_rules, reaches), in_order)
+
+
+def adapted_categories(rules: Rules, preset: Preset) -> dict[str, Category]:
+    """As in py-cfg, the last value that differs from the default holds."""
+    categories = {}
+    for name, own in rules.by_parent.items():
+        a, b = preset.discount, preset.concentration
+        for rule in own:
+            if rule.discount is not None and rule.discount != preset.discount:
+                a = rule.discount
+            if rule.concentration is not None and rule.concentration != preset.concentration:
+                b = rule.concentration
+        if a < 1 and name in rules.reachable:
+            categories[name] = Category(name, a, b)
+    return categories
+
+
+def _symbols_below(grammar: Binarised) -> dict[Name, set[Name]]:
+    """For each symbol that is used, itself and those that can occur below it. Past the limit it gives up."""
+    children = grammar.all_children()
+    used = reachable_from(grammar.root, children)
+    if len(used) > MAX_SYMBOLS:
+        return dict.fromkeys(used, used)
+    return {name: reachable_from(name, children) for name in children if name in used}
+
+
+def _groups(grammar: Binarised, below: dict[Name, set[Name]]) -> list[_Group]:
+    """From the bottom up. In a group, first children come first or, where they form a cycle, only children do."""
+    together: dict[frozenset[Name], list[Name]] = {}
+    for name in sorted(below, key=lambda name: len(below[name])):
+        together.setdefault(frozenset(below[name]), []).append(name)
+
+    def ordered(names: list[Name], only_unary: bool) -> list[Name]:
+        sorter: TopologicalSorter[Name] = TopologicalSorter()
+        for name in names:
+            firsts = [each.child for each in grammar.states.get(name, ()) if not (only_unary and each.next)]
+            sorter.add(name, *([grammar.bodies[name]] if name in grammar.bodies else firsts))
+        return list(filter(set(names).__contains__, sorter.static_order()))
+
+    groups = []
+    for names in together.values():
+        try:
+            groups.append(_Group(ordered(names, only_unary=False), is_left_recursive=False))
+        except CycleError:
+            groups.append(_Group(ordered(names, only_unary=True), is_left_recursive=True))
+    return groups
+
+
+def _kind(grammar: Binarised, name: Name) -> int:
+    if name not in grammar.states:
+        return records.CLASS if name in grammar.classes else records.ADAPTED
+    if item := grammar.list_item(name):
+        if item in grammar.classes:
+            return records.RUN
+        return records.UTTERANCE if name == grammar.root else records.LIST
+    child = grammar.only_child(name)
+    return records.ALIAS if child and child not in grammar.classes else records.STATE
+
+
+def _symbol_records(grammar: Binarised, groups: list[_Group], below: dict[Name, set[Name]], scored: str) -> np.ndarray:
+    symbols = np.zeros(len(below) + 1, SYMBOL)
+    number_of = {name: number for number, name in enumerate((name for each in groups for name in each.names), 1)}
+    for group in groups:
+        for name in group.names:
+            number, kind = number_of[name], _kind(grammar, name)
+            symbol = symbols[number]
+            symbol["room"] = np.count_nonzero(symbols["kind"][1:number] == kind)
+            symbol["kind"] = kind
+            is_alias = kind == records.ALIAS
+            symbol["sheet"] = symbols[number_of[grammar.children(name)[0]]]["sheet"] if is_alias else number
+            symbol["group_end"] = number_of[group.names[-1]] + 1
+            symbol["body"] = number_of[grammar.bodies[name]] if name in grammar.bodies else END
+            symbol["is_recursive"] = len(group.names) > 1
+            symbol["is_left_recursive"] = group.is_left_recursive
+            symbol["holds_words"] = any(scored in below[child] for child in grammar.children(name))
+    return symbols
+
+
+def _rule_records(
+    grammar: Binarised, names: list[Name], symbols: np.ndarray, scored: str, alphabet: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the rules, and those of each class by phone. Notes in each symbol which rules are its own."""
+    number_of: dict[Name | None, int] = {None: END} | {name: number for number, name in enumerate(names, 1)}
+    rules = [(END, END, END, False, 0.0)]
+    phone_rules = []
+    for name, symbol in zip(names, symbols[1:], strict=True):
+        symbol["first_rule"] = len(rules)
+        if name in grammar.classes:
+            rule_of = {phone: number for number, phone in enumerate(grammar.classes[name], len(rules))}
+            phone_rules.append([rule_of.get(phone, 0) for phone in alphabet])
+            rules += [(number_of[name], END, END, False, count) for count in grammar.classes[name].values()]
+        for child, rest, count in grammar.states.get(name, ()):
+            begins_word = name == scored or (child == scored and child in grammar.bodies)
+            rules.append((number_of[name], number_of[child], number_of[rest], begins_word, count))
+        symbol["rule_end"] = len(rules)
+        symbol["pseudo_count"] = sum(count for *_, count in rules[symbol["first_rule"] :]) or 1.0
+    return np.array(rules, RULE), np.array(phone_rules, np.uint32)

@@ -1,0 +1,130 @@
+"""One chain. A pass resamples every utterance, then some types, then every table's label, then each a and b."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.data.utterances import Speech
+from learners.kernels.streams import Stream
+from learners.segmenters.adaptor.grammars.compiling import Compiled
+from learners.segmenters.adaptor.grammars.records import ADAPTED, RUN
+from learners.segmenters.adaptor.presets import Preset
+from learners.segmenters.adaptor.sampling.labels import new_chain, with_room_for
+from learners.segmenters.adaptor.sampling.moves import mark_words, relabel
+from learners.segmenters.adaptor.sampling.pitman_yor import empty_sizes, end_pass
+from learners.segmenters.adaptor.sampling.seating import NONE, Seating
+from learners.segmenters.adaptor.sampling.text import Text, text_of
+from learners.segmenters.adaptor.sampling.type_moves import (
+    Occurrences,
+    empty_block,
+    move_types,
+    occurrences_in,
+    splittable_lists,
+)
+
+_NO_ENDS, _NO_TOKENS = np.zeros(0, bool), np.zeros(0, np.int64)
+
+
+class Problem(NamedTuple):
+    """What every chain of a fit reads."""
+
+    compiled: Compiled
+    preset: Preset
+    text: Text
+    learnt_count: int  # of the first utterances; the rest are only parsed
+    type_moves: float
+    occurrences: Occurrences | None  # only type moves need them
+
+
+def problem_of(compiled: Compiled, preset: Preset, speech: Speech, learnt_count: int, type_moves: float) -> Problem:
+    text = text_of(speech, compiled.has_root_list, parses_at_once=2 if preset.votes_afresh else 1)
+    return Problem(
+        compiled, preset, text, learnt_count, type_moves, occurrences_in(text, learnt_count) if type_moves else None
+    )
+
+
+class Parser:
+    """Moves a seating. Its pools may be replaced by larger ones, so take `seating` back afterwards."""
+
+    def __init__(self, problem: Problem, seating: Seating, stream: Stream) -> None:
+        self._problem = problem
+        self._chain = new_chain(problem.compiled.grammar, problem.text, seating, stream)
+
+    @property
+    def seating(self) -> Seating:
+        return self._chain.seating
+
+    @property
+    def unparsed_count(self) -> int:
+        """Of the utterances that it learns from."""
+        return int(np.count_nonzero(self.seating.tables["label"][1 : self._problem.learnt_count + 1] == NONE))
+
+    def run_pass(self, is_first: bool, rng: np.random.Generator) -> tuple[float, float]:
+        """Resamples everything once. Returns the log probability, and the share of proposals that were taken."""
+        preset, count = self._problem.preset, self._problem.learnt_count
+        order = rng.permutation(count) if is_first == preset.shuffles_first_pass else np.arange(count)
+        rejected = self._relabel(order + 1)
+        if self._problem.occurrences:
+            self._move_types(self._problem.occurrences, rng)
+        if preset.relabels_tables:
+            self._relabel_tables(rng)
+        chain = self._chain
+        sizes = empty_sizes(len(chain.seating.restaurants), int(chain.seating.tables["customers"].max()))
+        return end_pass(
+            sizes, chain.seating, chain.grammar, chain.stream, preset.learns_parameters
+        ), 1 - rejected / count
+
+    def word_ends(self) -> Array:
+        """Says of each phone whether it ends a word. An utterance with no parse is one word."""
+        offsets = self._problem.text.offsets
+        ends = np.zeros(offsets[-1], bool)
+        ends[offsets[1:] - 1] = True
+        kept = 0 if self._problem.preset.votes_afresh else self._problem.learnt_count
+        mark_words(self._chain, kept, ends, _NO_TOKENS)
+        self._relabel(np.arange(kept + 1, len(offsets)), ends)
+        return ends
+
+    def table_tokens(self) -> Array:
+        """How often each table occurs in the parses of the utterances, at any depth."""
+        tokens = np.zeros(len(self.seating.tables), np.int64)
+        mark_words(self._chain, self._problem.learnt_count, np.zeros(len(self._problem.text.phones), bool), tokens)
+        return tokens
+
+    def _relabel(self, numbers: Array, trial_ends: Array = _NO_ENDS) -> int:
+        """Returns how many proposals were rejected."""
+        rejected = 0
+        while True:
+            done, in_vain = relabel(self._chain, numbers, trial_ends)
+            numbers, rejected = numbers[done:], rejected + in_vain
+            if not len(numbers):
+                return rejected
+            self._chain = with_room_for(self._chain, self._problem.text.longest)
+
+    def _move_types(self, occurrences: Occurrences, rng: np.random.Generator) -> None:
+        """Tries each list whose items are of an adapted category, at places drawn without regard to the seating."""
+        grammar, text = self._chain.grammar, self._problem.text
+        phone_count = text.offsets[self._problem.learnt_count]
+        for state in splittable_lists(grammar)[::-1]:
+            places = np.sort(rng.integers(phone_count, size=rng.poisson(self._problem.type_moves * phone_count)))
+            while len(places):
+                block = empty_block(self._chain, occurrences)
+                done, phones = move_types(self._chain, occurrences, block, state, places)
+                places = places[done:]
+                self._chain = with_room_for(self._chain, phones)
+
+    def _relabel_tables(self, rng: np.random.Generator) -> None:
+        """Goes through sets of tables that their own moves cannot change: a category's, or those of one length in it.
+
+        Each set is shuffled, since a table's number says something about its label, which would bias a sweep.
+        """
+        symbols = self._chain.grammar.symbols
+        has_choices = (symbols["kind"] == ADAPTED) & (symbols["kind"][symbols["body"]] != RUN)
+        for category in np.flatnonzero(has_choices)[::-1]:
+            lengths = range(self._problem.text.width, 0, -1) if symbols[category]["is_recursive"] else [None]
+            for length in lengths:
+                tables = self.seating.tables[: self.seating.pool["last_table"][0] + 1]
+                numbers = np.flatnonzero(tables["symbol"] == category if length is None else tables["length"] == length)
+                numbers = numbers[(tables["customers"][numbers] > 0) & (tables["symbol"][numbers] == category)]
+                if len(numbers):
+                    self._relabel(rng.permutation(numbers))

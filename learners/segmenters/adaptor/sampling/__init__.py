@@ -1,0 +1,1 @@
+"""The compiled moves of a chain, and the state that they change."""

@@ -1,0 +1,362 @@
+"""Inside probabilities of a stretch of speech, with the counts frozen: the proposal of a move.
+
+A place is counted by the phones that follow it, so a span goes from its `top` down to its `bottom`:
+
+    class     inside(t, t − 1) = p(the phone there)
+    state     inside(t, b) = Σ_rules p(rule) · Σ_m inside_child(t, m) · inside_next(m, b)
+    category  inside(t, b) = (customers − a·tables of the string + (b + a·m) · inside_body(t, b)) / (N + b)
+
+The spans with one top are a row. A state's row is a sum of lower rows, which is taken in blocks of lanes. Only under
+left recursion does a row depend on itself, and then it is filled cell by cell. The sum over the units of a root list
+is kept apart, and rescaled against underflow.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined
+from learners.kernels.streams import Stream, uniform
+from learners.segmenters.adaptor.grammars.records import ADAPTED, CLASS, END, LIST, RUN, STATE, UTTERANCE, Grammar
+from learners.segmenters.adaptor.sampling.lanes import (
+    LANES,
+    aligned_floats,
+    load,
+    old_table_weights,
+    plus_scaled,
+    scaled,
+    store,
+    where_positive,
+    zeros,
+)
+from learners.segmenters.adaptor.sampling.seating import (
+    Seating,
+    new_table_weight,
+    old_table_weight,
+    rule_weight,
+    symbol_weight,
+    total_weight,
+    unsigned,
+)
+from learners.segmenters.adaptor.sampling.text import Text
+
+RESCALING = 1e50
+_ONE_LANE = np.eye(2 * LANES)[LANES - 1].copy()  # from LANES − 1 − k on, it has a 1 in lane k
+
+
+class Chart(NamedTuple):
+    inside: Array  # by symbol, top and bottom. A row has only the blocks within the text's width of its top
+    reach: Array  # (symbols, tops): no longer span has any probability. Of a class, no other cell is written
+    rule_probabilities: Array
+    rest: Array  # (tops,) the probability that a root list yields all from there on, times RESCALING ** power
+    powers: Array
+    sheet_size: int
+    row_size: int
+
+
+def empty_chart(grammar: Grammar, text: Text) -> Chart:
+    row_size = (text.width // LANES + 3) * LANES
+    sheet_size = (text.longest + 2) * (row_size + LANES)
+    return Chart(
+        inside=aligned_floats(len(grammar.symbols) * sheet_size),
+        reach=np.zeros((len(grammar.symbols), text.longest + 1), np.int64),
+        rule_probabilities=np.zeros(len(grammar.rules)),
+        rest=np.zeros(text.longest + 1),
+        powers=np.zeros(text.longest + 1, np.int64),
+        sheet_size=sheet_size,
+        row_size=row_size,
+    )
+
+
+@inlined
+def _row(chart: Chart, sheet: int, top: int) -> int:
+    return sheet * chart.sheet_size + top * chart.row_size
+
+
+@inlined
+def inside(chart: Chart, sheet: int, top: int, bottom: int) -> float:
+    return chart.inside[unsigned(_row(chart, sheet, top) + bottom)]
+
+
+@inlined
+def _first_block(text: Text, top: int) -> int:
+    return max(top - text.width, 0) & -LANES
+
+
+@inlined
+def string_at(text: Text, start: int, length: int) -> int:
+    return text.strings[unsigned(text.first_strings[unsigned(start)] + length - 1)]
+
+
+@inlined
+def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, root: int, end: int, length: int) -> bool:
+    """Fills the chart for the root and all below it, over the phones before the end. Says whether they have a parse."""
+    first = 1
+    while first <= root:
+        group = grammar.symbols[unsigned(first)]
+        if grammar.reaches[root, unsigned(first)]:
+            _fill_group(chart, seating, grammar, text, first, end, length)
+        first = np.int64(group.group_end)
+    if grammar.symbols[root].kind == UTTERANCE:
+        return chart.rest[length] > 0
+    return inside(chart, grammar.symbols[root].sheet, length, 0) > 0
+
+
+@inlined
+def _fill_group(
+    chart: Chart, seating: Seating, grammar: Grammar, text: Text, first: int, end: int, length: int
+) -> None:
+    group = grammar.symbols[unsigned(first)]
+    numbers = range(unsigned(first), unsigned(group.group_end))
+    for number in numbers:
+        symbol = grammar.symbols[number]
+        if symbol.kind >= STATE:
+            for rule in range(symbol.first_rule, symbol.rule_end):
+                share = rule_weight(seating, grammar, rule) / symbol_weight(seating, grammar, number)
+                chart.rule_probabilities[rule] = share
+    if group.is_left_recursive:
+        for top in range(1, length + 1):
+            _fill_cells(chart, seating, grammar, text, first, end, top)
+        return
+    rows_at_once = 1 if group.is_recursive else length
+    lowest = 1
+    while lowest <= length:
+        tops = range(lowest, lowest + rows_at_once)
+        lowest += rows_at_once
+        for number in numbers:
+            symbol = grammar.symbols[number]
+            if symbol.kind == STATE:
+                _fill_state(chart, grammar, text, symbol, tops)
+            elif symbol.kind == ADAPTED:
+                _fill_category(chart, seating, grammar, text, symbol, end, tops)
+            elif symbol.kind == CLASS:
+                _fill_class(chart, seating, grammar, text, symbol, end, tops)
+            elif symbol.kind == RUN:
+                _fill_run(chart, grammar, text, symbol, tops)
+            elif symbol.kind == LIST:
+                _fill_list(chart, grammar, text, symbol, tops)
+            elif symbol.kind == UTTERANCE:
+                _fill_utterance(chart, grammar, symbol, tops)
+
+
+@inlined
+def _fill_class(
+    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, tops: range
+) -> None:
+    sheet, room = symbol.sheet, symbol.room
+    share = 1 / symbol_weight(seating, grammar, sheet)
+    for top in tops:
+        rule = grammar.phone_rules[room, text.phones[unsigned(end - top)]]
+        chart.inside[unsigned(_row(chart, sheet, top) + top - 1)] = rule_weight(seating, grammar, rule) * share
+        chart.reach[sheet, unsigned(top)] = rule != 0
+
+
+@inlined
+def _list_rules(chart: Chart, grammar: Grammar, symbol: np.record) -> tuple[int, float, float]:
+    """Returns the sheet of a list's item, and the probabilities of ending and of going on."""
+    rule = symbol.first_rule
+    item = grammar.symbols[grammar.rules[rule].child].sheet
+    return item, chart.rule_probabilities[rule], chart.rule_probabilities[rule + 1]
+
+
+@inlined
+def _lone_cell(top: int) -> Array:
+    """The last block of a row that has only a 1, for the span of one phone."""
+    return load(_ONE_LANE, -top & (LANES - 1))
+
+
+@inlined
+def _fill_run(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
+    sheet = symbol.sheet
+    item, ending, going_on = _list_rules(chart, grammar, symbol)
+    last, reach = zeros(), 0
+    for top in tops:
+        phone = inside(chart, item, top, top - 1)
+        row, last_block = _row(chart, sheet, top), (top - 1) & -LANES
+        for block in range(_first_block(text, top), last_block, LANES):
+            store(chart.inside, row + block, scaled(load(chart.inside, row - chart.row_size + block), phone * going_on))
+        carried = phone * going_on * (last_block != top - 1)
+        last = plus_scaled(scaled(_lone_cell(top), phone * ending), last, carried)
+        store(chart.inside, row + last_block, last)
+        reach = min(reach + 1, text.width) * chart.reach[item, unsigned(top)]
+        chart.reach[sheet, unsigned(top)] = reach
+
+
+@inlined
+def _joined(chart: Chart, child: int, rest: int, top: int, block: int, reach: int) -> Array:
+    """A block of Σ_m inside_child(top, m) · inside_rest(m, ·)."""
+    sums = zeros()
+    middle = max(block + 1, top - reach)
+    first, lower = _row(chart, child, top), _row(chart, rest, middle) + block
+    while middle < top:
+        sums = plus_scaled(sums, load(chart.inside, lower), chart.inside[unsigned(first + middle)])
+        lower += chart.row_size
+        middle += 1
+    return sums
+
+
+@inlined
+def _fill_list(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
+    sheet = symbol.sheet
+    item, ending, going_on = _list_rules(chart, grammar, symbol)
+    for top in tops:
+        reach = chart.reach[item, unsigned(top)]
+        for block in range(_first_block(text, top), top, LANES):
+            alone = scaled(load(chart.inside, _row(chart, item, top) + block), ending)
+            sums = plus_scaled(alone, _joined(chart, item, sheet, top, block, reach), going_on)
+            store(chart.inside, _row(chart, sheet, top) + block, sums)
+        chart.reach[sheet, unsigned(top)] = min(top, text.width) * (reach > 0)
+
+
+@inlined
+def _fill_state(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
+    for top in tops:
+        row, blocks = _row(chart, symbol.sheet, top), range(_first_block(text, top), top, LANES)
+        longest = 0
+        for block in blocks:
+            sums = zeros()
+            for number in range(symbol.first_rule, symbol.rule_end):
+                rule = grammar.rules[number]
+                child = grammar.symbols[rule.child]
+                reach = chart.reach[child.sheet, unsigned(top)]
+                if not reach:
+                    continue
+                if rule.next != END:
+                    terms = _joined(chart, child.sheet, grammar.symbols[rule.next].sheet, top, block, reach)
+                    reach = text.width
+                elif child.kind != CLASS:
+                    terms = load(chart.inside, _row(chart, child.sheet, top) + block)
+                else:
+                    terms = scaled(_lone_cell(top), inside(chart, child.sheet, top, top - 1) * (top - block <= LANES))
+                sums = plus_scaled(sums, terms, chart.rule_probabilities[number])
+                longest = max(longest, reach)
+            store(chart.inside, row + block, sums)
+        chart.reach[symbol.sheet, unsigned(top)] = min(longest, top)
+
+
+@inlined
+def _fill_category(
+    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, tops: range
+) -> None:
+    restaurant, first_dish = seating.restaurants[symbol.room], symbol.room * seating.dishes.shape[1]
+    sheet, body, discount = symbol.sheet, grammar.symbols[symbol.body].sheet, restaurant.discount
+    share = 1 / total_weight(restaurant)
+    fresh = new_table_weight(restaurant) * share
+    for top in tops:
+        reach = chart.reach[body, unsigned(top)]
+        chart.reach[sheet, unsigned(top)] = reach
+        whole = text.first_strings[unsigned(end - top)] + top - 1
+        for block in range(_first_block(text, top), top, LANES):
+            base = load(chart.inside, _row(chart, body, top) + block)
+            if block + LANES > top - reach:
+                # A lane above the top reads the id of some other string, but its base is 0.
+                known = old_table_weights(seating.dishes, first_dish, text.strings, whole - block, discount)
+                base = plus_scaled(scaled(base, fresh), where_positive(base, known), share)
+            store(chart.inside, _row(chart, sheet, top) + block, base)
+
+
+@inlined
+def _fill_cells(chart: Chart, seating: Seating, grammar: Grammar, text: Text, first: int, end: int, top: int) -> None:
+    """Fills one row of every symbol of a group, from the shortest span up."""
+    symbols = grammar.symbols[first : grammar.symbols[first].group_end]
+    reach = min(top, text.width)
+    for number, symbol in enumerate(symbols, first):
+        chart.reach[number, top] = reach
+        for block in range(_first_block(text, top), top, LANES):
+            store(chart.inside, _row(chart, number, top) + block, zeros())
+    for bottom in range(top - 1, top - reach - 1, -1):
+        for number, symbol in enumerate(symbols, first):
+            if symbol.kind == ADAPTED:
+                restaurant = seating.restaurants[symbol.room]
+                dish = seating.dishes[symbol.room, string_at(text, end - top, top - bottom)]
+                fresh = new_table_weight(restaurant) * inside(chart, grammar.symbols[symbol.body].sheet, top, bottom)
+                cell = (old_table_weight(restaurant, dish) + fresh) / total_weight(restaurant)
+            else:
+                _, _, cell = _add_up_splits(chart, grammar, symbol, top, bottom, math.inf)
+            chart.inside[unsigned(_row(chart, number, top) + bottom)] = cell
+
+
+@inlined
+def _add_up_splits(
+    chart: Chart, grammar: Grammar, symbol: np.record, top: int, bottom: int, enough: float
+) -> tuple[int, int, float]:
+    """Sums the ways for a state to yield a span, until they exceed `enough`.
+
+    Returns the last one's rule and the bottom of its child, and the sum.
+    """
+    chosen_rule, chosen_middle, total = symbol.first_rule, bottom, 0.0
+    for number in range(symbol.first_rule, symbol.rule_end):
+        rule = grammar.rules[number]
+        child, rest = grammar.symbols[rule.child].sheet, grammar.symbols[rule.next].sheet
+        highest, lowest = (bottom, bottom) if rule.next == END else (top - 1, bottom + 1)
+        for middle in range(highest, max(lowest, top - chart.reach[child, unsigned(top)]) - 1, -1):
+            weight = chart.rule_probabilities[number] * inside(chart, child, top, middle)
+            if rule.next != END:
+                weight *= inside(chart, rest, middle, bottom)
+            if weight > 0:
+                chosen_rule, chosen_middle = np.uint32(number), middle
+                total += weight
+                if total > enough:
+                    return chosen_rule, chosen_middle, total
+    return chosen_rule, chosen_middle, total
+
+
+@inlined
+def _rest_at(chart: Chart, place: int, power: int) -> float:
+    rest = chart.rest[unsigned(place)]
+    for _ in range(chart.powers[unsigned(place)], power):
+        rest *= RESCALING
+    return rest
+
+
+@inlined
+def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, tops: range) -> None:
+    unit, ending, going_on = _list_rules(chart, grammar, symbol)
+    chart.rest[0] = ending / going_on  # the last unit takes the rule that ends, where the others go on
+    power = 0
+    for top in tops:
+        total = 0.0
+        middle = top - chart.reach[unit, unsigned(top)]
+        while middle < top:
+            rest = _rest_at(chart, middle, power) if power else chart.rest[unsigned(middle)]
+            total += inside(chart, unit, top, middle) * rest
+            middle += 1
+        total *= going_on
+        while 0 < total < 1 / RESCALING:
+            total *= RESCALING
+            power += 1
+        chart.rest[unsigned(top)], chart.powers[unsigned(top)] = total, power
+
+
+@inlined
+def draw_split(chart: Chart, grammar: Grammar, state: int, top: int, bottom: int, stream: Stream) -> tuple[int, int]:
+    """Draws the rule by which a state yields a span, and the bottom of its child."""
+    symbol = grammar.symbols[state]
+    if symbol.kind == RUN:
+        middle = top - 1
+    elif symbol.kind == UTTERANCE:
+        middle = _draw_unit(chart, grammar, symbol, top, stream)
+    else:
+        enough = uniform(stream) * inside(chart, symbol.sheet, top, bottom)
+        rule, middle, _ = _add_up_splits(chart, grammar, symbol, top, bottom, enough)
+        return np.uint32(rule), middle
+    return np.uint32(symbol.first_rule + (middle > bottom)), middle
+
+
+@inlined
+def _draw_unit(chart: Chart, grammar: Grammar, symbol: np.record, top: int, stream: Stream) -> int:
+    unit, _, going_on = _list_rules(chart, grammar, symbol)
+    power = chart.powers[unsigned(top)]
+    left = uniform(stream) * chart.rest[unsigned(top)] / going_on
+    chosen = 0
+    for middle in range(top - 1, top - chart.reach[unit, unsigned(top)] - 1, -1):
+        rest = _rest_at(chart, middle, power) if power else chart.rest[unsigned(middle)]
+        weight = inside(chart, unit, top, middle) * rest
+        if weight > 0:
+            chosen = middle
+            left -= weight
+            if left < 0:
+                break
+    return chosen

@@ -1,0 +1,202 @@
+"""The state of a chain: a Pitman-Yor restaurant for each adapted category, and the uses of each rule.
+
+A table has a label, the derivation of its string down to other tables and phones. A label is a linked list of steps
+in preorder, last step first, and a step is one rule with the table or phone that it emitted, if any. The first tables
+stand for the utterances: they have labels, and are in no restaurant.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined
+from learners.kernels.streams import Stream, uniform
+from learners.segmenters.adaptor.grammars.compiling import Compiled
+from learners.segmenters.adaptor.grammars.records import Grammar
+from learners.segmenters.adaptor.sampling.text import Text
+
+NONE = 0  # record 0 of the tables and of the steps is never used
+unsigned = np.uint64  # an index that needs no test for wrapping around
+
+RESTAURANT = np.dtype(
+    [("customers", np.int64), ("tables", np.int64), ("discount", np.float64), ("concentration", np.float64)]
+)
+DISH = np.dtype([("customers", np.int32), ("tables", np.int32)])
+SEAT = np.dtype([("table", np.uint32), ("step", np.uint32)])
+TABLE = np.dtype(
+    [
+        ("customers", np.int32),
+        ("symbol", np.uint32),  # its category; for an utterance, the root
+        ("string", np.uint32),
+        ("start", np.int32),  # of one occurrence of the string
+        ("length", np.int32),
+        ("label", np.uint32),  # of a free table, the next free one
+    ]
+)
+STEP = np.dtype(
+    [
+        ("rule", np.uint32),
+        ("emitted", np.uint32),  # a table, or the rule of a phone
+        ("seat", np.uint32),  # among those of its string
+        ("next", np.uint32),
+    ]
+)
+POOL = np.dtype([(name, np.uint32) for name in ("free_table", "last_table", "free_step", "last_step")])
+
+
+class Seating(NamedTuple):
+    restaurants: Array  # RESTAURANT records
+    dishes: Array  # (restaurants, strings) DISH records: the tables that serve each string
+    seats: Array  # (restaurants, seats) SEAT records: the customers of each string, side by side
+    tables: Array
+    steps: Array
+    pool: Array  # (1,) POOL record
+    rule_uses: Array
+    symbol_uses: Array  # the sum of each symbol's rule uses
+
+
+def empty_seating(compiled: Compiled, text: Text) -> Seating:
+    grammar, categories = compiled
+    utterance_count = len(text.offsets) - 1
+    tables = np.zeros(utterance_count + 1, TABLE)
+    tables["symbol"][1:] = len(grammar.symbols) - 1
+    tables["start"][1:] = text.offsets[:-1]
+    tables["length"][1:] = np.diff(text.offsets)
+    return Seating(
+        restaurants=np.array([(0, 0, each.discount, each.concentration) for each in categories], RESTAURANT),
+        dishes=np.zeros((len(categories), len(text.first_seats) - 1), DISH),
+        seats=np.zeros((len(categories), text.first_seats[-1]), SEAT),
+        tables=tables,
+        steps=np.zeros(1, STEP),
+        pool=np.array([(NONE, utterance_count, NONE, 0)], POOL),
+        rule_uses=np.zeros(len(grammar.rules)),
+        symbol_uses=np.zeros(len(grammar.symbols)),
+    )
+
+
+def with_larger_pools(seating: Seating, steps: int) -> Seating:
+    """The seating with room for so many more steps and tables, which a kernel could not allocate."""
+
+    def enlarged(records: Array, last: int) -> Array:
+        if last + steps < len(records):
+            return records
+        larger = np.zeros(2 * (last + steps), records.dtype)
+        larger[: last + 1] = records[: last + 1]
+        return larger
+
+    pool = seating.pool[0]
+    return seating._replace(
+        tables=enlarged(seating.tables, int(pool["last_table"])), steps=enlarged(seating.steps, int(pool["last_step"]))
+    )
+
+
+@inlined
+def old_table_weight(restaurant: np.record, dish: np.record) -> float:
+    return dish.customers - restaurant.discount * dish.tables
+
+
+@inlined
+def new_table_weight(restaurant: np.record) -> float:
+    return restaurant.concentration + restaurant.discount * restaurant.tables
+
+
+@inlined
+def total_weight(restaurant: np.record) -> float:
+    return restaurant.customers + restaurant.concentration
+
+
+@inlined
+def rule_weight(seating: Seating, grammar: Grammar, rule: int) -> float:
+    return grammar.rules[rule].pseudo_count + seating.rule_uses[rule]
+
+
+@inlined
+def symbol_weight(seating: Seating, grammar: Grammar, symbol: int) -> float:
+    return grammar.symbols[symbol].pseudo_count + seating.symbol_uses[symbol]
+
+
+@inlined
+def count_rule(seating: Seating, grammar: Grammar, rule: int, change: int) -> None:
+    seating.rule_uses[rule] += change
+    seating.symbol_uses[grammar.rules[rule].parent] += change
+
+
+@inlined
+def count_customer(seating: Seating, text: Text, room: int, number: int, change: int) -> None:
+    """Seats the customer of a step (1), or takes it away (−1) and gives its seat to the last one of its string."""
+    step = seating.steps[number]
+    table, restaurant = seating.tables[step.emitted], seating.restaurants[room]
+    dish, first_seat = seating.dishes[room, table.string], text.first_seats[table.string]
+    if change > 0:
+        turns = table.customers == 0
+        step.seat = dish.customers
+        seat = seating.seats[room, unsigned(first_seat + dish.customers)]
+        seat.table, seat.step = step.emitted, number
+    else:
+        turns = table.customers == 1
+        last = seating.seats[room, unsigned(first_seat + dish.customers - 1)]
+        seat = seating.seats[room, unsigned(first_seat + step.seat)]
+        seating.steps[last.step].seat = step.seat
+        seat.table, seat.step = last.table, last.step
+    table.customers += change
+    dish.customers += change
+    restaurant.customers += change
+    dish.tables += change * turns
+    restaurant.tables += change * turns
+
+
+@inlined
+def draw_old_table(seating: Seating, text: Text, room: int, string: int, stream: Stream) -> int:
+    """Takes the table of a random customer, and keeps it with probability (size − a) / size.
+
+    So the time does not grow with the number of tables.
+    """
+    dish, first_seat = seating.dishes[room, string], text.first_seats[string]
+    while True:
+        place = uniform(stream) * dish.customers
+        table = seating.seats[room, unsigned(first_seat + int(place))].table
+        if (dish.tables == 1) | (
+            (place - int(place)) * seating.tables[table].customers >= seating.restaurants[room].discount
+        ):
+            return table
+
+
+@inlined
+def new_table(seating: Seating, symbol: int, string: int, start: int, length: int) -> int:
+    pool = seating.pool[0]
+    if pool.free_table == NONE:
+        pool.last_table += 1
+        number = pool.last_table
+    else:
+        number = pool.free_table
+        pool.free_table = seating.tables[number].label
+    table = seating.tables[number]
+    table.symbol, table.string, table.start, table.length = symbol, string, start, length
+    return number
+
+
+@inlined
+def new_step(seating: Seating, rule: int, emitted: int, earlier: int) -> int:
+    pool = seating.pool[0]
+    if pool.free_step == NONE:
+        pool.last_step += 1
+        number = pool.last_step
+    else:
+        number = pool.free_step
+        pool.free_step = seating.steps[number].next
+    step = seating.steps[number]
+    step.rule, step.emitted, step.next = rule, emitted, earlier
+    return number
+
+
+@inlined
+def free_step(seating: Seating, number: int) -> None:
+    seating.steps[number].next = seating.pool[0].free_step
+    seating.pool[0].free_step = number
+
+
+@inlined
+def free_table(seating: Seating, number: int) -> None:
+    seating.tables[number].label = seating.pool[0].free_table
+    seating.pool[0].free_table = number

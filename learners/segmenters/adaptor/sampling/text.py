@@ -1,0 +1,42 @@
+"""Speech as a chain reads it, with an id for every string that a table could serve."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array, offsets_of
+from learners.data.utterances import Speech
+from learners.segmenters.adaptor.sampling.lanes import LANES
+from learners.segmenters.substrings import substrings
+
+LONGEST_UNIT = 40
+
+
+class Text(NamedTuple):
+    phones: Array
+    offsets: Array
+    strings: Array  # from first_strings[p] on: the ids of the strings of 1, 2, ... phones that start at phone p
+    first_strings: Array
+    first_seats: Array  # (strings + 1,): each string has a seat in each restaurant for every time that it occurs
+    width: int  # the longest string with an id
+    longest: int  # utterance
+
+
+def text_of(speech: Speech, has_root_list: bool, parses_at_once: int = 1) -> Text:
+    """Under a root list no unit is longer than LONGEST_UNIT, which makes the work linear in an utterance's length."""
+    longest = int(np.diff(speech.offsets).max())
+    width = min(longest, LONGEST_UNIT) if has_root_list else longest
+    (ids, first_strings), string_count = substrings(speech, width)
+    counts = np.bincount(ids, minlength=string_count)
+    commonest_first = np.argsort(-np.frexp(counts)[1].astype(np.int8), kind="stable")  # so that they share the cache
+    new_ids = np.empty(string_count, np.uint32)
+    new_ids[commonest_first] = np.arange(string_count)
+    return Text(
+        phones=speech.phones.astype(np.uint32),
+        offsets=np.array(speech.offsets, np.int64),
+        strings=np.pad(new_ids[ids], LANES),  # a block of lanes may reach past either end
+        first_strings=first_strings + LANES,
+        first_seats=offsets_of(parses_at_once * counts[commonest_first]),
+        width=width,
+        longest=longest,
+    )
