@@ -5,7 +5,7 @@ would cost more than the arithmetic wherever a named tuple of arrays is passed o
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar, cast
 
 from learners.kernels.numba_cache import load_or_compile
@@ -28,7 +28,46 @@ def inlined(function: Function) -> Function:
     return cast(Function, _Deferred(function, forceinline=True))
 
 
+def rolled(compiled: Function) -> Function:
+    """Goes above another decorator, where loops turn so few times that unrolling them costs more than it saves.
+
+    A function that inlines such a one needs it too.
+    """
+    cast(_Deferred, compiled).is_rolled = True
+    return compiled
+
+
+@cache
+def _pipeline_for_size() -> type:
+    """Numba's own, except that it asks LLVM for small code."""
+    from numba.core import compiler, compiler_machinery, lowering, typed_passes
+
+    class Lower(lowering.Lower):
+        def pre_lower(self) -> None:
+            super().pre_lower()
+            self.function.attributes.add("optsize")
+
+    @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+    class LoweringForSize(typed_passes.NativeLowering):
+        _name = "lowering_for_size"
+        lowering_class = Lower
+
+    class Pipeline(compiler.CompilerBase):
+        def define_pipelines(self) -> list[Any]:
+            manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+            manager.passes = [
+                (LoweringForSize if each is typed_passes.NativeLowering else each, description)
+                for each, description in manager.passes
+            ]
+            manager.finalize()
+            return [manager]
+
+    return Pipeline
+
+
 class _Deferred:
+    is_rolled = False
+
     def __init__(self, function: Callable[..., Any], cached: bool = False, **options: Any) -> None:
         self._function = function
         self._cached = cached
@@ -39,7 +78,8 @@ class _Deferred:
     def _compiled(self) -> Any:
         import numba
 
-        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
+        options = self._options | ({"pipeline_class": _pipeline_for_size()} if self.is_rolled else {})
+        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(self._function)
         if self._cached and not numba.config.DISABLE_JIT:
             compiled._compiler.compile = partial(load_or_compile, compiled, compiled._compiler.compile)
             # It would search every installed package for extensions of Numba, which a real compilation does anyway.

@@ -26,8 +26,8 @@ from learners.segmenters.units import cut_at, speech_of
 
 SAMPLES_PER_CHAIN = 50
 MOST_FRESH_SAMPLES = 2_000  # of a chain
-SECONDS_PER_PHONE_AND_CATEGORY = 6e-8
-TYPE_MOVE_COST = 4  # in passes, at type_moves = 1
+SECONDS_PER_PHONE_AND_CATEGORY = 8e-8
+TYPE_MOVE_COST = 3  # in passes, at type_moves = 1
 DIAGNOSTICS = {
     "log_probability": "Mean log probability of the speech and its seating, after burn-in",
     "r_hat": "Split R-hat of the log probability; near 1 where the chains have mixed",
@@ -123,7 +123,7 @@ class AdaptorGrammar(Sampler, Segmenter):
 
     def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
         parser = Parser(data.problem, state.seating, state.stream)
-        state.traces[:, iteration] = parser.run_pass(iteration == 0, rng)
+        state.traces[:, iteration] = parser.run_pass(iteration, rng)
         if iteration in data.decoded_passes:
             state.samples.append(np.packbits(parser.word_ends()))
         return state._replace(seating=parser.seating)

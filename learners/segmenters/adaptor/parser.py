@@ -13,7 +13,7 @@ from learners.segmenters.adaptor.presets import Preset
 from learners.segmenters.adaptor.sampling.labels import new_chain, with_room_for
 from learners.segmenters.adaptor.sampling.moves import mark_words, relabel
 from learners.segmenters.adaptor.sampling.pitman_yor import empty_sizes, end_pass
-from learners.segmenters.adaptor.sampling.seating import NONE, Seating
+from learners.segmenters.adaptor.sampling.seating import NONE, Seating, tidied
 from learners.segmenters.adaptor.sampling.text import Text, text_of
 from learners.segmenters.adaptor.sampling.type_moves import (
     Occurrences,
@@ -23,6 +23,7 @@ from learners.segmenters.adaptor.sampling.type_moves import (
     splittable_lists,
 )
 
+PASSES_BETWEEN_TIDYING = 16
 _NO_ENDS, _NO_TOKENS = np.zeros(0, bool), np.zeros(0, np.int64)
 
 
@@ -60,10 +61,12 @@ class Parser:
         """Of the utterances that it learns from."""
         return int(np.count_nonzero(self.seating.tables["label"][1 : self._problem.learnt_count + 1] == NONE))
 
-    def run_pass(self, is_first: bool, rng: np.random.Generator) -> tuple[float, float]:
+    def run_pass(self, number: int, rng: np.random.Generator) -> tuple[float, float]:
         """Resamples everything once. Returns the log probability, and the share of proposals that were taken."""
         preset, count = self._problem.preset, self._problem.learnt_count
-        order = rng.permutation(count) if is_first == preset.shuffles_first_pass else np.arange(count)
+        if number % PASSES_BETWEEN_TIDYING == 1:
+            self._chain = self._chain._replace(seating=tidied(self.seating, self._problem.text, self._chain.grammar))
+        order = rng.permutation(count) if (number == 0) == preset.shuffles_first_pass else np.arange(count)
         rejected = self._relabel(order + 1)
         if self._problem.occurrences:
             self._move_types(self._problem.occurrences, rng)

@@ -171,4 +171,13 @@ def _rule_records(
             rules.append((number_of[name], number_of[child], number_of[rest], begins_word, count))
         symbol["rule_end"] = len(rules)
         symbol["pseudo_count"] = sum(count for *_, count in rules[symbol["first_rule"] :]) or 1.0
-    return np.array(rules, RULE), np.array(phone_rules, np.uint32)
+    written = np.zeros(len(rules), RULE)
+    written[["parent", "child", "next", "begins_word", "pseudo_count"]] = rules
+    children, sheets = symbols[written["child"]], symbols["sheet"]
+    written["child_kind"], written["room"], written["child_sheet"] = (
+        children["kind"],
+        children["room"],
+        children["sheet"],
+    )
+    written["next_sheet"], written["body_sheet"] = sheets[written["next"]], sheets[children["body"]]
+    return written, np.array(phone_rules, np.uint32)

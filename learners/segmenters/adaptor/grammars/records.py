@@ -43,6 +43,12 @@ RULE = np.dtype(
         ("parent", np.uint32),
         ("child", np.uint32),
         ("next", np.uint32),
+        # What inner loops would otherwise look up in the child and the next state.
+        ("child_sheet", np.uint32),
+        ("next_sheet", np.uint32),
+        ("body_sheet", np.uint32),
+        ("room", np.uint32),
+        ("child_kind", np.uint8),
         ("begins_word", np.bool_),
         ("pseudo_count", np.float64),
     ],

@@ -17,14 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined
+from learners.kernels.compiler import inlined, rolled
 from learners.kernels.streams import Stream, uniform
 from learners.segmenters.adaptor.grammars.records import ADAPTED, CLASS, END, LIST, RUN, STATE, UTTERANCE, Grammar
 from learners.segmenters.adaptor.sampling.lanes import (
     LANES,
+    Lanes,
     aligned_floats,
+    gather_backwards,
     load,
-    old_table_weights,
     plus_scaled,
     scaled,
     store,
@@ -35,7 +36,9 @@ from learners.segmenters.adaptor.sampling.seating import (
     Seating,
     new_table_weight,
     old_table_weight,
+    record_number,
     rule_weight,
+    signed,
     symbol_weight,
     total_weight,
     unsigned,
@@ -43,7 +46,8 @@ from learners.segmenters.adaptor.sampling.seating import (
 from learners.segmenters.adaptor.sampling.text import Text
 
 RESCALING = 1e50
-_ONE_LANE = np.eye(2 * LANES)[LANES - 1].copy()  # from LANES − 1 − k on, it has a 1 in lane k
+
+_ONE_LANE = np.eye(2 * LANES)[LANES].copy()  # from LANES − k on, it has a 1 in lane k
 
 
 class Chart(NamedTuple):
@@ -87,9 +91,12 @@ def _first_block(text: Text, top: int) -> int:
 
 @inlined
 def string_at(text: Text, start: int, length: int) -> int:
-    return text.strings[unsigned(text.first_strings[unsigned(start)] + length - 1)]
+    place = unsigned(text.first_strings[unsigned(start)] + length - 1)
+    string = text.repeated_strings[place]  # the chart has brought it into the cache
+    return string if string < text.repeated_count else text.strings[place]
 
 
+@rolled
 @inlined
 def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, root: int, end: int, length: int) -> bool:
     """Fills the chart for the root and all below it, over the phones before the end. Says whether they have a parse."""
@@ -98,12 +105,13 @@ def fill(chart: Chart, seating: Seating, grammar: Grammar, text: Text, root: int
         group = grammar.symbols[unsigned(first)]
         if grammar.reaches[root, unsigned(first)]:
             _fill_group(chart, seating, grammar, text, first, end, length)
-        first = np.int64(group.group_end)
+        first = signed(group.group_end)
     if grammar.symbols[root].kind == UTTERANCE:
         return chart.rest[length] > 0
     return inside(chart, grammar.symbols[root].sheet, length, 0) > 0
 
 
+@rolled
 @inlined
 def _fill_group(
     chart: Chart, seating: Seating, grammar: Grammar, text: Text, first: int, end: int, length: int
@@ -116,31 +124,32 @@ def _fill_group(
             for rule in range(symbol.first_rule, symbol.rule_end):
                 share = rule_weight(seating, grammar, rule) / symbol_weight(seating, grammar, number)
                 chart.rule_probabilities[rule] = share
-    if group.is_left_recursive:
+    if group.kind == CLASS:
+        _fill_class(chart, seating, grammar, text, group, end, range(1, length + 1))
+    elif group.kind == UTTERANCE:
+        _fill_utterance(chart, grammar, group, range(1, length + 1))
+    elif group.is_left_recursive:
         for top in range(1, length + 1):
             _fill_cells(chart, seating, grammar, text, first, end, top)
-        return
-    rows_at_once = 1 if group.is_recursive else length
-    lowest = 1
-    while lowest <= length:
-        tops = range(lowest, lowest + rows_at_once)
-        lowest += rows_at_once
-        for number in numbers:
-            symbol = grammar.symbols[number]
-            if symbol.kind == STATE:
-                _fill_state(chart, grammar, text, symbol, tops)
-            elif symbol.kind == ADAPTED:
-                _fill_category(chart, seating, grammar, text, symbol, end, tops)
-            elif symbol.kind == CLASS:
-                _fill_class(chart, seating, grammar, text, symbol, end, tops)
-            elif symbol.kind == RUN:
-                _fill_run(chart, grammar, text, symbol, tops)
-            elif symbol.kind == LIST:
-                _fill_list(chart, grammar, text, symbol, tops)
-            elif symbol.kind == UTTERANCE:
-                _fill_utterance(chart, grammar, symbol, tops)
+    else:
+        for block in range((length - 1) & -LANES, -1, -LANES):
+            lowest, stop = block + 1, min(length + 1, block + LANES + text.width)
+            while lowest < stop:
+                tops = range(lowest, lowest + 1 if group.is_recursive else stop)
+                lowest = tops.stop
+                for number in numbers:
+                    symbol = grammar.symbols[number]
+                    if symbol.kind == STATE:
+                        _fill_state(chart, grammar, text, symbol, block, tops)
+                    elif symbol.kind == ADAPTED:
+                        _fill_category(chart, seating, grammar, text, symbol, end, block, tops)
+                    elif symbol.kind == RUN:
+                        _fill_run(chart, grammar, text, symbol, block, tops)
+                    elif symbol.kind == LIST:
+                        _fill_list(chart, grammar, text, symbol, block, tops)
 
 
+@rolled
 @inlined
 def _fill_class(
     chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, tops: range
@@ -157,112 +166,107 @@ def _fill_class(
 def _list_rules(chart: Chart, grammar: Grammar, symbol: np.record) -> tuple[int, float, float]:
     """Returns the sheet of a list's item, and the probabilities of ending and of going on."""
     rule = symbol.first_rule
-    item = grammar.symbols[grammar.rules[rule].child].sheet
-    return item, chart.rule_probabilities[rule], chart.rule_probabilities[rule + 1]
+    return grammar.rules[rule].child_sheet, chart.rule_probabilities[rule], chart.rule_probabilities[rule + 1]
 
 
 @inlined
-def _lone_cell(top: int) -> Array:
-    """The last block of a row that has only a 1, for the span of one phone."""
-    return load(_ONE_LANE, -top & (LANES - 1))
+def _lone_cell(top: int, block: int) -> Lanes:
+    """A block of a row that has only a 1, for the span of one phone."""
+    return load(_ONE_LANE, max(LANES + 1 + block - top, 0))
 
 
+@rolled
 @inlined
-def _fill_run(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
+def _fill_run(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, block: int, tops: range) -> None:
     sheet = symbol.sheet
     item, ending, going_on = _list_rules(chart, grammar, symbol)
-    last, reach = zeros(), 0
+    cells, reach = zeros(), 0
     for top in tops:
         phone = inside(chart, item, top, top - 1)
-        row, last_block = _row(chart, sheet, top), (top - 1) & -LANES
-        for block in range(_first_block(text, top), last_block, LANES):
-            store(chart.inside, row + block, scaled(load(chart.inside, row - chart.row_size + block), phone * going_on))
-        carried = phone * going_on * (last_block != top - 1)
-        last = plus_scaled(scaled(_lone_cell(top), phone * ending), last, carried)
-        store(chart.inside, row + last_block, last)
+        cells = plus_scaled(scaled(_lone_cell(top, block), phone * ending), cells, phone * going_on)
+        store(chart.inside, _row(chart, sheet, top) + block, cells)
         reach = min(reach + 1, text.width) * chart.reach[item, unsigned(top)]
-        chart.reach[sheet, unsigned(top)] = reach
+        chart.reach[sheet, unsigned(top)] = reach  # the last block to write it has come from far enough below
 
 
+@rolled
 @inlined
-def _joined(chart: Chart, child: int, rest: int, top: int, block: int, reach: int) -> Array:
-    """A block of Σ_m inside_child(top, m) · inside_rest(m, ·)."""
-    sums = zeros()
-    middle = max(block + 1, top - reach)
-    first, lower = _row(chart, child, top), _row(chart, rest, middle) + block
-    while middle < top:
-        sums = plus_scaled(sums, load(chart.inside, lower), chart.inside[unsigned(first + middle)])
+def _fill_list(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, block: int, tops: range) -> None:
+    sheet = symbol.sheet
+    item, ending, going_on = _list_rules(chart, grammar, symbol)
+    for top in tops:
+        reach, row = chart.reach[item, unsigned(top)], _row(chart, item, top)
+        sums = _plus_joined(chart, zeros(), row, sheet, 1.0, block, top - reach, top)
+        cells = plus_scaled(scaled(load(chart.inside, row + block), ending), sums, going_on)
+        store(chart.inside, _row(chart, sheet, top) + block, cells)
+        chart.reach[sheet, unsigned(top)] = min(top, text.width) * (reach > 0)
+
+
+@rolled
+@inlined
+def _plus_joined(
+    chart: Chart, sums: Lanes, row: int, rest: int, factor: float, block: int, lowest: int, stop: int
+) -> Lanes:
+    """Adds a block of factor · Σ_m row(m) · inside_rest(m, ·), for m from `lowest` up to `stop`."""
+    middle = max(block + 1, lowest)
+    lower = _row(chart, rest, middle) + block
+    while middle < stop:
+        sums = plus_scaled(sums, load(chart.inside, lower), factor * chart.inside[unsigned(row + middle)])
         lower += chart.row_size
         middle += 1
     return sums
 
 
+@rolled
 @inlined
-def _fill_list(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
-    sheet = symbol.sheet
-    item, ending, going_on = _list_rules(chart, grammar, symbol)
+def _fill_state(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, block: int, tops: range) -> None:
     for top in tops:
-        reach = chart.reach[item, unsigned(top)]
-        for block in range(_first_block(text, top), top, LANES):
-            alone = scaled(load(chart.inside, _row(chart, item, top) + block), ending)
-            sums = plus_scaled(alone, _joined(chart, item, sheet, top, block, reach), going_on)
-            store(chart.inside, _row(chart, sheet, top) + block, sums)
-        chart.reach[sheet, unsigned(top)] = min(top, text.width) * (reach > 0)
-
-
-@inlined
-def _fill_state(chart: Chart, grammar: Grammar, text: Text, symbol: np.record, tops: range) -> None:
-    for top in tops:
-        row, blocks = _row(chart, symbol.sheet, top), range(_first_block(text, top), top, LANES)
-        longest = 0
-        for block in blocks:
-            sums = zeros()
-            for number in range(symbol.first_rule, symbol.rule_end):
-                rule = grammar.rules[number]
-                child = grammar.symbols[rule.child]
-                reach = chart.reach[child.sheet, unsigned(top)]
-                if not reach:
-                    continue
-                if rule.next != END:
-                    terms = _joined(chart, child.sheet, grammar.symbols[rule.next].sheet, top, block, reach)
-                    reach = text.width
-                elif child.kind != CLASS:
-                    terms = load(chart.inside, _row(chart, child.sheet, top) + block)
-                else:
-                    terms = scaled(_lone_cell(top), inside(chart, child.sheet, top, top - 1) * (top - block <= LANES))
-                sums = plus_scaled(sums, terms, chart.rule_probabilities[number])
-                longest = max(longest, reach)
-            store(chart.inside, row + block, sums)
+        sums, longest = zeros(), 0
+        for number in range(symbol.first_rule, symbol.rule_end):
+            rule = grammar.rules[number]
+            reach = chart.reach[rule.child_sheet, unsigned(top)]
+            if not reach:
+                continue
+            probability, row = chart.rule_probabilities[number], _row(chart, rule.child_sheet, top)
+            if rule.next != END:
+                sums = _plus_joined(chart, sums, row, rule.next_sheet, probability, block, top - reach, top)
+                reach = text.width
+            elif rule.child_kind == CLASS:
+                sums = plus_scaled(sums, _lone_cell(top, block), probability * chart.inside[unsigned(row + top - 1)])
+            else:
+                sums = plus_scaled(sums, load(chart.inside, row + block), probability)
+            longest = max(longest, reach)
+        store(chart.inside, _row(chart, symbol.sheet, top) + block, sums)
         chart.reach[symbol.sheet, unsigned(top)] = min(longest, top)
 
 
+@rolled
 @inlined
 def _fill_category(
-    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, tops: range
+    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, block: int, tops: range
 ) -> None:
-    restaurant, first_dish = seating.restaurants[symbol.room], symbol.room * seating.dishes.shape[1]
-    sheet, body, discount = symbol.sheet, grammar.symbols[symbol.body].sheet, restaurant.discount
-    share = 1 / total_weight(restaurant)
-    fresh = new_table_weight(restaurant) * share
+    sheet, room, body = symbol.sheet, symbol.room, grammar.symbols[symbol.body].sheet
+    weights = seating.dish_weights
+    share = 1 / total_weight(seating.restaurants[room])
+    fresh = new_table_weight(seating.restaurants[room]) * share
     for top in tops:
-        reach = chart.reach[body, unsigned(top)]
+        cells, reach = load(chart.inside, _row(chart, body, top) + block), chart.reach[body, unsigned(top)]
+        if top - reach <= block + LANES:
+            # A lane above the top reads the id of some other string, but its body is 0.
+            longest = text.first_strings[unsigned(end - top)] + top - 1 - block
+            known = gather_backwards(weights, room * weights.shape[1], text.repeated_strings, longest)
+            cells = plus_scaled(scaled(cells, fresh), where_positive(cells, known), share)
+        store(chart.inside, _row(chart, sheet, top) + block, cells)
         chart.reach[sheet, unsigned(top)] = reach
-        whole = text.first_strings[unsigned(end - top)] + top - 1
-        for block in range(_first_block(text, top), top, LANES):
-            base = load(chart.inside, _row(chart, body, top) + block)
-            if block + LANES > top - reach:
-                # A lane above the top reads the id of some other string, but its base is 0.
-                known = old_table_weights(seating.dishes, first_dish, text.strings, whole - block, discount)
-                base = plus_scaled(scaled(base, fresh), where_positive(base, known), share)
-            store(chart.inside, _row(chart, sheet, top) + block, base)
 
 
+@rolled
 @inlined
 def _fill_cells(chart: Chart, seating: Seating, grammar: Grammar, text: Text, first: int, end: int, top: int) -> None:
     """Fills one row of every symbol of a group, from the shortest span up."""
     symbols = grammar.symbols[first : grammar.symbols[first].group_end]
     reach = min(top, text.width)
-    for number, symbol in enumerate(symbols, first):
+    for number in range(first, first + len(symbols)):
         chart.reach[number, top] = reach
         for block in range(_first_block(text, top), top, LANES):
             store(chart.inside, _row(chart, number, top) + block, zeros())
@@ -278,6 +282,7 @@ def _fill_cells(chart: Chart, seating: Seating, grammar: Grammar, text: Text, fi
             chart.inside[unsigned(_row(chart, number, top) + bottom)] = cell
 
 
+@rolled
 @inlined
 def _add_up_splits(
     chart: Chart, grammar: Grammar, symbol: np.record, top: int, bottom: int, enough: float
@@ -289,20 +294,21 @@ def _add_up_splits(
     chosen_rule, chosen_middle, total = symbol.first_rule, bottom, 0.0
     for number in range(symbol.first_rule, symbol.rule_end):
         rule = grammar.rules[number]
-        child, rest = grammar.symbols[rule.child].sheet, grammar.symbols[rule.next].sheet
+        child, rest = rule.child_sheet, rule.next_sheet
         highest, lowest = (bottom, bottom) if rule.next == END else (top - 1, bottom + 1)
         for middle in range(highest, max(lowest, top - chart.reach[child, unsigned(top)]) - 1, -1):
             weight = chart.rule_probabilities[number] * inside(chart, child, top, middle)
             if rule.next != END:
                 weight *= inside(chart, rest, middle, bottom)
             if weight > 0:
-                chosen_rule, chosen_middle = np.uint32(number), middle
+                chosen_rule, chosen_middle = record_number(number), middle
                 total += weight
                 if total > enough:
                     return chosen_rule, chosen_middle, total
     return chosen_rule, chosen_middle, total
 
 
+@rolled
 @inlined
 def _rest_at(chart: Chart, place: int, power: int) -> float:
     rest = chart.rest[unsigned(place)]
@@ -311,6 +317,7 @@ def _rest_at(chart: Chart, place: int, power: int) -> float:
     return rest
 
 
+@rolled
 @inlined
 def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, tops: range) -> None:
     unit, ending, going_on = _list_rules(chart, grammar, symbol)
@@ -319,9 +326,11 @@ def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, tops: ran
     for top in tops:
         total = 0.0
         middle = top - chart.reach[unit, unsigned(top)]
+        while middle < top and chart.powers[unsigned(middle)] < power:
+            total += inside(chart, unit, top, middle) * _rest_at(chart, middle, power)
+            middle += 1
         while middle < top:
-            rest = _rest_at(chart, middle, power) if power else chart.rest[unsigned(middle)]
-            total += inside(chart, unit, top, middle) * rest
+            total += inside(chart, unit, top, middle) * chart.rest[unsigned(middle)]
             middle += 1
         total *= going_on
         while 0 < total < 1 / RESCALING:
@@ -330,6 +339,7 @@ def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, tops: ran
         chart.rest[unsigned(top)], chart.powers[unsigned(top)] = total, power
 
 
+@rolled
 @inlined
 def draw_split(chart: Chart, grammar: Grammar, state: int, top: int, bottom: int, stream: Stream) -> tuple[int, int]:
     """Draws the rule by which a state yields a span, and the bottom of its child."""
@@ -341,10 +351,11 @@ def draw_split(chart: Chart, grammar: Grammar, state: int, top: int, bottom: int
     else:
         enough = uniform(stream) * inside(chart, symbol.sheet, top, bottom)
         rule, middle, _ = _add_up_splits(chart, grammar, symbol, top, bottom, enough)
-        return np.uint32(rule), middle
-    return np.uint32(symbol.first_rule + (middle > bottom)), middle
+        return record_number(rule), middle
+    return record_number(symbol.first_rule + (middle > bottom)), middle
 
 
+@rolled
 @inlined
 def _draw_unit(chart: Chart, grammar: Grammar, symbol: np.record, top: int, stream: Stream) -> int:
     unit, _, going_on = _list_rules(chart, grammar, symbol)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined
+from learners.kernels.compiler import inlined, rolled
 from learners.kernels.streams import Stream, uniform
 from learners.segmenters.adaptor.grammars.records import ADAPTED, CLASS, END, STATE, Grammar
 from learners.segmenters.adaptor.sampling.chart import Chart, draw_split, empty_chart, inside, string_at
@@ -31,7 +31,9 @@ from learners.segmenters.adaptor.sampling.seating import (
     new_table,
     new_table_weight,
     old_table_weight,
+    record_number,
     rule_weight,
+    signed,
     symbol_weight,
     total_weight,
     unsigned,
@@ -96,11 +98,11 @@ def has_room_for(chain: Chain, phones: int) -> bool:
 def _count_step(chain: Chain, number: int, change: int) -> None:
     grammar, seating = chain.grammar, chain.seating
     step = seating.steps[number]
-    child = grammar.symbols[grammar.rules[step.rule].child]
+    rule = grammar.rules[step.rule]
     count_rule(seating, grammar, step.rule, change)
-    if child.kind == ADAPTED:
-        count_customer(seating, chain.text, child.room, number, change)
-    elif child.kind == CLASS:
+    if rule.child_kind == ADAPTED:
+        count_customer(seating, chain.text, rule.room, number, change)
+    elif rule.child_kind == CLASS:
         count_rule(seating, grammar, step.emitted, change)
 
 
@@ -110,19 +112,18 @@ def _trace(chain: Chain, place: int, number: int, top: int, bottom: int) -> None
     grammar, seating = chain.grammar, chain.seating
     trace, step = chain.trail[unsigned(place)], seating.steps[number]
     rule = grammar.rules[step.rule]
-    child = grammar.symbols[rule.child]
-    weight, total = rule_weight(seating, grammar, step.rule), symbol_weight(seating, grammar, rule.parent)
-    known, fresh, own_table = 1.0, 0.0, np.uint32(NONE)
-    if child.kind == ADAPTED:
-        restaurant, table = seating.restaurants[child.room], seating.tables[step.emitted]
-        known = old_table_weight(restaurant, seating.dishes[child.room, table.string])
-        fresh = new_table_weight(restaurant)
+    known, fresh = rule_weight(seating, grammar, step.rule), 0.0
+    total, own_table = symbol_weight(seating, grammar, rule.parent), record_number(NONE)
+    if rule.child_kind == ADAPTED:
+        restaurant, table = seating.restaurants[rule.room], seating.tables[step.emitted]
+        fresh = known * new_table_weight(restaurant)
+        known *= old_table_weight(restaurant, seating.dishes[rule.room, table.string])
         total *= total_weight(restaurant)
-        own_table = np.uint32(step.emitted * (table.customers == 0))
-    elif child.kind == CLASS:
-        known = rule_weight(seating, grammar, step.emitted)
+        own_table = record_number(step.emitted * (table.customers == 0))
+    elif rule.child_kind == CLASS:
+        known *= rule_weight(seating, grammar, step.emitted)
         total *= symbol_weight(seating, grammar, rule.child)
-    share = weight / total
+    share = 1 / total
     trace.step, trace.rule, trace.own_table, trace.top, trace.bottom = number, step.rule, own_table, top, bottom
     trace.known, trace.fresh = share * known, share * fresh
 
@@ -130,10 +131,11 @@ def _trace(chain: Chain, place: int, number: int, top: int, bottom: int) -> None
 @inlined
 def emitted_length(chain: Chain, step: np.record) -> int:
     """The phones of a step's table or class. Those of a state belong to later steps."""
-    kind = chain.grammar.symbols[chain.grammar.rules[step.rule].child].kind
-    return np.int64(chain.seating.tables[step.emitted].length) if kind == ADAPTED else np.int64(kind == CLASS)
+    kind = chain.grammar.rules[step.rule].child_kind
+    return signed(chain.seating.tables[step.emitted].length) if kind == ADAPTED else signed(kind == CLASS)
 
 
+@rolled
 @inlined
 def withdraw(chain: Chain, label: int, stop: int, traced: int) -> int:
     """Takes the steps up to `stop` out of the counts, with the labels of the tables that this closes.
@@ -145,11 +147,10 @@ def withdraw(chain: Chain, label: int, stop: int, traced: int) -> int:
     while depth or label != stop:
         if label == NONE:
             depth -= 1
-            label, bottom = chain.tasks[unsigned(depth)].step, np.int64(chain.tasks[unsigned(depth)].bottom)
+            label, bottom = chain.tasks[unsigned(depth)].step, signed(chain.tasks[unsigned(depth)].bottom)
         else:
             step = seating.steps[label]
-            is_customer = grammar.symbols[grammar.rules[step.rule].child].kind == ADAPTED
-            if is_customer and seating.tables[step.emitted].customers == 1:
+            if grammar.rules[step.rule].child_kind == ADAPTED and seating.tables[step.emitted].customers == 1:
                 chain.tasks[unsigned(depth)].step, chain.tasks[unsigned(depth)].bottom = label, bottom
                 depth += 1
                 label = seating.tables[step.emitted].label
@@ -162,47 +163,48 @@ def withdraw(chain: Chain, label: int, stop: int, traced: int) -> int:
     return traced
 
 
+@rolled
 @inlined
-def emit(chain: Chain, rule: int, end: int, top: int, bottom: int, earlier: int, traced: int) -> int:
+def emit(chain: Chain, number: int, end: int, top: int, bottom: int, earlier: int, traced: int) -> int:
     """Makes, traces and counts the step of a rule whose child has this span. A new table is left without a label."""
-    grammar, seating, text = chain.grammar, chain.seating, chain.text
-    child = grammar.symbols[grammar.rules[rule].child]
-    emitted = np.uint32(NONE)
-    if child.kind == ADAPTED:
-        restaurant, string = seating.restaurants[child.room], string_at(text, end - top, top - bottom)
-        known = old_table_weight(restaurant, seating.dishes[child.room, string])
-        fresh = new_table_weight(restaurant) * inside(chain.chart, grammar.symbols[child.body].sheet, top, bottom)
+    seating, text, rule = chain.seating, chain.text, chain.grammar.rules[number]
+    emitted = record_number(NONE)
+    if rule.child_kind == ADAPTED:
+        restaurant, string = seating.restaurants[rule.room], string_at(text, end - top, top - bottom)
+        known = old_table_weight(restaurant, seating.dishes[rule.room, string])
+        fresh = new_table_weight(restaurant) * inside(chain.chart, rule.body_sheet, top, bottom)
         if uniform(chain.stream) * (known + fresh) < known:
-            emitted = draw_old_table(seating, text, child.room, string, chain.stream)
+            emitted = draw_old_table(seating, text, rule.room, string, chain.stream)
         else:
-            emitted = new_table(seating, grammar.rules[rule].child, string, end - top, top - bottom)
-    elif child.kind == CLASS:
-        emitted = grammar.phone_rules[child.room, text.phones[unsigned(end - top)]]
-    step = new_step(seating, rule, emitted, earlier)
+            emitted = new_table(seating, rule.child, string, end - top, top - bottom)
+    elif rule.child_kind == CLASS:
+        emitted = chain.grammar.phone_rules[rule.room, text.phones[unsigned(end - top)]]
+    step = new_step(seating, number, emitted, earlier)
     _trace(chain, traced, step, top, bottom)
     _count_step(chain, step, 1)
     return step
 
 
+@rolled
 @inlined
 def propose(chain: Chain, state: int, end: int, top: int, bottom: int, traced: int) -> tuple[int, int]:
     """Draws and counts a label for a state over a span of the chart. Returns it, and the new length of the trail."""
     grammar, seating = chain.grammar, chain.seating
-    label, depth = np.uint32(NONE), 0
+    label, depth = record_number(NONE), 0
     while True:
         number, middle = draw_split(chain.chart, grammar, state, top, bottom, chain.stream)
         rule = grammar.rules[number]
         label = emit(chain, number, end, top, middle, label, traced)
         has_opened = chain.trail[unsigned(traced)].own_table != NONE
         traced += 1
-        if has_opened or grammar.symbols[rule.child].kind >= STATE:
+        if has_opened or rule.child_kind >= STATE:
             task = chain.tasks[unsigned(depth)]
             depth += 1
             task.step, task.state, task.top, task.bottom = NONE, rule.next, middle, bottom
             state, bottom = rule.child, middle
             if has_opened:
                 task.step = label
-                state, label = grammar.symbols[rule.child].body, np.uint32(NONE)
+                state, label = grammar.symbols[rule.child].body, record_number(NONE)
             continue
         state, top = rule.next, middle
         while state == END:
@@ -210,12 +212,13 @@ def propose(chain: Chain, state: int, end: int, top: int, bottom: int, traced: i
                 return label, traced
             depth -= 1
             task = chain.tasks[unsigned(depth)]
-            state, top, bottom = task.state, np.int64(task.top), np.int64(task.bottom)
+            state, top, bottom = task.state, signed(task.top), signed(task.bottom)
             if task.step != NONE:
                 seating.tables[seating.steps[task.step].emitted].label = label
                 label = task.step
 
 
+@rolled
 @inlined
 def _weight_ratio(chain: Chain, withdrawn: int, traced: int) -> tuple[float, int]:
     """The weight of what was drawn over that of what was withdrawn, as a factor and a power of SAFE_MAGNITUDE."""
@@ -223,12 +226,12 @@ def _weight_ratio(chain: Chain, withdrawn: int, traced: int) -> tuple[float, int
     ratio, power = 1.0, 0
     for place in range(traced):
         trace = chain.trail[place]
-        child = grammar.symbols[grammar.rules[trace.rule].child]
+        rule = grammar.rules[trace.rule]
         running, frozen = trace.known, chart.rule_probabilities[trace.rule]
-        if child.kind < STATE:
-            frozen *= inside(chart, child.sheet, trace.top, trace.bottom)
-        if child.kind == ADAPTED:
-            running += trace.fresh * inside(chart, grammar.symbols[child.body].sheet, trace.top, trace.bottom)
+        if rule.child_kind < STATE:
+            frozen *= inside(chart, rule.child_sheet, trace.top, trace.bottom)
+        if rule.child_kind == ADAPTED:
+            running += trace.fresh * inside(chart, rule.body_sheet, trace.top, trace.bottom)
         ratio *= frozen / running if place < withdrawn else running / frozen
         if ratio > SAFE_MAGNITUDE:
             ratio /= SAFE_MAGNITUDE
@@ -239,6 +242,7 @@ def _weight_ratio(chain: Chain, withdrawn: int, traced: int) -> tuple[float, int
     return ratio, power
 
 
+@rolled
 @inlined
 def is_accepted(chain: Chain, withdrawn: int, traced: int, log_correction: float) -> bool:
     ratio, power = _weight_ratio(chain, withdrawn, traced)
@@ -247,6 +251,7 @@ def is_accepted(chain: Chain, withdrawn: int, traced: int, log_correction: float
     return uniform(chain.stream) < ratio
 
 
+@rolled
 @inlined
 def settle(chain: Chain, withdrawn: int, traced: int, keeps_drawn: bool) -> None:
     """Ends a move. Frees the steps that were withdrawn, or else undoes the trail and frees those that were drawn."""

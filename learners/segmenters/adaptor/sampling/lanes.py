@@ -52,17 +52,14 @@ class _Writer:
     def number(self, value: int) -> Any:
         return self.ir.IntType(32)(value)
 
-    def pointer(self, array: Any, index: Any, target: Any) -> Any:
-        return self.builder.bitcast(self.builder.gep(array, [index]), target.as_pointer())
-
-    def picked(self, vector: Any, lanes: list[int]) -> Any:
-        return self.builder.shuffle_vector(vector, vector, self.ir.VectorType(self.ir.IntType(32), LANES)(lanes))
+    def pointer(self, array: Any, index: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(array, [index]), self.floats.as_pointer())
 
     def load(self, array: Any, index: Any) -> Any:
-        return self.builder.load(self.pointer(array, index, self.floats), align=8)
+        return self.builder.load(self.pointer(array, index), align=8)
 
     def store(self, array: Any, index: Any, lanes: Any) -> Any:
-        self.builder.store(lanes, self.pointer(array, index, self.floats), align=8)
+        self.builder.store(lanes, self.pointer(array, index), align=8)
         return lanes
 
     def zeros(self) -> Any:
@@ -70,7 +67,8 @@ class _Writer:
 
     def scaled(self, lanes: Any, factor: Any) -> Any:
         first = self.builder.insert_element(self.zeros(), factor, self.number(0))
-        return self.builder.fmul(lanes, self.picked(first, [0] * LANES))
+        all_from_first = self.ir.VectorType(self.ir.IntType(32), LANES)(None)
+        return self.builder.fmul(lanes, self.builder.shuffle_vector(first, first, all_from_first))
 
     def plus_scaled(self, sums: Any, lanes: Any, factor: Any) -> Any:
         return self.builder.fadd(sums, self.scaled(lanes, factor))
@@ -78,19 +76,23 @@ class _Writer:
     def where_positive(self, test: Any, lanes: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", test, self.zeros()), lanes, self.zeros())
 
-    def old_table_weights(self, dishes: Any, first_dish: Any, strings: Any, last: Any, discount: Any) -> Any:
-        builder, pair = self.builder, self.ir.IntType(64)
-        pairs = self.ir.VectorType(pair, LANES)(None)
-        dishes, strings = builder.gep(dishes, [first_dish]), builder.gep(strings, [last])
+    def prefetch(self, array: Any, index: Any) -> Any:
+        from numba.core.cgutils import get_or_insert_function, voidptr_t
+
+        kind = self.ir.FunctionType(self.ir.VoidType(), [voidptr_t, *[self.ir.IntType(32)] * 3])
+        address = self.builder.bitcast(self.builder.gep(array, [index]), voidptr_t)
+        to_read, keep_close, is_data = map(self.number, (0, 3, 1))
+        function = get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(function, [address, to_read, keep_close, is_data])
+        return self.zeros()
+
+    def gather_backwards(self, array: Any, first: Any, indices: Any, last: Any) -> Any:
+        builder, lanes = self.builder, self.zeros()
+        array, indices = builder.gep(array, [first]), builder.gep(indices, [last])
         for lane in range(LANES):
-            string = builder.zext(builder.load(builder.gep(strings, [self.number(-lane)])), pair)
-            dish = builder.load(self.pointer(dishes, string, pair), align=4)
-            pairs = builder.insert_element(pairs, dish, self.number(lane))
-        counts = builder.bitcast(pairs, self.ir.VectorType(self.ir.IntType(32), 2 * LANES))
-        customers, tables = (
-            builder.sitofp(self.picked(counts, list(range(field, 2 * LANES, 2))), self.floats) for field in (0, 1)
-        )
-        return builder.fsub(customers, self.scaled(tables, discount))
+            index = builder.zext(builder.load(builder.gep(indices, [self.number(-lane)])), first.type)
+            lanes = builder.insert_element(lanes, builder.load(builder.gep(array, [index])), self.number(lane))
+        return lanes
 
 
 class _Operation:
@@ -162,7 +164,12 @@ def where_positive(test: Lanes, lanes: Lanes) -> Lanes:
 
 
 @_operation
-def old_table_weights(dishes: Array, first_dish: int, strings: Array, last: int, discount: float) -> Lanes:
-    """Those of the strings from strings[last] backwards."""
-    found = dishes[first_dish + strings[last - np.arange(LANES)]]
-    return found["customers"] - found["tables"] * discount
+def prefetch(array: Array, index: int) -> Lanes:
+    """Only asks for an element to be brought into the cache. Any index is safe."""
+    return np.zeros(LANES)
+
+
+@_operation
+def gather_backwards(array: Array, first: int, indices: Array, last: int) -> Lanes:
+    """The indices are of 32 bits, and unsigned."""
+    return array.ravel()[first + indices[last - np.arange(LANES)]]

@@ -1,9 +1,7 @@
 """The Metropolis-Hastings move that replaces one label, an utterance's or a table's, and the words that labels hold."""
 
-import numpy as np
-
 from learners.data.ragged import Array
-from learners.kernels.compiler import kernel, subroutine
+from learners.kernels.compiler import inlined, kernel, rolled, subroutine
 from learners.segmenters.adaptor.grammars.records import ADAPTED
 from learners.segmenters.adaptor.sampling.chart import fill
 from learners.segmenters.adaptor.sampling.labels import (
@@ -15,9 +13,13 @@ from learners.segmenters.adaptor.sampling.labels import (
     settle,
     withdraw,
 )
-from learners.segmenters.adaptor.sampling.seating import NONE, unsigned
+from learners.segmenters.adaptor.sampling.lanes import prefetch
+from learners.segmenters.adaptor.sampling.seating import NONE, record_number, signed, unsigned
+
+IDS_A_LINE = 16  # of the cache
 
 
+@rolled
 @kernel
 def relabel(chain: Chain, numbers: Array, trial_ends: Array) -> tuple[int, int]:
     """Moves these tables or utterances, while the pools have room. Returns how many it moved, and how many in vain.
@@ -29,12 +31,13 @@ def relabel(chain: Chain, numbers: Array, trial_ends: Array) -> tuple[int, int]:
     rejected = 0
     for done in range(len(numbers)):
         table = seating.tables[unsigned(numbers[done])]
-        length = np.int64(table.length)
+        length = signed(table.length)
         if not has_room_for(chain, length):
             return done, rejected
+        _look_ahead(chain, numbers, done)
         end = table.start + length
         root = grammar.symbols[table.symbol].body if grammar.symbols[table.symbol].kind == ADAPTED else table.symbol
-        label = np.uint32(NONE) if is_trial else table.label
+        label = record_number(NONE) if is_trial else table.label
         withdrawn = traced = withdraw(chain, label, NONE, 0)
         is_taken = False
         if fill(chain.chart, seating, grammar, chain.text, root, end, length):
@@ -50,6 +53,26 @@ def relabel(chain: Chain, numbers: Array, trial_ends: Array) -> tuple[int, int]:
     return len(numbers), rejected
 
 
+@rolled
+@inlined
+def _look_ahead(chain: Chain, numbers: Array, done: int) -> None:
+    """Fetches what the coming moves will read, each time one link further, since little of it is in the cache."""
+    if done + 3 >= len(numbers):
+        return
+    text, tables, steps = chain.text, chain.seating.tables, chain.seating.steps
+    prefetch(tables, numbers[done + 3])
+    later, next_one = tables[unsigned(numbers[done + 2])], tables[unsigned(numbers[done + 1])]
+    prefetch(steps, later.label)
+    prefetch(text.first_strings, later.start)
+    prefetch(text.phones, later.start)
+    prefetch(steps, steps[next_one.label].next)
+    prefetch(tables, steps[next_one.label].emitted)
+    start = unsigned(next_one.start)
+    for place in range(text.first_strings[start], text.first_strings[start + next_one.length], IDS_A_LINE):
+        prefetch(text.repeated_strings, place)
+
+
+@rolled
 @kernel
 def mark_words(chain: Chain, utterance_count: int, ends: Array, tokens: Array) -> None:
     """Marks the word ends of the first utterances. Given `tokens`, it counts there how often each table is used."""
@@ -57,6 +80,7 @@ def mark_words(chain: Chain, utterance_count: int, ends: Array, tokens: Array) -
         _mark_label(chain, utterance.label, utterance.start + utterance.length, ends, tokens)
 
 
+@rolled
 @subroutine
 def _mark_label(chain: Chain, label: int, position: int, ends: Array, tokens: Array) -> None:
     """Cuts before each node of the scored category, going leftwards from the label's end."""

@@ -5,19 +5,24 @@ in preorder, last step first, and a step is one rule with the table or phone tha
 stand for the utterances: they have labels, and are in no restaurant.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined
+from learners.kernels.compiler import inlined, kernel
 from learners.kernels.streams import Stream, uniform
 from learners.segmenters.adaptor.grammars.compiling import Compiled
-from learners.segmenters.adaptor.grammars.records import Grammar
+from learners.segmenters.adaptor.grammars.records import ADAPTED, Grammar
 from learners.segmenters.adaptor.sampling.text import Text
 
 NONE = 0  # record 0 of the tables and of the steps is never used
-unsigned = np.uint64  # an index that needs no test for wrapping around
+
+# Casts. Numba would make a float of a variable that is signed in one branch and unsigned in another.
+unsigned: Callable[[int], int] = cast(Any, np.uint64)  # an index that needs no test for wrapping around
+signed: Callable[[int], int] = cast(Any, np.int64)  # a position or a length
+record_number: Callable[[int], int] = cast(Any, np.uint32)  # as the fields that name a record hold it
 
 RESTAURANT = np.dtype(
     [("customers", np.int64), ("tables", np.int64), ("discount", np.float64), ("concentration", np.float64)]
@@ -48,6 +53,7 @@ POOL = np.dtype([(name, np.uint32) for name in ("free_table", "last_table", "fre
 class Seating(NamedTuple):
     restaurants: Array  # RESTAURANT records
     dishes: Array  # (restaurants, strings) DISH records: the tables that serve each string
+    dish_weights: Array  # (restaurants, repeated strings + 1): their old_table_weight, ready for the chart
     seats: Array  # (restaurants, seats) SEAT records: the customers of each string, side by side
     tables: Array
     steps: Array
@@ -66,6 +72,7 @@ def empty_seating(compiled: Compiled, text: Text) -> Seating:
     return Seating(
         restaurants=np.array([(0, 0, each.discount, each.concentration) for each in categories], RESTAURANT),
         dishes=np.zeros((len(categories), len(text.first_seats) - 1), DISH),
+        dish_weights=np.zeros((len(categories), text.repeated_count + 1)),
         seats=np.zeros((len(categories), text.first_seats[-1]), SEAT),
         tables=tables,
         steps=np.zeros(1, STEP),
@@ -89,6 +96,32 @@ def with_larger_pools(seating: Seating, steps: int) -> Seating:
     return seating._replace(
         tables=enlarged(seating.tables, int(pool["last_table"])), steps=enlarged(seating.steps, int(pool["last_step"]))
     )
+
+
+def tidied(seating: Seating, text: Text, grammar: Grammar) -> Seating:
+    """The same seating with each label's steps side by side, in the order of the tables. Moves scatter them."""
+    steps = np.zeros(len(seating.steps), STEP)
+    _copy_labels(seating, text, grammar, steps)
+    return seating._replace(steps=steps)
+
+
+@kernel
+def _copy_labels(seating: Seating, text: Text, grammar: Grammar, steps: Array) -> None:
+    pool, count = seating.pool[0], 0
+    for number, table in enumerate(seating.tables[: pool.last_table + 1]):
+        if table.label == NONE or not (table.customers or number < len(text.offsets)):
+            continue
+        label, table.label = table.label, count + 1
+        while label != NONE:
+            count += 1
+            steps[count] = seating.steps[label]
+            step, label = steps[count], steps[count].next
+            if label != NONE:
+                step.next = count + 1
+            if grammar.rules[step.rule].child_kind == ADAPTED:
+                first_seat = text.first_seats[seating.tables[step.emitted].string]
+                seating.seats[grammar.rules[step.rule].room, first_seat + step.seat].step = count
+    pool.free_step, pool.last_step = NONE, count
 
 
 @inlined
@@ -144,6 +177,13 @@ def count_customer(seating: Seating, text: Text, room: int, number: int, change:
     restaurant.customers += change
     dish.tables += change * turns
     restaurant.tables += change * turns
+    weigh_dish(seating, room, table.string)
+
+
+@inlined
+def weigh_dish(seating: Seating, room: int, string: int) -> None:
+    if string + 1 < seating.dish_weights.shape[1]:
+        seating.dish_weights[room, string] = old_table_weight(seating.restaurants[room], seating.dishes[room, string])
 
 
 @inlined

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array, Ragged, offsets_of
-from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.compiler import inlined, kernel, rolled, subroutine
 from learners.kernels.streams import choose, uniform
 from learners.segmenters.adaptor.grammars.records import ADAPTED, LIST, UTTERANCE, Grammar
 from learners.segmenters.adaptor.sampling.chart import fill, inside, string_at
@@ -30,7 +30,9 @@ from learners.segmenters.adaptor.sampling.seating import (
     NONE,
     new_table_weight,
     old_table_weight,
+    record_number,
     rule_weight,
+    signed,
     symbol_weight,
     total_weight,
 )
@@ -86,17 +88,18 @@ def splittable_lists(grammar: Grammar) -> list[int]:
     return lists[(items["kind"] == ADAPTED) & ~items["is_recursive"]].tolist()
 
 
+@rolled
 @kernel
 def move_types(chain: Chain, occurrences: Occurrences, block: Block, state: int, places: Array) -> tuple[int, int]:
     """Tries the cut before each place. Returns how many it has tried, and the phones for which it then lacked room.
 
     A string that occurs n times is taken up with probability 1/n, so that a frequent one is not moved n times as often.
     """
-    pivot = np.int64(len(block.sites) - 1)
+    pivot = signed(len(block.sites) - 1)
     for done, place in enumerate(places):
         if not _find_site(chain, occurrences, state, place, block.sites[pivot]):
             continue
-        start, length = np.int64(block.sites[pivot].start), np.int64(block.sites[pivot].end - block.sites[pivot].start)
+        start, length = signed(block.sites[pivot].start), signed(block.sites[pivot].end - block.sites[pivot].start)
         if length > chain.text.width:
             continue
         string, offsets = string_at(chain.text, start, length), occurrences.starts.offsets
@@ -110,12 +113,13 @@ def move_types(chain: Chain, occurrences: Occurrences, block: Block, state: int,
     return len(places), 0
 
 
+@rolled
 @inlined
 def _find_site(chain: Chain, occurrences: Occurrences, state: int, cut: int, site: np.record) -> bool:
     """Says whether the cut lies within an item of the list, or between two, and then fills in the site."""
     grammar, steps, tables = chain.grammar, chain.seating.steps, chain.seating.tables
     owner = occurrences.utterances[cut]
-    number, end = tables[owner].label, np.int64(tables[owner].start + tables[owner].length)
+    number, end = tables[owner].label, signed(tables[owner].start + tables[owner].length)
     while number != NONE:
         step = steps[number]
         rule, start = grammar.rules[step.rule], end - emitted_length(chain, step)
@@ -134,6 +138,7 @@ def _find_site(chain: Chain, occurrences: Occurrences, state: int, cut: int, sit
     return False
 
 
+@rolled
 @inlined
 def _list_sites(
     chain: Chain, occurrences: Occurrences, block: Block, state: int, starts: Array, cut: int, length: int
@@ -154,11 +159,12 @@ def _list_sites(
     return count
 
 
+@rolled
 @inlined
 def _move_sites(chain: Chain, block: Block, count: int, state: int, end: int, length: int, cut: int) -> None:
     """All the sites share one chart, in which they span from `length` down to 0."""
     grammar, steps = chain.grammar, chain.seating.steps
-    going_on = np.uint32(grammar.symbols[state].first_rule + 1)
+    going_on = record_number(grammar.symbols[state].first_rule + 1)
     category = grammar.rules[going_on].child
     withdrawn = were_joined = last_count = 0
     for index in range(count - 1, -1, -1):
@@ -180,7 +186,7 @@ def _move_sites(chain: Chain, block: Block, count: int, state: int, end: int, le
     for index, site in enumerate(block.sites[:count]):
         is_joined = uniform(chain.stream) * (count - index) < to_join
         to_join -= is_joined
-        top, step = length, np.uint32(NONE)
+        top, step = length, record_number(NONE)
         while top:
             bottom = cut if top == length and not is_joined else 0
             step = emit(chain, going_on if bottom else steps[site.last].rule, end, top, bottom, step, traced)
@@ -199,6 +205,7 @@ def _move_sites(chain: Chain, block: Block, count: int, state: int, end: int, le
     settle(chain, withdrawn, traced, is_taken)
 
 
+@rolled
 @inlined
 def _estimate(
     chain: Chain, state: int, end: int, length: int, cut: int, last_count: int, gains: Array, weights: Array
@@ -245,6 +252,7 @@ def _next_weight(weights: tuple[float, float], earlier: int) -> float:
     return weights[1] + earlier if earlier else weights[0]
 
 
+@rolled
 @subroutine
 def _splice(chain: Chain, site: np.record) -> None:
     """Puts a site's new steps in the place of its old ones."""

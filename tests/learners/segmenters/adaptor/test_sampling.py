@@ -7,39 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learners.convergence import split_r_hat
-from learners.kernels.streams import stream_from
 from learners.segmenters.adaptor.decoding import most_frequent
-from learners.segmenters.adaptor.grammars.compiling import compiled
-from learners.segmenters.adaptor.grammars.reading import built_in_text, read_rules
-from learners.segmenters.adaptor.parser import Parser, problem_of
-from learners.segmenters.adaptor.presets import PRESETS
 from learners.segmenters.adaptor.sampling import pitman_yor
-from learners.segmenters.adaptor.sampling.seating import RESTAURANT, empty_seating
-from tests.examples import utterances
+from learners.segmenters.adaptor.sampling.seating import RESTAURANT
 from tests.learners.posteriors import assert_samples_from
 from tests.learners.segmenters.adaptor.enumeration import Story
-
-FIXED = PRESETS["default"]._replace(discount=0.3, concentration=1.5, learns_parameters=False)
-WORDS = "1 1 Words --> Word; 1 1 Words --> Word Words; "
-PHONES = "; 1 1 Phones --> Phone; 1 1 Phones --> Phones Phone; 1 1 Phone --> <phone>"
-OWN = {
-    "left recursion": WORDS + "Word --> Phones; 2 Word --> Word Suffix; 1 0 0.7 Suffix --> Phones" + PHONES,
-    "right recursion": WORDS + "1 0.6 Word --> a Word; Word --> b Word; Word --> <phone>; 0.5 Word --> a",
-    "centre embedding": "Word --> Word Word; Word --> a Word a; Word --> a; 3 Word --> b",
-    "plain words": "1 1 S --> Word; 1 1 S --> S Word; 1 1 S --> a Stem a Stem; 1 1 Word --> Stem; Stem --> Phones"
-    + PHONES,
-    "a root below itself": WORDS + "Word --> Phones; Word --> a Words" + PHONES,
-}
-
-
-def rules_of(grammar):
-    return read_rules(grammar, OWN[grammar].replace(";", "\n") if grammar in OWN else built_in_text(grammar))
-
-
-def parser_of(rules, lines, preset=FIXED, type_moves=0):
-    speech, rng = utterances(*lines).speech(), np.random.default_rng(0)
-    problem = problem_of(compiled(rules, "Word", preset, speech), preset, speech, len(lines), type_moves)
-    return Parser(problem, empty_seating(problem.compiled, problem.text), stream_from(rng)), problem, rng
+from tests.learners.segmenters.adaptor.examples import FIXED, parser_of, rules_of
 
 
 def assert_exact(grammar, lines, passes, preset=FIXED, type_moves=0):
@@ -49,7 +22,7 @@ def assert_exact(grammar, lines, passes, preset=FIXED, type_moves=0):
     weights, log_probabilities = Story(rules, lines, parameters, learns_rules=preset.learns_rules).posterior()
     draws, traced = [], set()
     for number in range(passes):
-        traced.add(round(parser.run_pass(number == 0, rng)[0], 9))
+        traced.add(round(parser.run_pass(number, rng)[0], 9))
         word_starts = np.flatnonzero(parser.word_ends()) + 1
         draws.append((tuple(word_starts.tolist()), tuple(parser.seating.restaurants["tables"].tolist())))
     assert_samples_from(draws, weights)
