@@ -96,9 +96,9 @@ def run_within(limits: Limits, *command: object, **options: object) -> tuple[Usa
         watch.join()
 
 
-def unpack_release(folder: Path) -> Path:
-    """Puts the code of the released main in a folder, from this repository's history."""
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], stdout=subprocess.PIPE, check=True).stdout
+def unpack_release(folder: Path, commit: str = RELEASE) -> Path:
+    """Puts the code of the released main, or of another commit, in a folder, from this repository's history."""
+    archive = subprocess.run(["git", "-C", ROOT, "archive", commit], stdout=subprocess.PIPE, check=True).stdout
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder, filter="data")
     return folder

@@ -1,9 +1,10 @@
 """The Metropolis-Hastings move that replaces one label, an utterance's or a table's, and the words that labels hold."""
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined, kernel, rolled, subroutine
+from learners.kernels.compiler import kernel, rolled, subroutine
 from learners.segmenters.adaptor.grammars.records import ADAPTED
 from learners.segmenters.adaptor.sampling.chart import fill
+from learners.segmenters.adaptor.sampling.fetching import fetch_coming, fetch_seats
 from learners.segmenters.adaptor.sampling.labels import (
     Chain,
     emitted_length,
@@ -13,10 +14,7 @@ from learners.segmenters.adaptor.sampling.labels import (
     settle,
     withdraw,
 )
-from learners.segmenters.adaptor.sampling.lanes import prefetch
 from learners.segmenters.adaptor.sampling.seating import NONE, record_number, signed, unsigned
-
-IDS_A_LINE = 16  # of the cache
 
 
 @rolled
@@ -34,11 +32,12 @@ def relabel(chain: Chain, numbers: Array, trial_ends: Array) -> tuple[int, int]:
         length = signed(table.length)
         if not has_room_for(chain, length):
             return done, rejected
-        _look_ahead(chain, numbers, done)
+        fetch_coming(chain, numbers, done)
         end = table.start + length
         root = grammar.symbols[table.symbol].body if grammar.symbols[table.symbol].kind == ADAPTED else table.symbol
         label = record_number(NONE) if is_trial else table.label
         withdrawn = traced = withdraw(chain, label, NONE, 0)
+        fetch_seats(chain, withdrawn)
         is_taken = False
         if fill(chain.chart, seating, grammar, chain.text, root, end, length):
             label, traced = propose(chain, root, end, length, 0, withdrawn)
@@ -51,25 +50,6 @@ def relabel(chain: Chain, numbers: Array, trial_ends: Array) -> tuple[int, int]:
         rejected += withdrawn > 0 and not is_taken
         settle(chain, withdrawn, traced, is_taken)
     return len(numbers), rejected
-
-
-@rolled
-@inlined
-def _look_ahead(chain: Chain, numbers: Array, done: int) -> None:
-    """Fetches what the coming moves will read, each time one link further, since little of it is in the cache."""
-    if done + 3 >= len(numbers):
-        return
-    text, tables, steps = chain.text, chain.seating.tables, chain.seating.steps
-    prefetch(tables, numbers[done + 3])
-    later, next_one = tables[unsigned(numbers[done + 2])], tables[unsigned(numbers[done + 1])]
-    prefetch(steps, later.label)
-    prefetch(text.first_strings, later.start)
-    prefetch(text.phones, later.start)
-    prefetch(steps, steps[next_one.label].next)
-    prefetch(tables, steps[next_one.label].emitted)
-    start = unsigned(next_one.start)
-    for place in range(text.first_strings[start], text.first_strings[start + next_one.length], IDS_A_LINE):
-        prefetch(text.repeated_strings, place)
 
 
 @rolled
