@@ -3,9 +3,13 @@
 from learners.affixes.maxent import AffixLearner
 from learners.contract import Learner
 from learners.segmenters.adaptor.learner import AdaptorGrammar
+from learners.segmenters.chance import RandomCuts
+from learners.segmenters.diphones.dibs import Dibs
+from learners.segmenters.diphones.tp import TransitionalProbabilities
+from learners.segmenters.dpseg.learner import Dpseg
 from learners.segmenters.jpsd.learner import Jpsd
+from learners.segmenters.morphs import Morfessor
 from learners.segmenters.puddle import Puddle
-from learners.segmenters.tp import TransitionalProbabilities
 from learners.vowels.gradient import GradientDescent
 from learners.vowels.imm import InfiniteMixture
 from learners.vowels.lexical.learner import LexicalDistributional
@@ -13,10 +17,14 @@ from learners.vowels.words import WordBaseline
 
 _BUILT_IN: list[type[Learner]] = [
     AffixLearner,
+    Morfessor,
     Jpsd,
     Puddle,
     AdaptorGrammar,
+    Dpseg,
     TransitionalProbabilities,
+    Dibs,
+    RandomCuts,
     LexicalDistributional,
     InfiniteMixture,
     GradientDescent,

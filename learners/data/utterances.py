@@ -113,6 +113,7 @@ class Utterances:
     has_words: bool = True  # else each utterance stands as one word, and nothing can be scored
     syllable_ends: Array | None = added_field(None)  # (P,) bool, where segmenters are to hear syllables
     held_out: "Utterances | None" = added_field(None)  # of a sample: text to be scored, and not learned from
+    gold: "Utterances | None" = added_field(None)  # of a segmenter's output: the same speech with the corpus's words
 
     def __len__(self) -> int:
         return len(self.positions)

@@ -25,7 +25,7 @@ class Puddle(Segmenter):
     """Splits off known words between known word edges (Monaghan & Christiansen 2010)."""
 
     name = "puddle"
-    version = 1
+    version = 2
 
     edge_phones: int = Field(2, ge=1, le=10, description="Length of a remembered word edge")
     folds: int = Field(1, ge=1, le=1_000, description="Blocks, each segmented after all the others")
@@ -138,6 +138,6 @@ def _emit(memory: _Memory, heard: _Heard, start: int, end: int, learns: bool, en
         for position in range(start, end):
             node = add_child(memory.words, node, heard.phones[position])
         memory.counts[node] += 1
-        if end - start >= heard.edge_phones:
+        if end - start >= max(heard.edge_phones, 2):  # as in wordseg, a word of one unit leaves no edges
             memory.begins_words[heard.edge_at[start]] = True
             memory.ends_words[heard.edge_at[end - heard.edge_phones]] = True

@@ -1,6 +1,7 @@
 """What all segmenters share: checks, stored tables and scores."""
 
 import inspect
+import json
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -17,7 +18,8 @@ from learners.lexicon import LEXICONS, lexicon_of
 from learners.sampler import Sampler, run_chains, runs_in_steps
 from learners.segmenters import scores
 from learners.segmenters.edges import SPLIT_EDGES, split_edges
-from learners.segmenters.units import check_whole_units, cut_at, speech_of
+from learners.segmenters.units import check_whole_units, cut_at, speech_of, with_words
+from learners.segmenters.word_errors import WORD_ERRORS, word_errors
 
 MAX_UTTERANCE_PHONES = 1_000
 SEGMENTATIONS: Schema = {"utterance": int, "segmentation": list[Phones]}
@@ -32,7 +34,7 @@ class Segmentation(NamedTuple):
 class Segmenter(Learner):
     """The base of a learner that finds words in speech."""
 
-    version = 0
+    version = 1
     takes = Utterances
     item_kind = Allomorphs
     item_metrics: ClassVar[Mapping[str, str]] = scores.ITEM_METRICS
@@ -41,6 +43,7 @@ class Segmenter(Learner):
         "segmentations": SEGMENTATIONS,
         "lexicons": LEXICONS,
         "split_edges": SPLIT_EDGES,
+        "word_errors": WORD_ERRORS,
     }
     _optional_metrics: ClassVar[Mapping[str, str]] = {
         f"held_out_{name}": f"The same as {name}, on the held-out text" for name in scores.SAMPLE_METRICS
@@ -50,6 +53,10 @@ class Segmenter(Learner):
     @property
     def needs_vowels(self) -> bool:
         return False
+
+    def _advice_without_words(self) -> str | None:
+        """A segmenter that is to be given word boundaries declares it here: why, and what to do if there are none."""
+        return None
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
         """Learns from `training`, then segments `unseen` without learning from it, or else `training`.
@@ -83,6 +90,8 @@ class Segmenter(Learner):
                 f"{self.name} needs to know which phones are vowels, and the corpus does not say. "
                 'Declare them, as in vowels = "a e i o u" under [data], or --vowels on the command line.'
             )
+        if not corpus.has_words and (advice := self._advice_without_words()):
+            raise InputError(f"there are no word boundaries, and {advice}.")
         lengths = np.diff(corpus.phone_offsets)
         if len(too_long := np.flatnonzero(lengths > MAX_UTTERANCE_PHONES)):
             raise UtteranceError(
@@ -101,7 +110,11 @@ class Segmenter(Learner):
         return [sample, sample.held_out] if sample.held_out and self._segments_unseen() else [sample]
 
     def _parts_to_hear(self, sample: Utterances) -> list[Speech]:
-        return speech_of(self._parts_to_segment(sample))
+        return self._speech_of(self._parts_to_segment(sample))
+
+    def _speech_of(self, parts: Sequence[Utterances]) -> list[Speech]:
+        speech = speech_of(parts)
+        return list(map(with_words, speech, parts)) if self._advice_without_words() else speech
 
     def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
         word_ends, diagnostics = answer
@@ -110,7 +123,8 @@ class Segmenter(Learner):
         fit = {
             "segmentations": {"utterance": found.positions + 1, "segmentation": Ragged(found.words, found.offsets)},
             "lexicons": lexicon_of(found),
-            "split_edges": split_edges(sample, found),
+            "split_edges": split_edges(_gold_of(sample), found),
+            "word_errors": word_errors(_gold_of(sample), found),
             **diagnostics,
         }
         if later:
@@ -119,7 +133,9 @@ class Segmenter(Learner):
 
     def apply(self, sample: Utterances, fit: Fit) -> Utterances:
         words, offsets = fit["segmentations"]["segmentation"]
-        return Utterances(sample.alphabet, words, offsets, sample.positions)
+        return Utterances(
+            sample.alphabet, words, offsets, sample.positions, syllable_ends=sample.syllable_ends, gold=_gold_of(sample)
+        )
 
     def corpus_for_next(self, corpus: Utterances) -> Utterances:
         return replace(corpus, has_words=True)
@@ -128,9 +144,28 @@ class Segmenter(Learner):
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         found = type(self).apply(self, sample, fit)
         check_whole_units(sample, found)
-        return scores.word_scores(sample, found) | fit.get(_HELD_OUT, {})
+        return scores.word_scores(_gold_of(sample), found) | fit.get(_HELD_OUT, {})
 
     @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
         found = type(self).apply(self, sample, fit)
-        return [scores.affix_scores(sample, found, item.read(sample.alphabet)) for item in items]
+        return [scores.affix_scores(_gold_of(sample), found, item.read(sample.alphabet)) for item in items]
+
+
+def _gold_of(sample: Utterances) -> Utterances:
+    """What a segmenter is scored against. After a front end that is the corpus's words, unless it changed the speech."""
+    gold = sample.gold
+    if gold is None or not np.array_equal(gold.phone_offsets, sample.phone_offsets):
+        return sample
+    return gold if np.array_equal(gold.words.values, sample.words.values) else sample
+
+
+def refuse_unused(learner: Learner, *names: str, unless: str, equals: Any) -> None:
+    """Refuses a value other than the default for parameters that count only at some values of another one."""
+    values = equals if isinstance(equals, tuple) else (equals,)
+    for name in names:
+        if getattr(learner, unless) not in values and getattr(learner, name) != type(learner).model_fields[name].default:
+            raise ValueError(
+                f"{name} applies only with {unless} = {' or '.join(map(json.dumps, values))}. "
+                "Leave it out, or give those settings a [[learners]] table of their own."
+            )

@@ -8,6 +8,7 @@ import numpy as np
 from learners.data.ragged import Array, Ragged, joined, offsets_of
 from learners.data.utterances import PHONE_TYPE, Speech, Utterances
 from learners.kernels.trie import MAX_SYMBOLS, string_ids
+from learners.segmenters.scores import edge_mask
 
 
 def speech_of(parts: Sequence[Utterances]) -> list[Speech]:
@@ -33,6 +34,28 @@ def speech_of(parts: Sequence[Utterances]) -> list[Speech]:
         )
         for part, each, (start, end) in zip(parts, syllables, pairwise(firsts), strict=True)
     ]
+
+
+class _SpeechWithWords(Speech):
+    word_ends: Array
+
+
+def with_words(speech: Speech, part: Utterances) -> Speech:
+    """The speech of a part, for a segmenter that may know its words. A boundary inside a syllable is lost."""
+    marked = _SpeechWithWords(*speech)
+    marked.word_ends = edge_mask(part)[_unit_offsets(part)[1:]]
+    return marked
+
+
+def word_ends_of(speech: Speech) -> Array:
+    """(P,) true at the last unit of each word."""
+    if not isinstance(speech, _SpeechWithWords):
+        raise ValueError("this segmenter needs word boundaries, and plain speech has none. Call its fit instead")
+    return speech.word_ends
+
+
+def words_of(speech: Speech) -> Ragged:
+    return Ragged(speech.phones, np.append(0, np.flatnonzero(word_ends_of(speech)) + 1))
 
 
 def _unit_offsets(utterances: Utterances) -> Array:

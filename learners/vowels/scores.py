@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from learners.data.partitions import adjusted_rand, pair_count
 from learners.data.ragged import Array
 
 Scores = dict[str, float | None]
@@ -10,10 +11,6 @@ Scores = dict[str, float | None]
 def _group_sizes(labels: Array) -> Array:
     _, sizes = np.unique(labels, return_counts=True)
     return sizes
-
-
-def _pairs(counts: Array) -> float:
-    return float((counts * (counts - 1.0)).sum() / 2)
 
 
 def _entropy(counts: Array) -> float:
@@ -32,15 +29,10 @@ def agreement(gold: Array, found: Array) -> tuple[float | None, float | None, fl
         return None, None, None
     gold_sizes, found_sizes = _group_sizes(gold), _group_sizes(found)
     joint_sizes = _group_sizes(gold * (found.max() + 1) + found)
-    hits, gold_pairs, found_pairs = _pairs(joint_sizes), _pairs(gold_sizes), _pairs(found_sizes)
-    all_pairs = _pairs(np.array([len(gold)]))
-    mean_pairs = (gold_pairs + found_pairs) / 2
-    hits_by_chance = gold_pairs * found_pairs / max(all_pairs, 1)
-
-    f = hits / mean_pairs if mean_pairs else 1.0
+    mean_pairs = (pair_count(gold_sizes) + pair_count(found_sizes)) / 2
+    f = pair_count(joint_sizes) / mean_pairs if mean_pairs else 1.0
     vi = max(2 * _entropy(joint_sizes) - _entropy(gold_sizes) - _entropy(found_sizes), 0)
-    rand = (hits - hits_by_chance) / (mean_pairs - hits_by_chance) if mean_pairs > hits_by_chance else 1.0
-    return f, vi, rand
+    return f, vi, adjusted_rand(gold_sizes, found_sizes, joint_sizes)
 
 
 def contrast(first: Array, second: Array) -> float:
@@ -62,4 +54,4 @@ def contrast(first: Array, second: Array) -> float:
 
 
 def _chance_of_sharing(sizes: Array) -> float:
-    return _pairs(sizes) / _pairs(sizes.sum(keepdims=True))
+    return pair_count(sizes) / pair_count(sizes.sum(keepdims=True))

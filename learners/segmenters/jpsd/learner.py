@@ -25,7 +25,7 @@ class Jpsd(Segmenter):
     """A MaxEnt lexicon with a penalty on word length (Johnson, Pater, Staubs & Dupoux 2015)."""
 
     name = "jpsd"
-    version = 1
+    version = 2
     tables: ClassVar[Mapping[str, Schema]] = {**Segmenter.tables, "traces": TRACES}
 
     d: float = Field(1.55, ge=0, le=4, description="A word of n phones is penalised by n to this power")

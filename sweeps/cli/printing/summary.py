@@ -19,7 +19,7 @@ MAX_SCORED = 120
 MAX_ORDERINGS = 8
 MAX_AFFIXES = 12
 MAX_DETAILED = 4
-MINOR_METRICS = ("_precision", "_recall", "_merged", "_rand")
+MINOR_METRICS = ("_precision", "_recall", "_merged", "_rand", "boundary_all_f")
 
 
 def print_status(sweep: StoredSweep) -> None:

@@ -15,7 +15,7 @@ from learners.segmenters.adaptor.grammars import GRAMMARS
 from learners.segmenters.puddle import Puddle
 from learners.segmenters.scores import affix_scores, word_scores
 from learners.segmenters.substrings import substrings
-from learners.segmenters.tp import TransitionalProbabilities
+from learners.segmenters.diphones.tp import TransitionalProbabilities
 from tests.examples import spelt, utterances
 
 LINES = st.lists(st.text("abc", min_size=1, max_size=9), min_size=1, max_size=25)
@@ -35,7 +35,7 @@ def slow_puddle(lines, edge, by_frequency):
 
     def emit(word):
         counts[word] += 1
-        if len(word) >= edge:
+        if len(word) >= max(edge, 2):
             beginnings.add(word[:edge])
             endings.add(word[-edge:])
         return word

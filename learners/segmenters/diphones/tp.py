@@ -4,7 +4,7 @@ The utterances form one stream, with a boundary unit between them. A transition 
 c(xy)/c(x) forward, c(xy)/c(y) backward, or log(c(xy)/(c(x)·c(y))), and words end at the weak ones.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,31 +12,15 @@ from pydantic import Field
 from learners.contract import Cost
 from learners.data.ragged import Array
 from learners.data.utterances import Speech
-from learners.kernels.compiler import kernel
-from learners.kernels.trie import Trie, add_child, empty_trie
+from learners.segmenters.diphones.pairs import Pairs
 from learners.segmenters.segmenter import Segmentation, Segmenter
-
-
-class _Pairs(NamedTuple):
-    """The pairs of neighbours in a stream. A table of all possible ones would be too large for syllables."""
-
-    ids: Array  # (stream − 1,)
-    first: Array  # by id
-    second: Array
-
-    @classmethod
-    def of(cls, stream: Array, unit_count: int) -> "_Pairs":
-        most = min(len(stream), unit_count**2)
-        pairs = cls(np.empty(len(stream) - 1, np.int64), np.zeros(most + 1, np.int64), np.zeros(most + 1, np.int64))
-        _number(stream, empty_trie(most), pairs)
-        return pairs
 
 
 class TransitionalProbabilities(Segmenter):
     """Cuts where one phone predicts the next poorly: a baseline."""
 
     name = "tp"
-    version = 1
+    version = 2
 
     dependency: Literal["forward", "backward", "mi"] = Field("forward", description="How a transition is scored")
     cut: Literal["relative", "absolute"] = Field(
@@ -50,7 +34,7 @@ class TransitionalProbabilities(Segmenter):
         boundary = len(training.is_vowel)
         heard = _stream(training, boundary)
         stream = _stream(unseen, boundary) if unseen else heard
-        pairs = _Pairs.of(np.concatenate([heard, stream]) if unseen else heard, boundary + 1)
+        pairs = Pairs.of(np.concatenate([heard, stream]) if unseen else heard, boundary + 1)
         by_pair, mean = self._scores(heard, pairs)
         scores = by_pair[pairs.ids[len(pairs.ids) - len(stream) + 1 :]]
         cuts = np.zeros(len(stream), bool)
@@ -60,7 +44,7 @@ class TransitionalProbabilities(Segmenter):
             cuts[1:-2] = (scores[1:-1] < scores[:-2]) & (scores[1:-1] < scores[2:])
         return Segmentation(cuts[stream != boundary], {})
 
-    def _scores(self, heard: Array, pairs: _Pairs) -> tuple[Array, float]:
+    def _scores(self, heard: Array, pairs: Pairs) -> tuple[Array, float]:
         """Returns the score of each pair, and their mean over those that were heard."""
         counts = np.bincount(pairs.ids[: len(heard) - 1], minlength=len(pairs.first))
         known = np.flatnonzero(counts)
@@ -75,13 +59,6 @@ class TransitionalProbabilities(Segmenter):
         scores = np.full(len(counts), -np.inf)
         scores[known] = seen
         return scores, seen.mean() if len(seen) else 0.0
-
-
-@kernel
-def _number(stream: Array, trie: Trie, pairs: _Pairs) -> None:
-    for position in range(len(stream) - 1):
-        pair = add_child(trie, stream[position], stream[position + 1])
-        pairs.ids[position], pairs.first[pair], pairs.second[pair] = pair, stream[position], stream[position + 1]
 
 
 def _stream(speech: Speech, boundary: int) -> Array:

@@ -1,0 +1,1 @@
+"""Segmenters that judge each pair of neighbouring units on its own."""

@@ -1,0 +1,175 @@
+"""The parameters of dpseg, and the steps of each kind of inference."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from learners.contract import TRACES, Cost, Fit, Metrics, Schema
+from learners.convergence import trace_table
+from learners.data.ragged import Array, Ragged
+from learners.data.utterances import Speech, Utterances
+from learners.kernels.streams import stream_from
+from learners.kernels.trie import empty_trie, string_ids
+from learners.sampler import Sampler
+from learners.segmenters.dpseg import gibbs, lattice
+from learners.segmenters.dpseg.gibbs import LONGEST_WORD, UTTERANCE_EDGE, Chain, Decay, Text
+from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
+from learners.segmenters.dpseg.model import TOKEN, Prior, empty_model, learned_prior, log_probability, uniform_prior
+from learners.segmenters.segmenter import Segmentation, Segmenter, refuse_unused
+from learners.segmenters.substrings import substrings
+
+PUBLISHED_B1 = {1: 20.0, 2: 3_000.0}
+PUBLISHED_STOP = {1: 0.5, 2: 0.2}
+TEMPERATURES = 10
+FEWEST_UTTERANCES_A_STEP = 1_000  # of an online learner, whose steps serve only its checkpoints
+SECONDS_PER_VISIT = {1: 5e-8, 2: 1.5e-7}
+SECONDS_PER_PHONE_READ = {1: 5e-7, 2: 8e-7}
+PHONES_PER_UTTERANCE = 10
+
+
+class _Data(NamedTuple):
+    prior: Prior
+    speech: Ragged
+    unseen: Ragged | None
+    alphabet_size: int
+    id_count: int
+    text: Text | None  # where single sites are visited
+    decay: Decay | None
+
+
+class _State(NamedTuple):
+    chain: Chain
+    lexicon: Lexicon | None  # where whole utterances are read
+    trace: list[float]
+
+
+class Dpseg(Sampler, Segmenter):
+    """Infers a Dirichlet-process lexicon of unigrams or bigrams (Goldwater et al. 2009; Pearl et al. 2010)."""
+
+    name = "dpseg"
+    version = 1
+    sample_metrics: ClassVar[Mapping[str, str]] = {
+        **Segmenter.sample_metrics,
+        "log_probability": "Log probability of the words and their seating, at the end",
+    }
+    tables: ClassVar[Mapping[str, Schema]] = {**Segmenter.tables, "traces": TRACES}
+
+    ngram: int = Field(1, ge=1, le=2, description="Words are independent (1), or depend on the one before (2)")
+    inference: Literal["gibbs", "viterbi", "sample", "decayed"] = Field(
+        "gibbs", description="Gibbs sampling, or one reading: the best cuts, drawn cuts, or decayed MCMC"
+    )
+    base: Literal["learned", "uniform"] = Field(
+        "learned", description="A new word's phones are as common as in the lexicon, or all equally likely"
+    )
+    b1: float | None = Field(
+        None, ge=1e-6, le=1e9, description="Concentration of words; by default 20, or 3,000 with bigrams"
+    )
+    b2: float = Field(100.0, ge=1e-6, le=1e9, description="Concentration of the words that follow one word")
+    stop: float | None = Field(
+        None, gt=0, lt=1, description="Chance that a word of the uniform base ends; by default 0.5, or 0.2 with bigrams"
+    )
+    iterations: int = Field(1_000, ge=1, le=1_000_000, description="Passes of Gibbs sampling; the last one is scored")
+    anneal: bool = Field(True, description="Gibbs sampling raises its weights to a power that grows from 0.1 to 1")
+    draws: int = Field(1_000, ge=1, le=1_000_000, description="Sites that decayed MCMC visits after each utterance")
+    decay: float = Field(1.0, ge=0, le=20, description="It visits the site k back in proportion to k^-decay")
+
+    @model_validator(mode="after")
+    def _check_all_apply(self) -> Self:
+        refuse_unused(self, "b2", unless="ngram", equals=2)
+        refuse_unused(self, "stop", unless="base", equals="uniform")
+        refuse_unused(self, "iterations", "anneal", unless="inference", equals="gibbs")
+        refuse_unused(self, "draws", "decay", unless="inference", equals="decayed")
+        return self
+
+    def cost(self, volume: float) -> Cost:
+        visits_per_phone = {"gibbs": self.iterations, "decayed": self.draws / PHONES_PER_UTTERANCE}
+        visiting = visits_per_phone.get(self.inference, 0) * SECONDS_PER_VISIT[self.ngram]
+        steps = 5e-5 * self.iterations if self.inference == "gibbs" else 0.005
+        return Cost(steps + (visiting + SECONDS_PER_PHONE_READ[self.ngram]) * volume, 1.5 * volume + 1_000)
+
+    def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
+        speech, text, decay = _rows_of(sample), None, None
+        id_count = len(sample.phones) + 1
+        if self.inference in ("gibbs", "decayed"):
+            ids, id_count = substrings(sample, LONGEST_WORD)
+            text = Text(speech.values, speech.offsets, ids, np.flatnonzero(_no_cuts(speech) != UTTERANCE_EDGE))
+            if self.inference == "decayed":
+                decay = gibbs.decay_over(len(text.sites), self.decay)
+        later = _rows_of(unseen) if unseen else None
+        return _Data(self._prior(sample), speech, later, len(sample.symbols), id_count, text, decay)
+
+    def _prior(self, sample: Speech) -> Prior:
+        unit_count = int(np.count_nonzero(np.bincount(sample.phones)))
+        shared = self.ngram == 2, float(self.b1 or PUBLISHED_B1[self.ngram]), float(self.b2), unit_count
+        if self.base == "learned":
+            return learned_prior(*shared)
+        return uniform_prior(*shared, self.stop or PUBLISHED_STOP[self.ngram])
+
+    def init(self, data: _Data, rng: np.random.Generator) -> _State:
+        phones, offsets = data.speech
+        model = empty_model(data.prior, data.id_count, data.alphabet_size, len(phones) + len(offsets))
+        chain = Chain(model, _no_cuts(data.speech), np.zeros(5, TOKEN), stream_from(rng))
+        if data.text is None:
+            return _State(chain, Lexicon(empty_trie(len(phones)), np.arange(data.id_count, dtype=np.int32)), [])
+        if data.decay is None:
+            gibbs.hear(chain, data.text, 0, len(offsets) - 1)
+        return _State(chain, None, [])
+
+    def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
+        if data.text and not data.decay:
+            power = (1 + (TEMPERATURES - 1) * (iteration + 1) // self.iterations) / TEMPERATURES
+            gibbs.run_pass(state.chain, data.text, power if self.anneal else 1.0)
+            state.trace.append(log_probability(state.chain.model))
+            return state
+        phones, offsets = data.speech
+        count = len(offsets) - 1
+        each = max(math.ceil(count / self.iterations), FEWEST_UTTERANCES_A_STEP)
+        first, last = iteration * each, min((iteration + 1) * each, count)
+        if first >= last:
+            return state
+        if data.text and data.decay:
+            gibbs.hear_with_decay(state.chain, data.text, first, last, data.decay, np.empty(self.draws, np.int64))
+        elif state.lexicon:
+            part = Ragged(phones, offsets[first : last + 1])
+            lattice.read(state.chain, state.lexicon, part, chart_for(part.offsets), self.inference == "sample", True)
+        if last == count:
+            state.trace.append(log_probability(state.chain.model))
+        return state
+
+    def finish(self, data: _Data, chains: Sequence[_State]) -> Segmentation:
+        ((chain, lexicon, trace),) = chains
+        word_ends = chain.cuts[1:] > 0
+        if data.unseen:
+            later = chain._replace(cuts=_no_cuts(data.unseen))
+            lexicon = lexicon or _lexicon_of(chain, data)
+            lattice.read(later, lexicon, data.unseen, chart_for(data.unseen.offsets), False, False)
+            word_ends = np.concatenate([word_ends, later.cuts[1:] > 0])
+        return Segmentation(word_ends, {"traces": trace_table({"log_probability": np.array([trace])})})
+
+    def measure(self, sample: Utterances, fit: Fit) -> Metrics:
+        traces = fit["traces"]
+        return {**super().measure(sample, fit), "log_probability": traces["value"][np.argmax(traces["iteration"])]}
+
+
+def _rows_of(speech: Speech) -> Ragged:
+    """In one type for phones and syllables, so that the kernels are compiled once."""
+    return Ragged(speech.phones.astype(np.int32), speech.offsets.astype(np.int64))
+
+
+def _no_cuts(speech: Ragged) -> Array:
+    cuts = np.zeros(len(speech.values) + 1, np.int8)
+    cuts[speech.offsets] = UTTERANCE_EDGE
+    return cuts
+
+
+def _lexicon_of(chain: Chain, data: _Data) -> Lexicon:
+    """The words of a chain that knows them by the ids of substrings."""
+    assert data.text
+    words, substring_ids = Ragged(data.speech.values, np.flatnonzero(chain.cuts)), data.text.ids
+    lexicon = Lexicon(empty_trie(len(words.values)), np.full(len(words.values) + 1, UNKNOWN, np.int32))
+    places = substring_ids.offsets[words.offsets[:-1]] + words.lengths - 1
+    lexicon.ids[string_ids(words, lexicon.trie)] = substring_ids.values[places]
+    return lexicon

@@ -1,0 +1,250 @@
+"""The counts of the unigram and bigram models, and how a token enters and leaves them.
+
+With n customers, P₁(w) = (n_w + b₁·P₀(w)) / (n + b₁). In the unigram model the customers are tokens. In the bigram
+model they are the tables of pairs, and P(w | v) = (n_vw + b₂·P₁(w)) / (n_v + b₂).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.streams import Stream
+from learners.kernels.trie import FIBONACCI_MULTIPLIER, ROOT
+from learners.segmenters.dpseg.tables import (
+    DISH_FIELDS,
+    NONE,
+    Pool,
+    empty_bins,
+    empty_pool,
+    give_back,
+    shift_customer,
+    size_to_join,
+    take_record,
+)
+
+EDGE = ROOT  # the word without phones, which opens and closes each utterance of the bigram model
+EDGE_SHARE = 0.5  # of the uniform P₀ in that model
+_WORD = np.dtype([*DISH_FIELDS, ("followers", np.int32)], align=True)
+_PAIR = np.dtype([*DISH_FIELDS, ("context", np.int32), ("word", np.int32), ("next", np.int32)], align=True)
+_TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "labels", "edge_labels")])
+TOKEN = np.dtype([(name, np.int64) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
+"""A word at its place in the speech, with the number of other customers at each of its tables."""
+
+
+class Prior(NamedTuple):
+    """P₀ multiplies (learns·count + weight) / (learns·total + 1) over a word's units and its end mark."""
+
+    is_bigram: bool
+    b1: float
+    b2: float
+    learns: float  # 1 or 0
+    unit_weight: float
+    end_weight: float
+    edge_weight: float  # in place of end_weight, for EDGE
+
+
+def learned_prior(is_bigram: bool, b1: float, b2: float, unit_count: int) -> Prior:
+    weight = 1 / (unit_count + 1)
+    return Prior(is_bigram, b1, b2, 1.0, weight, weight, weight)
+
+
+def uniform_prior(is_bigram: bool, b1: float, b2: float, unit_count: int, stop: float) -> Prior:
+    share_of_words = 1 - EDGE_SHARE if is_bigram else 1
+    return Prior(is_bigram, b1, b2, 0.0, (1 - stop) / unit_count, share_of_words * stop / (1 - stop), EDGE_SHARE)
+
+
+class Model(NamedTuple):
+    prior: Prior
+    words: Array  # by id
+    pairs: Pool  # the record NONE stands for every pair without customers
+    buckets: Array  # the first pair of each hash
+    bins: Pool
+    units: Array  # how often each is in the labels of the words' tables
+    totals: Array  # (1,)
+
+
+def empty_model(prior: Prior, id_count: int, alphabet_size: int, most_tokens: int) -> Model:
+    most_pairs = most_tokens if prior.is_bigram else 0
+    return Model(
+        prior,
+        words=np.zeros(id_count, _WORD),
+        pairs=empty_pool(_PAIR, most_pairs),
+        buckets=np.zeros(1 << (most_pairs // 2).bit_length(), np.int32),
+        bins=empty_bins(most_tokens + most_pairs),
+        units=np.zeros(alphabet_size, np.int32),
+        totals=np.zeros(1, _TOTALS),
+    )
+
+
+@inlined
+def symbol_scale(model: Model) -> float:
+    return 1 / (model.prior.learns * model.totals[0].symbols + 1)
+
+
+@inlined
+def unit_weight(model: Model, unit: int) -> float:
+    return model.prior.learns * model.units[unit] + model.prior.unit_weight
+
+
+@inlined
+def end_weight(model: Model, is_edge: bool) -> float:
+    prior = model.prior
+    return prior.learns * model.totals[0].labels + (prior.edge_weight if is_edge else prior.end_weight)
+
+
+@inlined
+def continuation(model: Model, tokens: int) -> float:
+    """The unigram model's probability that an utterance goes on, when there are so many tokens."""
+    return (tokens - model.totals[0].utterances + 1) / (tokens + 2)
+
+
+@inlined
+def _bucket(model: Model, context: int, word: int) -> int:
+    mixed = np.uint64((np.int64(context) << 32) | word) * FIBONACCI_MULTIPLIER
+    return np.int64((mixed >> np.uint64(32)) * np.uint64(len(model.buckets)) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@inlined
+def find_pair(model: Model, context: int, word: int) -> int:
+    pairs, index = model.pairs.records, model.buckets[_bucket(model, context, word)]
+    while index != NONE and (pairs[index].context != context or pairs[index].word != word):
+        index = pairs[index].next
+    return index
+
+
+@inlined
+def _shift_pair(model: Model, token: np.record, change: int) -> None:
+    pairs, bucket = model.pairs.records, _bucket(model, token.context, token.word)
+    index = find_pair(model, token.context, token.word)
+    if index == NONE:
+        index = take_record(model.pairs)
+        pairs[index].context, pairs[index].word, pairs[index].next = token.context, token.word, model.buckets[bucket]
+        model.buckets[bucket] = index
+    shift_customer(model.bins, pairs[index], token.pair_others, change)
+    model.words[token.context].followers += change
+    if pairs[index].customers:
+        return
+    before = model.buckets[bucket]
+    if before == index:
+        model.buckets[bucket] = pairs[index].next
+    else:
+        while pairs[before].next != index:
+            before = pairs[before].next
+        pairs[before].next = pairs[index].next
+    give_back(model.pairs, index)
+
+
+@inlined
+def shift(model: Model, phones: Array, token: np.record, change: int) -> None:
+    """The token comes to (1) or leaves (−1) the tables that it names."""
+    if model.prior.is_bigram:
+        _shift_pair(model, token, change)
+        if token.pair_others:
+            return
+    totals = model.totals[0]
+    shift_customer(model.bins, model.words[token.word], token.word_others, change)
+    totals.customers += change
+    if not token.word_others:
+        for position in range(token.start, token.end):
+            model.units[phones[position]] += change
+        totals.symbols += change * (token.end - token.start + 1)
+        totals.labels += change
+        totals.edge_labels += change * (token.word == EDGE)
+
+
+@inlined
+def _base(model: Model, phones: Array, token: np.record) -> float:
+    """P₀, in which each unit already counts for those after it."""
+    learns, total, probability = model.prior.learns, model.totals[0].symbols, 1.0
+    for position in range(token.start, token.end):
+        probability *= unit_weight(model, phones[position]) / (learns * total + 1)
+        model.units[phones[position]] += 1
+        total += 1
+    for position in range(token.start, token.end):
+        model.units[phones[position]] -= 1
+    return probability * end_weight(model, token.word == EDGE) / (learns * total + 1)
+
+
+@inlined
+def _predict(model: Model, phones: Array, token: np.record) -> tuple[float, float, float]:
+    """The token's probability, and the weights with which it opens a table for its word and for its pair."""
+    prior = model.prior
+    opens_word = prior.b1 * _base(model, phones, token)
+    probability = (model.words[token.word].customers + opens_word) / (model.totals[0].customers + prior.b1)
+    opens_pair = prior.b2 * probability
+    if prior.is_bigram:
+        customers = model.pairs.records[find_pair(model, token.context, token.word)].customers
+        probability = (customers + opens_pair) / (model.words[token.context].followers + prior.b2)
+    return probability, opens_word, opens_pair
+
+
+@inlined
+def _draw_tables(model: Model, token: np.record, opens_word: float, opens_pair: float, stream: Stream) -> None:
+    token.pair_others = 0
+    if model.prior.is_bigram:
+        pair = model.pairs.records[find_pair(model, token.context, token.word)]
+        token.pair_others = size_to_join(model.bins, pair, opens_pair, stream)
+    token.word_others = size_to_join(model.bins, model.words[token.word], opens_word, stream)
+
+
+@subroutine
+def seat(model: Model, phones: Array, tokens: Array, stream: Stream) -> float:
+    """Adds the tokens, notes their tables, and returns their probability."""
+    product = 1.0
+    for token in tokens:
+        probability, opens_word, opens_pair = _predict(model, phones, token)
+        _draw_tables(model, token, opens_word, opens_pair, stream)
+        shift(model, phones, token, 1)
+        product *= probability
+    return product
+
+
+@subroutine
+def unseat(model: Model, phones: Array, tokens: Array, stream: Stream) -> float:
+    """The reverse of `seat`. Tokens of a kind are interchangeable, so each leaves the seat of a random one."""
+    product = 1.0
+    for index in range(len(tokens) - 1, -1, -1):
+        token = tokens[index]
+        _draw_tables(model, token, 0.0, 0.0, stream)
+        token.pair_others -= 1
+        token.word_others -= 1
+        shift(model, phones, token, -1)
+        product *= _predict(model, phones, token)[0]
+    return product
+
+
+@inlined
+def set_token(token: np.record, context: int, word: int, start: int, end: int) -> None:
+    token.context, token.word, token.start, token.end = context, word, start, end
+
+
+@kernel
+def log_probability(model: Model) -> float:
+    """Of the words and their seating."""
+    prior, totals = model.prior, model.totals[0]
+    total = totals.labels * math.log(prior.b1) - _log_rising(prior.b1, totals.customers)
+    for each in model.bins.records[: model.bins.used[0] + 1]:
+        if each.tables and each.size > 2:
+            total += each.tables * math.lgamma(float(each.size))
+    if prior.is_bigram:
+        total += totals.customers * math.log(prior.b2)
+        for word in model.words:
+            total -= _log_rising(prior.b2, word.followers)
+    else:
+        total += _log_rising(1.0, totals.utterances) + _log_rising(1.0, totals.customers - totals.utterances)
+        total -= _log_rising(2.0, totals.customers)
+    if prior.learns:
+        for count in model.units:
+            total += _log_rising(prior.unit_weight, count)
+        return total + _log_rising(prior.end_weight, totals.labels) - _log_rising(1.0, totals.symbols)
+    total += (totals.symbols - totals.labels) * math.log(prior.unit_weight)
+    total += (totals.labels - totals.edge_labels) * math.log(prior.end_weight)
+    return total + totals.edge_labels * math.log(prior.edge_weight)
+
+
+@inlined
+def _log_rising(first: float, count: int) -> float:
+    return math.lgamma(first + count) - math.lgamma(first) if count else 0.0

@@ -1,0 +1,96 @@
+"""The tables of Chinese restaurants.
+
+Tables of one dish and size are interchangeable, so each dish has a linked list of bins that count them. A common
+word has thousands of tables, but only dozens of sizes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined
+from learners.kernels.streams import Stream, uniform
+
+NONE = 0  # ends a linked list
+DISH_FIELDS = [("customers", np.int32), ("first_bin", np.int32)]
+_BIN = np.dtype([("size", np.int32), ("tables", np.int32), ("next", np.int32)], align=True)
+
+
+class Pool(NamedTuple):
+    """Records with a field `next`. Record 0 is never given out: it heads the list of those that were given back."""
+
+    records: Array
+    used: Array  # (1,) the last record that was ever given out
+
+
+def empty_pool(kind: np.dtype, most: int) -> Pool:
+    return Pool(np.zeros(most + 1, kind), np.zeros(1, np.int64))
+
+
+def empty_bins(most_tables: int) -> Pool:
+    return empty_pool(_BIN, most_tables)
+
+
+@inlined
+def take_record(pool: Pool) -> int:
+    index = pool.records[0].next
+    if index == NONE:
+        pool.used[0] += 1
+        return pool.used[0]
+    pool.records[0].next = pool.records[index].next
+    return index
+
+
+@inlined
+def give_back(pool: Pool, index: int) -> None:
+    pool.records[index].next = pool.records[0].next
+    pool.records[0].next = index
+
+
+@inlined
+def size_to_join(bins: Pool, dish: np.record, opening_weight: float, stream: Stream) -> int:
+    """Draws a table in proportion to its size, or a new one, whose size is 0."""
+    rest = uniform(stream) * (dish.customers + opening_weight)
+    if not rest < dish.customers:
+        return 0
+    index, customer = dish.first_bin, int(rest)
+    while True:
+        each = bins.records[index]
+        customer -= each.size * each.tables
+        if customer < 0:
+            return each.size
+        index = each.next
+
+
+@inlined
+def shift_customer(bins: Pool, dish: np.record, others: int, change: int) -> None:
+    """One customer comes to (1) or leaves (−1) a table that has this many others."""
+    dish.customers += change
+    old_size = others + (change < 0)
+    new_size = old_size + change
+    old = new = before_old = before = NONE
+    index = dish.first_bin
+    while index != NONE:
+        size = bins.records[index].size
+        if size == old_size:
+            old, before_old = index, before
+        if size == new_size:
+            new = index
+        before, index = index, bins.records[index].next
+
+    if old != NONE:
+        bins.records[old].tables -= 1
+        if not bins.records[old].tables:
+            if before_old == NONE:
+                dish.first_bin = bins.records[old].next
+            else:
+                bins.records[before_old].next = bins.records[old].next
+            give_back(bins, old)
+    if new_size:
+        if new == NONE:
+            new = take_record(bins)
+            bins.records[new].size = new_size
+            bins.records[new].next = dish.first_bin
+            dish.first_bin = new
+        bins.records[new].tables += 1
