@@ -2,6 +2,7 @@
 
 Few visits change anything. So a visit only estimates the Gibbs probability of a change, from the counts as they stand.
 If it draws one, the tokens are reseated, and a Metropolis-Hastings test makes up for the estimate's error.
+Only a pass that is still annealed, and so has no posterior to keep to, goes without the test.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,8 @@ from learners.segmenters.dpseg.model import (
     Model,
     continuation,
     end_weight,
-    find_pair,
+    pair_count,
+    predict,
     seat,
     set_token,
     shift,
@@ -45,6 +47,18 @@ class Text(NamedTuple):
     sites: Array  # the positions inside utterances
 
 
+class _Around(NamedTuple):
+    """The cuts next to a site, and P₀ of the units up to them. The rest is for the bigram model."""
+
+    start: int
+    end: int
+    first_base: float
+    second_base: float
+    word_before: int
+    word_after: int
+    base_after: float
+
+
 class Decay(NamedTuple):
     """Draws how many sites to go back."""
 
@@ -69,7 +83,7 @@ def draw_distance(decay: Decay, site_count: int, stream: Stream) -> int:
 
 @kernel
 def hear(chain: Chain, text: Text, first: int, last: int) -> None:
-    """Adds these utterances with random boundaries."""
+    """Adds these utterances with the cuts that they have."""
     for utterance in range(first, last):
         _hear(chain, text, utterance)
 
@@ -95,79 +109,115 @@ def hear_with_decay(chain: Chain, text: Text, first: int, last: int, decay: Deca
 def _hear(chain: Chain, text: Text, utterance: int) -> None:
     start, limit = text.offsets[utterance], text.offsets[utterance + 1]
     for end in range(start + 1, limit + 1):
-        if end < limit:
-            if uniform(chain.stream) < 0.5 and end - start < LONGEST_WORD:
-                continue
-            chain.cuts[end] = CUT
-        seat(chain.model, text.phones, chain.tokens[: _list_word(chain, text, start, end)], chain.stream)
-        start = end
+        if chain.cuts[end]:
+            for token in chain.tokens[: _list_word(chain, text, start, end)]:
+                seat(chain.model, text.phones, token, chain.stream)
+            start = end
     chain.model.totals[0].utterances += 1
 
 
 @subroutine
 def _visit(chain: Chain, text: Text, sites: Array, power: float) -> None:
     countdown = int(uniform(chain.stream) * VISITS_PER_RESEATING)
+    around, looked_at = _Around(0, 0, 0.0, 0.0, 0, 0, 0.0), -1
     for site in sites:
-        chance = _chance_of_change(chain, text, site, power)
-        if uniform(chain.stream) < chance:
-            _try_change(chain, text, site, power, chance)
+        around = _move_on(chain, text, site, around) if site == looked_at + 1 else _look_around(chain, text, site)
+        looked_at = site
+        odds = _odds_of_change(chain, text, site, around, power)
+        if uniform(chain.stream) * (1 + odds) < odds:
+            _change(chain, text, site, around, odds if power == 1 else 0.0)
+            looked_at = -1
         countdown -= 1
         if countdown < 0:
-            countdown = VISITS_PER_RESEATING - 1
-            count = _list_word(chain, text, _cut_before(chain.cuts, site + 1), _cut_after(chain.cuts, site))
-            tokens = chain.tokens[:count]
-            unseat(chain.model, text.phones, tokens, chain.stream)
-            seat(chain.model, text.phones, tokens, chain.stream)
+            countdown, looked_at = VISITS_PER_RESEATING - 1, -1
+            tokens = chain.tokens[: _list_word(chain, text, site if chain.cuts[site] else around.start, around.end)]
+            _replace(chain, text.phones, tokens, tokens, False)
 
 
 @inlined
-def _try_change(chain: Chain, text: Text, site: int, power: float, chance: float) -> None:
+def _change(chain: Chain, text: Text, site: int, around: _Around, tested_odds: float) -> None:
+    """Adds or removes the cut. Given the odds with which that was drawn, it makes the test, and may go back."""
     model, cuts = chain.model, chain.cuts
-    start, end = _cut_before(cuts, site), _cut_after(cuts, site)
-    old = chain.tokens[: _list_around(chain, text, start, site, end, chain.tokens)]
+    old = chain.tokens[: _list_around(chain, text, site, around, chain.tokens)]
     cuts[site] ^= CUT
     room = chain.tokens[len(old) :]
-    new = room[: _list_around(chain, text, start, site, end, room)]
-    ratio = 1 / unseat(model, text.phones, old, chain.stream)
+    new = room[: _list_around(chain, text, site, around, room)]
+    ratio = _replace(chain, text.phones, old, new, tested_odds > 0)
+    if not tested_odds:
+        return
     if not model.prior.is_bigram:
-        goes_on = continuation(model, model.totals[0].customers + 1)
+        goes_on = continuation(model, model.totals[0].customers - cuts[site])
         ratio *= goes_on if cuts[site] else 1 / goes_on
-    ratio *= seat(model, text.phones, new, chain.stream)
-    if not uniform(chain.stream) * chance < ratio**power * _chance_of_change(chain, text, site, power):
+    odds_back = _odds_of_change(chain, text, site, _look_around(chain, text, site), 1.0)
+    if not uniform(chain.stream) * (1 + 1 / odds_back) < ratio * (1 + 1 / tested_odds):
         cuts[site] ^= CUT
         _undo(model, text.phones, old, new)
 
 
+@inlined
+def _replace(chain: Chain, phones: Array, old: Array, new: Array, weighs: bool) -> float:
+    """If it weighs, it returns how much more probable the new tokens are than the old."""
+    ratio = 1.0
+    for index in range(len(old) - 1, -1, -1):
+        unseat(chain.model, phones, old[index], chain.stream)
+        if weighs:
+            ratio /= predict(chain.model, phones, old[index])[0]
+    for index in range(len(new)):
+        ratio *= seat(chain.model, phones, new[index], chain.stream)
+    return ratio
+
+
 @subroutine
 def _undo(model: Model, phones: Array, old: Array, new: Array) -> None:
-    for step in range(-len(new), len(old)):
-        shift(model, phones, new[-1 - step - len(new)] if step < 0 else old[step], -1 if step < 0 else 1)
+    for index in range(len(new) - 1, -1, -1):
+        shift(model, phones, new[index], -1)
+    for token in old:
+        shift(model, phones, token, 1)
 
 
 @inlined
-def _chance_of_change(chain: Chain, text: Text, site: int, power: float) -> float:
-    model, cuts = chain.model, chain.cuts
-    scale = symbol_scale(model)
-    start, first_base = site - 1, unit_weight(model, text.phones[site - 1]) * scale
-    while not cuts[start]:
+def _look_around(chain: Chain, text: Text, site: int) -> _Around:
+    start, first_base = site - 1, _unit_base(chain, text, site - 1)
+    while not chain.cuts[start]:
         start -= 1
-        first_base *= unit_weight(model, text.phones[start]) * scale
-    end, second_base = _word_from(chain, text, site, scale)
+        first_base *= _unit_base(chain, text, start)
+    end, second_base = _word_from(chain, text, site)
+    word_after, base_after = _word_after(chain, text, end)
+    return _Around(start, end, first_base, second_base, _word_before(chain, text, start), word_after, base_after)
+
+
+@inlined
+def _move_on(chain: Chain, text: Text, site: int, last: _Around) -> _Around:
+    """The same from the site before, if nothing has changed since. Most of it stays as it is."""
+    start, end, first_base, second_base, word_before, word_after, base_after = last
+    if chain.cuts[site - 1]:
+        word_before, start, first_base = _id(text, start, site - 1), site - 1, 1.0
+    passed = _unit_base(chain, text, site - 1)
+    if chain.cuts[site]:
+        end, second_base = _word_from(chain, text, site)
+        word_after, base_after = _word_after(chain, text, end)
+    else:
+        second_base /= passed
+    return _Around(start, end, first_base * passed, second_base, word_before, word_after, base_after)
+
+
+@inlined
+def _odds_of_change(chain: Chain, text: Text, site: int, around: _Around, power: float) -> float:
+    model, is_cut, start, end = chain.model, np.int64(chain.cuts[site]), around.start, around.end
     if end - start > LONGEST_WORD:
         return 0.0
-    opening = model.prior.b1 * end_weight(model, False) * scale
+    opening = model.prior.b1 * end_weight(model, False) * symbol_scale(model)
     words = _id(text, start, site), _id(text, site, end), _id(text, start, end)
-    openings = opening * first_base, opening * second_base, opening * first_base * second_base
-    is_cut = cuts[site]
+    first_opening = opening * around.first_base
+    openings = first_opening, opening * around.second_base, first_opening * around.second_base
     if model.prior.is_bigram:
-        apart, together = _bigram_weights(chain, text, start, end, words, openings, is_cut)
+        apart, together = _bigram_weights(model, around, words, openings, is_cut)
     else:
         first, second, whole = _word_weights(model, words, openings, (is_cut, is_cut, 1 - is_cut))
-        others = model.totals[0].customers - 1 - is_cut
-        apart = first * second * continuation(model, others + 1)
-        together = whole * (others + 1 + model.prior.b1)
-    odds = _rough_power(together / apart if is_cut else apart / together, power)
-    return 1 - 1 / (1 + odds) if odds > 1 else odds / (1 + odds)
+        tokens = model.totals[0].customers - is_cut
+        apart = first * second * continuation(model, tokens)
+        together = whole * (tokens + model.prior.b1)
+    return _rough_power(together / apart if is_cut else apart / together, power)
 
 
 @inlined
@@ -183,40 +233,27 @@ def _word_weights(model: Model, words: tuple, openings: tuple, own: tuple) -> tu
 
 
 @inlined
-def _bigram_weights(
-    chain: Chain, text: Text, start: int, end: int, words: tuple, openings: tuple, is_cut: int
-) -> tuple[float, float]:
+def _bigram_weights(model: Model, around: _Around, words: tuple, openings: tuple, is_cut: int) -> tuple[float, float]:
     """A token is taken to have a table of its own only if no other token has its pair."""
-    model, b2, scale = chain.model, chain.model.prior.b2, symbol_scale(chain.model)
     first, second, whole = words
-    before, after, after_base = _word_before(chain, text, start), EDGE, 1.0
-    if chain.cuts[end] != UTTERANCE_EDGE:
-        after_end, after_base = _word_from(chain, text, end, scale)
-        after = _id(text, end, after_end)
+    before, after, b2 = around.word_before, around.word_after, model.prior.b2
     is_whole = 1 - is_cut
-    to_first = _pair_count(model, before, first) - is_cut
-    to_second = _pair_count(model, first, second) - is_cut
-    from_second = _pair_count(model, second, after) - is_cut
-    to_whole = _pair_count(model, before, whole) - is_whole
-    from_whole = _pair_count(model, whole, after) - is_whole
+    to_first = pair_count(model, before, first) - is_cut
+    to_second = pair_count(model, first, second) - is_cut
+    from_second = pair_count(model, second, after) - is_cut
+    to_whole = pair_count(model, before, whole) - is_whole
+    from_whole = pair_count(model, whole, after) - is_whole
 
     own = is_cut * (to_first == 0), is_cut * (to_second == 0), is_whole * (to_whole == 0)
     first_weight, second_weight, whole_weight = _word_weights(model, words, openings, own)
     after_weight = model.words[after].customers - ((from_second if is_cut else from_whole) == 0)
-    after_weight += model.prior.b1 * after_base * end_weight(model, after == EDGE) * scale
+    after_weight += model.prior.b1 * around.base_after * end_weight(model, after == EDGE) * symbol_scale(model)
     share = b2 / (model.totals[0].customers + model.prior.b1)
     apart = (to_first + share * first_weight) * (to_second + share * second_weight)
     apart *= (from_second + share * after_weight) * (model.words[whole].followers - is_whole + b2)
     together = (to_whole + share * whole_weight) * (from_whole + share * after_weight)
     together *= (model.words[first].followers - is_cut + b2) * (model.words[second].followers - is_cut + b2)
     return apart, together
-
-
-@inlined
-def _pair_count(model: Model, context: int, word: int) -> int:
-    if not (model.words[context].customers and model.words[word].customers):
-        return 0
-    return model.pairs.records[find_pair(model, context, word)].customers
 
 
 @inlined
@@ -227,11 +264,16 @@ def _rough_power(x: float, power: float) -> float:
 
 
 @inlined
-def _word_from(chain: Chain, text: Text, start: int, scale: float) -> tuple[int, float]:
+def _unit_base(chain: Chain, text: Text, position: int) -> float:
+    return unit_weight(chain.model, text.phones[position]) * symbol_scale(chain.model)
+
+
+@inlined
+def _word_from(chain: Chain, text: Text, start: int) -> tuple[int, float]:
     """The next cut, and P₀ of the units up to it."""
-    end, base = start + 1, unit_weight(chain.model, text.phones[start]) * scale
+    end, base = start + 1, _unit_base(chain, text, start)
     while not chain.cuts[end]:
-        base *= unit_weight(chain.model, text.phones[end]) * scale
+        base *= _unit_base(chain, text, end)
         end += 1
     return end, base
 
@@ -246,46 +288,39 @@ def _list_word(chain: Chain, text: Text, start: int, end: int) -> int:
 
 
 @inlined
-def _list_around(chain: Chain, text: Text, start: int, site: int, end: int, room: Array) -> int:
+def _list_around(chain: Chain, text: Text, site: int, around: _Around, room: Array) -> int:
     """Lists the tokens that depend on the site, and returns how many there are."""
-    is_bigram = chain.model.prior.is_bigram
-    context, count = _word_before(chain, text, start) if is_bigram else EDGE, 0
+    context, start, end, count = around.word_before, around.start, around.end, 0
     if chain.cuts[site]:
         set_token(room[0], context, _id(text, start, site), start, site)
         context, start, count = room[0].word, site, 1
     word = _id(text, start, end)
     set_token(room[count], context, word, start, end)
-    if not is_bigram:
+    if not chain.model.prior.is_bigram:
         return count + 1
-    if chain.cuts[end] == UTTERANCE_EDGE:
-        set_token(room[count + 1], word, EDGE, end, end)
-    else:
-        after_end = _cut_after(chain.cuts, end)
-        set_token(room[count + 1], word, _id(text, end, after_end), end, after_end)
+    later = end if around.word_after == EDGE else _word_from(chain, text, end)[0]
+    set_token(room[count + 1], word, around.word_after, end, later)
     return count + 2
 
 
 @inlined
 def _word_before(chain: Chain, text: Text, start: int) -> int:
-    return EDGE if chain.cuts[start] == UTTERANCE_EDGE else _id(text, _cut_before(chain.cuts, start), start)
+    if not chain.model.prior.is_bigram or chain.cuts[start] == UTTERANCE_EDGE:
+        return EDGE
+    earlier = start - 1
+    while not chain.cuts[earlier]:
+        earlier -= 1
+    return _id(text, earlier, start)
+
+
+@inlined
+def _word_after(chain: Chain, text: Text, end: int) -> tuple[int, float]:
+    if not chain.model.prior.is_bigram or chain.cuts[end] == UTTERANCE_EDGE:
+        return EDGE, 1.0
+    later, base = _word_from(chain, text, end)
+    return _id(text, end, later), base
 
 
 @inlined
 def _id(text: Text, start: int, end: int) -> int:
-    return text.ids.values[text.ids.offsets[start] + (end - start - 1)]
-
-
-@inlined
-def _cut_before(cuts: Array, position: int) -> int:
-    position -= 1
-    while not cuts[position]:
-        position -= 1
-    return position
-
-
-@inlined
-def _cut_after(cuts: Array, position: int) -> int:
-    position += 1
-    while not cuts[position]:
-        position += 1
-    return position
+    return np.int64(text.ids.values[np.uint64(text.ids.offsets[np.uint64(start)] + (end - start - 1))])

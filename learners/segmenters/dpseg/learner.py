@@ -114,6 +114,8 @@ class Dpseg(Sampler, Segmenter):
         chain = Chain(model, _no_cuts(data.speech), np.zeros(5, TOKEN), stream_from(rng))
         if data.text is None:
             return _State(chain, Lexicon(empty_trie(len(phones)), np.arange(data.id_count, dtype=np.int32)), [])
+        sites = data.text.sites
+        chain.cuts[sites] = (rng.random(len(sites)) < 0.5) | (sites % LONGEST_WORD == 0)  # so that no word is too long
         if data.decay is None:
             gibbs.hear(chain, data.text, 0, len(offsets) - 1)
         return _State(chain, None, [])
@@ -156,7 +158,7 @@ class Dpseg(Sampler, Segmenter):
 
 def _rows_of(speech: Speech) -> Ragged:
     """In one type for phones and syllables, so that the kernels are compiled once."""
-    return Ragged(speech.phones.astype(np.int32), speech.offsets.astype(np.int64))
+    return Ragged(speech.phones.astype(np.uint32), speech.offsets.astype(np.int64))
 
 
 def _no_cuts(speech: Ragged) -> Array:

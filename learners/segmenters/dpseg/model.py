@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined, kernel, subroutine
+from learners.kernels.compiler import inlined, kernel
 from learners.kernels.streams import Stream
 from learners.kernels.trie import FIBONACCI_MULTIPLIER, ROOT
 from learners.segmenters.dpseg.tables import (
@@ -29,7 +29,7 @@ EDGE = ROOT  # the word without phones, which opens and closes each utterance of
 EDGE_SHARE = 0.5  # of the uniform P₀ in that model
 _WORD = np.dtype([*DISH_FIELDS, ("followers", np.int32)], align=True)
 _PAIR = np.dtype([*DISH_FIELDS, ("context", np.int32), ("word", np.int32), ("next", np.int32)], align=True)
-_TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "labels", "edge_labels")])
+_TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "word_labels", "edge_labels")])
 TOKEN = np.dtype([(name, np.int64) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
 """A word at its place in the speech, with the number of other customers at each of its tables."""
 
@@ -43,7 +43,7 @@ class Prior(NamedTuple):
     learns: float  # 1 or 0
     unit_weight: float
     end_weight: float
-    edge_weight: float  # in place of end_weight, for EDGE
+    edge_weight: float  # EDGE is a single symbol of its own
 
 
 def learned_prior(is_bigram: bool, b1: float, b2: float, unit_count: int) -> Prior:
@@ -58,7 +58,7 @@ def uniform_prior(is_bigram: bool, b1: float, b2: float, unit_count: int, stop: 
 
 class Model(NamedTuple):
     prior: Prior
-    words: Array  # by id
+    words: Array  # by id, with one to spare
     pairs: Pool  # the record NONE stands for every pair without customers
     buckets: Array  # the first pair of each hash
     bins: Pool
@@ -70,7 +70,7 @@ def empty_model(prior: Prior, id_count: int, alphabet_size: int, most_tokens: in
     most_pairs = most_tokens if prior.is_bigram else 0
     return Model(
         prior,
-        words=np.zeros(id_count, _WORD),
+        words=np.zeros(id_count + 1, _WORD),
         pairs=empty_pool(_PAIR, most_pairs),
         buckets=np.zeros(1 << (most_pairs // 2).bit_length(), np.int32),
         bins=empty_bins(most_tokens + most_pairs),
@@ -91,8 +91,10 @@ def unit_weight(model: Model, unit: int) -> float:
 
 @inlined
 def end_weight(model: Model, is_edge: bool) -> float:
-    prior = model.prior
-    return prior.learns * model.totals[0].labels + (prior.edge_weight if is_edge else prior.end_weight)
+    prior, totals = model.prior, model.totals[0]
+    if is_edge:
+        return prior.learns * totals.edge_labels + prior.edge_weight
+    return prior.learns * totals.word_labels + prior.end_weight
 
 
 @inlined
@@ -113,6 +115,13 @@ def find_pair(model: Model, context: int, word: int) -> int:
     while index != NONE and (pairs[index].context != context or pairs[index].word != word):
         index = pairs[index].next
     return index
+
+
+@inlined
+def pair_count(model: Model, context: int, word: int) -> int:
+    if not (model.words[context].customers and model.words[word].customers):
+        return 0
+    return model.pairs.records[find_pair(model, context, word)].customers
 
 
 @inlined
@@ -151,7 +160,7 @@ def shift(model: Model, phones: Array, token: np.record, change: int) -> None:
         for position in range(token.start, token.end):
             model.units[phones[position]] += change
         totals.symbols += change * (token.end - token.start + 1)
-        totals.labels += change
+        totals.word_labels += change * (token.word != EDGE)
         totals.edge_labels += change * (token.word == EDGE)
 
 
@@ -169,51 +178,44 @@ def _base(model: Model, phones: Array, token: np.record) -> float:
 
 
 @inlined
-def _predict(model: Model, phones: Array, token: np.record) -> tuple[float, float, float]:
+def predict(model: Model, phones: Array, token: np.record) -> tuple[float, float, float]:
     """The token's probability, and the weights with which it opens a table for its word and for its pair."""
     prior = model.prior
     opens_word = prior.b1 * _base(model, phones, token)
     probability = (model.words[token.word].customers + opens_word) / (model.totals[0].customers + prior.b1)
     opens_pair = prior.b2 * probability
     if prior.is_bigram:
-        customers = model.pairs.records[find_pair(model, token.context, token.word)].customers
-        probability = (customers + opens_pair) / (model.words[token.context].followers + prior.b2)
+        probability = (_pair_of(model, token).customers + opens_pair) / (model.words[token.context].followers + prior.b2)
     return probability, opens_word, opens_pair
 
 
 @inlined
-def _draw_tables(model: Model, token: np.record, opens_word: float, opens_pair: float, stream: Stream) -> None:
+def _pair_of(model: Model, token: np.record) -> np.record:
+    return model.pairs.records[find_pair(model, token.context, token.word)]
+
+
+@inlined
+def seat(model: Model, phones: Array, token: np.record, stream: Stream) -> float:
+    """Adds the token, notes its tables, and returns the probability that it had."""
+    probability, opens_word, opens_pair = predict(model, phones, token)
     token.pair_others = 0
     if model.prior.is_bigram:
-        pair = model.pairs.records[find_pair(model, token.context, token.word)]
-        token.pair_others = size_to_join(model.bins, pair, opens_pair, stream)
-    token.word_others = size_to_join(model.bins, model.words[token.word], opens_word, stream)
+        token.pair_others = size_to_join(model.bins, _pair_of(model, token), opens_pair, stream)
+    if not token.pair_others:
+        token.word_others = size_to_join(model.bins, model.words[token.word], opens_word, stream)
+    shift(model, phones, token, 1)
+    return probability
 
 
-@subroutine
-def seat(model: Model, phones: Array, tokens: Array, stream: Stream) -> float:
-    """Adds the tokens, notes their tables, and returns their probability."""
-    product = 1.0
-    for token in tokens:
-        probability, opens_word, opens_pair = _predict(model, phones, token)
-        _draw_tables(model, token, opens_word, opens_pair, stream)
-        shift(model, phones, token, 1)
-        product *= probability
-    return product
-
-
-@subroutine
-def unseat(model: Model, phones: Array, tokens: Array, stream: Stream) -> float:
-    """The reverse of `seat`. Tokens of a kind are interchangeable, so each leaves the seat of a random one."""
-    product = 1.0
-    for index in range(len(tokens) - 1, -1, -1):
-        token = tokens[index]
-        _draw_tables(model, token, 0.0, 0.0, stream)
-        token.pair_others -= 1
-        token.word_others -= 1
-        shift(model, phones, token, -1)
-        product *= _predict(model, phones, token)[0]
-    return product
+@inlined
+def unseat(model: Model, phones: Array, token: np.record, stream: Stream) -> None:
+    """Tokens of a kind are interchangeable, so this one leaves the seat of a random one, and notes which."""
+    token.pair_others = 0
+    if model.prior.is_bigram:
+        token.pair_others = size_to_join(model.bins, _pair_of(model, token), 0.0, stream) - 1
+    if not token.pair_others:
+        token.word_others = size_to_join(model.bins, model.words[token.word], 0.0, stream) - 1
+    shift(model, phones, token, -1)
 
 
 @inlined
@@ -225,7 +227,7 @@ def set_token(token: np.record, context: int, word: int, start: int, end: int) -
 def log_probability(model: Model) -> float:
     """Of the words and their seating."""
     prior, totals = model.prior, model.totals[0]
-    total = totals.labels * math.log(prior.b1) - _log_rising(prior.b1, totals.customers)
+    total = (totals.word_labels + totals.edge_labels) * math.log(prior.b1) - _log_rising(prior.b1, totals.customers)
     for each in model.bins.records[: model.bins.used[0] + 1]:
         if each.tables and each.size > 2:
             total += each.tables * math.lgamma(float(each.size))
@@ -239,10 +241,10 @@ def log_probability(model: Model) -> float:
     if prior.learns:
         for count in model.units:
             total += _log_rising(prior.unit_weight, count)
-        return total + _log_rising(prior.end_weight, totals.labels) - _log_rising(1.0, totals.symbols)
-    total += (totals.symbols - totals.labels) * math.log(prior.unit_weight)
-    total += (totals.labels - totals.edge_labels) * math.log(prior.end_weight)
-    return total + totals.edge_labels * math.log(prior.edge_weight)
+        total += _log_rising(prior.end_weight, totals.word_labels) + _log_rising(prior.edge_weight, totals.edge_labels)
+        return total - _log_rising(1.0, totals.symbols)
+    total += (totals.symbols - totals.word_labels - totals.edge_labels) * math.log(prior.unit_weight)
+    return total + totals.word_labels * math.log(prior.end_weight) + totals.edge_labels * math.log(prior.edge_weight)
 
 
 @inlined

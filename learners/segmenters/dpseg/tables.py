@@ -1,7 +1,7 @@
 """The tables of Chinese restaurants.
 
-Tables of one dish and size are interchangeable, so each dish has a linked list of bins that count them. A common
-word has thousands of tables, but only dozens of sizes.
+Tables of one dish and size are interchangeable, so each dish has a linked list of bins that count them, the
+largest first. A common word has thousands of tables, but only dozens of sizes.
 """
 
 from typing import NamedTuple
@@ -69,28 +69,30 @@ def shift_customer(bins: Pool, dish: np.record, others: int, change: int) -> Non
     dish.customers += change
     old_size = others + (change < 0)
     new_size = old_size + change
-    old = new = before_old = before = NONE
-    index = dish.first_bin
-    while index != NONE:
-        size = bins.records[index].size
-        if size == old_size:
-            old, before_old = index, before
-        if size == new_size:
-            new = index
-        before, index = index, bins.records[index].next
+    first = bins.records[dish.first_bin]
+    if first.size == old_size and first.tables == 1 and new_size > bins.records[first.next].size:
+        first.size = new_size  # the usual case: the largest table stays that
+        return
+    for size, more in ((old_size, -1), (new_size, 1)):
+        if size:
+            _count_tables(bins, dish, size, more)
 
-    if old != NONE:
-        bins.records[old].tables -= 1
-        if not bins.records[old].tables:
-            if before_old == NONE:
-                dish.first_bin = bins.records[old].next
-            else:
-                bins.records[before_old].next = bins.records[old].next
-            give_back(bins, old)
-    if new_size:
-        if new == NONE:
-            new = take_record(bins)
-            bins.records[new].size = new_size
-            bins.records[new].next = dish.first_bin
-            dish.first_bin = new
-        bins.records[new].tables += 1
+
+@inlined
+def _count_tables(bins: Pool, dish: np.record, size: int, more: int) -> None:
+    records, before, index = bins.records, NONE, dish.first_bin
+    while records[index].size > size:
+        before, index = index, records[index].next
+    if records[index].size < size:
+        link = take_record(bins)
+        records[link].size, records[link].tables, records[link].next = size, more, index
+    else:
+        records[index].tables += more
+        if records[index].tables:
+            return
+        link = records[index].next
+        give_back(bins, index)
+    if before == NONE:
+        dish.first_bin = link
+    else:
+        records[before].next = link

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from learners.data.sounds import VOWEL_SLOT, Sounds
+from learners.data.statistics import WINDOW, moving_type_token_ratio, segmentation_entropy, type_ids, types_and_hapaxes
 from learners.data.utterances import Utterances
 from learners.segmenters.scores import word_scores
 from learners.segmenters.units import speech_of
@@ -65,15 +66,32 @@ def _speech_facts(data: Utterances) -> dict[str, str]:
     alphabet = data.alphabet
     commonest_first = np.argsort(-np.bincount(data.words.values, minlength=len(alphabet.symbols)), kind="stable")
     syllables = None if data.syllable_ends is None else speech_of([data])[0]
+    phone_types, phone_hapaxes = types_and_hapaxes(data.words.values)
     return {
         "utterances": f"{len(data):,}",
-        "word tokens": f"{data.offsets[-1]:,}" if data.has_words else "",
-        "word types": f"{_type_count(data):,}" if data.has_words else "",
+        **(_word_facts(data) if data.has_words else {}),
         "phone tokens": f"{data.volume:,}",
+        "phone types": f"{phone_types:,}" if phone_types < len(alphabet.symbols) else "",
+        "phones heard once": f"{phone_hapaxes:,}",
         "syllables": f"{len(syllables.phones):,} of {len(syllables.symbols):,} types" if syllables else "",
+        "syllables heard once": f"{types_and_hapaxes(syllables.phones)[1]:,}" if syllables else "",
         f"{len(alphabet.symbols)} phones": alphabet.spell(commonest_first, " "),
         "vowels": "not declared" if alphabet.vowels is None else " ".join(alphabet.vowels),
         "marked suffixes": " ".join(f"-{alphabet.spell(suffix)}" for suffix in data.marked_suffixes) or "none",
+    }
+
+
+def _word_facts(data: Utterances) -> dict[str, str]:
+    words = type_ids(data.words)
+    types, hapaxes = types_and_hapaxes(words)
+    ratio, entropy = moving_type_token_ratio(words), segmentation_entropy(words, data.volume)
+    return {
+        "one-word utterances": f"{np.count_nonzero(np.diff(data.offsets) == 1):,}",
+        "word tokens": f"{len(words):,}",
+        "word types": f"{types:,}",
+        "words heard once": f"{hapaxes:,}",
+        "type/token ratio": "" if ratio is None else f"{ratio:.4f} in windows of {WINDOW} words",
+        "segmentation entropy": "" if entropy is None else f"{entropy:.4g}",
     }
 
 
@@ -124,11 +142,6 @@ def _spelt(data: Utterances) -> list[str]:
         phones[is_dotted] += " ."
     words = [" ".join(phones[start:end]) for start, end in pairwise(data.words.offsets.tolist())]
     return ["   ".join(words[start:end]) for start, end in pairwise(data.offsets.tolist())]
-
-
-def _type_count(data: Utterances) -> int:
-    phones, edges = data.words.values.tobytes(), (data.words.offsets * data.words.values.itemsize).tolist()
-    return len({phones[start:end] for start, end in pairwise(edges)})
 
 
 def _sound_facts(data: Sounds) -> dict[str, str]:
