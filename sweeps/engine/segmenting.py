@@ -10,7 +10,7 @@ from learners.data.utterances import Utterances
 from learners.errors import InputError
 from learners.segmenters.scores import Scores, word_scores
 from learners.segmenters.segmenter import Segmenter
-from learners.segmenters.units import cut_at, speech_of
+from learners.segmenters.units import cut_at
 from storage.corpora.catalogue import load_with_training
 from storage.corpora.corpus import Corpus
 from storage.corpora.population import rows_in
@@ -83,7 +83,7 @@ def segmented_lines(
         parts = [heard, gold := replace(gold, positions=gold.positions - count)]
         check_corpus(stage, training, heard)
     check_corpus(stage, corpus, gold)
-    speech = speech_of(parts)
+    speech = stage.ask("_speech_of", parts)
     segmentation = stage.ask("segment", speech[0], speech[1] if training else None, np.random.default_rng(seed))
     with asking(stage.code):
         (found,) = cut_at([gold], segmentation[0])
