@@ -1,0 +1,224 @@
+"""dpseg, DiBS, the syllabifier and the scores against their peers, in CPU time on one core. Needs Pearl-Brent."""
+
+import argparse
+import json
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from measuring import least_cpu_seconds, report, run, run_for_numbers, timed
+from segmenters import enlarged
+
+from learners.data.statistics import moving_type_token_ratio, segmentation_entropy, type_ids, types_and_hapaxes
+from learners.data.utterances import Utterances
+from learners.registry import LEARNERS
+from learners.segmenters.dpseg import gibbs
+from learners.segmenters.dpseg.learner import PUBLISHED_B1, Dpseg
+from learners.segmenters.dpseg.model import log_probability
+from learners.segmenters.scores import edge_mask, word_scores
+from learners.segmenters.substrings import substrings
+from learners.segmenters.word_errors import word_errors
+from learners.transforms.syllables import Syllables
+from storage.corpora.builtin.childes import pearl_brent
+
+FIRST_LETTER = 0x100  # the peers get a character for each phone
+ESTIMATORS = {"gibbs": "F", "viterbi": "V", "sample": "T", "decayed": "D"}
+SHORT_CHAIN = 20
+TIME_WORDSEG = """
+import json, sys, time
+sys.path.insert(0, sys.argv[1])
+from wordseg import evaluate, separator, statistics, syllabification
+from wordseg.algos import dibs
+given = json.load(open(sys.argv[2]))
+by_word = separator.Separator(phone=" ", syllable=None, word=";eword")
+for work in (
+    lambda: list(dibs.segment(given["phones"], dibs.CorpusSummary(given["tagged"], by_word))),
+    lambda: syllabification.Syllabifier(given["onsets"], given["vowels"]).syllabify(given["tagged"], tolerant=True),
+    lambda: (evaluate.evaluate(given["found"], given["gold"], given["phones"]),
+             evaluate.summary(given["found"], given["gold"])),
+    lambda: statistics.CorpusStatistics(given["tagged"], by_word).describe_all(),
+):
+    started = time.process_time()
+    work()
+    print(time.process_time() - started)
+"""
+
+
+class Result(NamedTuple):
+    seconds: float
+    found: Utterances
+
+
+def segmented(learner, sample: Utterances, seed: int = 0) -> Result:
+    rng = np.random.default_rng(seed)
+    seconds, (word_ends, _) = timed(lambda: learner.segment(learner._speech_of([sample])[0], None, rng))
+    return Result(seconds, sample.cut(word_ends))
+
+
+def lettered(sample: Utterances) -> list[list[str]]:
+    text = "".join(chr(FIRST_LETTER + phone) for phone in sample.words.values.tolist())
+    words = [text[start:end] for start, end in pairwise(sample.words.offsets.tolist())]
+    return [words[start:end] for start, end in pairwise(sample.offsets.tolist())]
+
+
+def peer_segmented(program: str, learner: Dpseg, sample: Utterances, seed: int) -> Result:
+    options = ["--ngram", learner.ngram, "--b1", PUBLISHED_B1[learner.ngram], "--b2", learner.b2]
+    options += ["--hypersamp-ratio", 0, "--randseed", seed + 1, "--estimator", ESTIMATORS[learner.inference]]
+    if learner.inference == "gibbs":
+        options += ["--mode", "batch", "-i", learner.iterations, "--init-pboundary", 0.5]
+        if learner.anneal:
+            options += ["--anneal-iterations", learner.iterations, "--anneal-start-temperature", 10]
+    else:
+        options += ["--mode", "online", "-i", 1, "--decay-rate", learner.decay]
+    with tempfile.TemporaryDirectory() as folder:
+        given, written = Path(folder, "given"), Path(folder, "written")
+        given.write_text("".join("".join(words) + "\n" for words in lettered(sample)), encoding="utf-8")
+        with given.open() as lines:
+            usage = run(program, "-o", written, *options, stdin=lines)
+        word_ends = np.zeros(sample.volume, bool)
+        word_ends[np.cumsum(list(map(len, written.read_text(encoding="utf-8").split()))) - 1] = True
+    return Result(usage.cpu_seconds, sample.cut(word_ends))
+
+
+def log_probability_of(found: Utterances, ngram: int) -> float:
+    """Seats the words afresh, so that both programs are judged by one rule."""
+    learner, speech = Dpseg(ngram=ngram), found.speech()
+    data = learner.prepare(speech)
+    ids, id_count = substrings(speech, max(found.words.lengths.max(), gibbs.LONGEST_WORD))
+    chain = learner.init(data._replace(id_count=id_count, text=None), np.random.default_rng(0)).chain
+    chain.cuts[edge_mask(found) & (chain.cuts == 0)] = gibbs.CUT
+    gibbs.hear(chain, data.text._replace(ids=ids), 0, len(found))
+    return log_probability(chain.model)
+
+
+def report_gain(what: str, own: float, peer: float, target: str) -> None:
+    report(f"{what}: ms, ours and peer", f"{own * 1e3:,.1f}, {peer * 1e3:,.0f}: {peer / own:.1f}×", target)
+
+
+def compare_dpseg(corpus: Utterances, options: argparse.Namespace) -> None:
+    part = corpus.take(np.arange(len(corpus) // options.part))
+    cases = [
+        ("Gibbs, a pass", {"iterations": options.passes, "anneal": False}, part),
+        ("annealed Gibbs, a pass", {"iterations": options.passes}, part),
+        ("viterbi", {"inference": "viterbi"}, corpus),
+        ("sample", {"inference": "sample"}, corpus),
+        ("decayed", {"inference": "decayed", "decay": 1.5}, part),
+    ]
+    for what, parameters, sample in cases:
+        for ngram in (1, 2):
+            learner, seeds = Dpseg(ngram=ngram, **parameters), range(options.seeds)
+            segmented(learner, corpus.take(np.arange(20)))
+            ours, theirs = zip(
+                *((segmented(learner, sample, s), peer_segmented(options.dpseg, learner, sample, s)) for s in seeds),
+                strict=True,
+            )
+            passes = parameters.get("iterations", 1)
+            own, peer = (fmean(each.seconds for each in results) / passes for results in (ours, theirs))
+            report_gain(f"dpseg {ngram}, {what}", own, peer, "10×")
+            report_quality("ours", ours, sample, ngram)
+            if learner.inference != "decayed":  # the peer prints the boundaries that it began with
+                report_quality("dpseg", theirs, sample, ngram)
+
+
+def report_quality(who: str, results: tuple[Result, ...], gold: Utterances, ngram: int) -> None:
+    probabilities = [log_probability_of(each.found, ngram) for each in results]
+    scores = [word_scores(gold, each.found)["token_f"] for each in results]
+    measured = f"{min(probabilities):,.0f} to {max(probabilities):,.0f}; {min(scores):.3f} to {max(scores):.3f}"
+    report(f"  {who}: log probability; word F", measured)
+
+
+def describe(corpus: Utterances) -> object:
+    words = type_ids(corpus.words)
+    counts = types_and_hapaxes(words), types_and_hapaxes(corpus.words.values)
+    return counts, moving_type_token_ratio(words), segmentation_entropy(words, corpus.volume)
+
+
+def plain_work(corpus: Utterances) -> dict:
+    """In the order of TIME_WORDSEG."""
+    found = segmented(LEARNERS["dibs"](), corpus).found
+    return {
+        "DiBS": lambda: segmented(LEARNERS["dibs"](), corpus),
+        "syllabifier": lambda: Syllables().transform(corpus, np.random.default_rng(0)),
+        "scores": lambda: (word_scores(corpus, found), word_errors(corpus, found)),
+        "statistics": lambda: describe(corpus),
+    }
+
+
+def compare_wordseg(corpus: Utterances, options: argparse.Namespace) -> None:
+    gold, found = lettered(corpus), lettered(segmented(LEARNERS["dibs"](), corpus).found)
+    letters = {chr(FIRST_LETTER + phone): is_vowel for phone, is_vowel in enumerate(corpus.alphabet.is_vowel)}
+    vowels = [letter for letter, is_vowel in letters.items() if is_vowel]
+    as_spaces = str.maketrans(dict.fromkeys(vowels, " "))
+    onsets = {word.translate(as_spaces).partition(" ")[0] for line in gold for word in line if set(word) & set(vowels)}
+    given = {
+        "phones": [" ".join("".join(line)) for line in gold],
+        "tagged": [" ".join(" ".join(word) + " ;eword" for word in line) for line in gold],
+        "gold": list(map(" ".join, gold)),
+        "found": list(map(" ".join, found)),
+        "vowels": vowels,
+        "onsets": sorted((onsets - {""}) | (letters.keys() - vowels)),  # it refuses a consonant that is in no onset
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "given").write_text(json.dumps(given))
+        _, peers = run_for_numbers(options.python, "-c", TIME_WORDSEG, options.wordseg, Path(folder, "given"))
+    for (what, work), peer in zip(plain_work(corpus).items(), peers, strict=True):
+        report_gain(what, least_cpu_seconds(work, 3), peer, "20×")
+
+
+def growing_work(corpus: Utterances) -> dict:
+    work = plain_work(corpus)
+    for ngram in (1, 2):
+        for inference, more in {"gibbs": {"iterations": SHORT_CHAIN}, "decayed": {"draws": 100}}.items():
+            learner = Dpseg(ngram=ngram, inference=inference, **more)
+            work[f"dpseg {ngram}, {inference}"] = lambda learner=learner: segmented(learner, corpus)
+        for inference in ("viterbi", "sample"):
+            learner = Dpseg(ngram=ngram, inference=inference)
+            work[f"dpseg {ngram}, {inference}"] = lambda learner=learner: segmented(learner, corpus)
+    return work
+
+
+def work_alone(corpus: Utterances, what: str, times: int) -> None:
+    growing_work(corpus.take(np.arange(20)))[what]()
+    work = growing_work(enlarged(corpus, times))[what]
+    seconds, _ = timed(work)
+    print(min(seconds, least_cpu_seconds(work, 2)) if seconds < 1 else seconds)
+
+
+def measure_growth(corpus: Utterances) -> None:
+    for what, work in growing_work(corpus.take(np.arange(20))).items():
+        work()  # fills the cache of compiled code
+        usage, (seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 1)
+        large_usage, (large_seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 10)
+        growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
+        report(f"{what}: the corpus; ten times", f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}", "×13")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dpseg", help="the path of wordseg's `dpseg` program")
+    parser.add_argument("--wordseg", help="the folder that holds the wordseg package")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter that has wordseg's requirements")
+    parser.add_argument("--part", type=int, default=16, help="run the chains on the first 1/PART of the corpus")
+    parser.add_argument("--passes", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--peers-only", action="store_true")
+    parser.add_argument("--alone", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    corpus = pearl_brent().utterances
+    if options.alone:
+        work_alone(corpus, options.alone[0], int(options.alone[1]))
+        return
+    if options.dpseg:
+        compare_dpseg(corpus, options)
+    if options.wordseg:
+        compare_wordseg(corpus, options)
+    if not options.peers_only:
+        measure_growth(corpus)
+
+
+if __name__ == "__main__":
+    main()
