@@ -35,11 +35,16 @@ class _Deferred:
         self._options = options
         self.__doc__ = function.__doc__
 
+    def _dispatcher(self, **more: Any) -> Any:
+        import numba
+
+        return numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options, **more)(self._function)
+
     @cached_property
     def _compiled(self) -> Any:
         import numba
 
-        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options)(self._function)
+        compiled = self._dispatcher()
         if self._cached and not numba.config.DISABLE_JIT:
             compiled._compiler.compile = partial(load_or_compile, compiled, compiled._compiler.compile)
             # It would search every installed package for extensions of Numba, which a real compilation does anyway.
@@ -49,7 +54,12 @@ class _Deferred:
     def __call__(self, *arguments: Any) -> Any:
         return self._compiled(*arguments)
 
+    @cached_property
+    def _callee(self) -> Any:
+        """Without the code that unpacks Python's arguments, which takes longer to compile than most subroutines."""
+        return self._compiled if self._cached else self._dispatcher(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
     @property
     def _numba_type_(self) -> Any:
         """Tells Numba the type of this object when another kernel names it."""
-        return self._compiled._numba_type_
+        return self._callee._numba_type_
