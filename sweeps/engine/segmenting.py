@@ -74,15 +74,18 @@ def segmented_lines(
     """The lines of a plain text keep their places, empty or skipped ones included."""
     check_keys_are_used([variant], [stage.learner])
     gold = Rehearsal(seed).hear(variant, variant.transforms_for(stage.learner)).data
-    parts = [gold]
+    parts, shown = [gold], gold
     if training:
         if not issubclass(stage.learner, Segmenter) or not stage.learner._segments_unseen():
             raise InputError(f"{stage.learner.name} segments only what it learns from. Put both corpora in one file.")
         count = len(training.example)
         heard, gold = (gold.take(np.flatnonzero(side)) for side in (gold.positions < count, gold.positions >= count))
+        heard = replace(heard, has_words=_utterances_of(training).has_words)
         parts = [heard, gold := replace(gold, positions=gold.positions - count)]
         check_corpus(stage, training, heard)
-    check_corpus(stage, corpus, gold)
+        # Only a learner that divides words needs them in the text that it does not learn from.
+        shown = gold if stage.learner.front_end else replace(gold, has_words=True)
+    check_corpus(stage, corpus, shown)
     speech = stage.ask("_speech_of", parts)
     segmentation = stage.ask("segment", speech[0], speech[1] if training else None, np.random.default_rng(seed))
     with asking(stage.code):
