@@ -19,6 +19,7 @@ from learners.registry import LEARNERS
 from learners.segmenters.dpseg import gibbs
 from learners.segmenters.dpseg.learner import PUBLISHED_B1, Dpseg
 from learners.segmenters.dpseg.model import log_probability
+from learners.segmenters.dpseg.tables import INDEX
 from learners.segmenters.scores import edge_mask, word_scores
 from learners.segmenters.substrings import substrings
 from learners.segmenters.word_errors import word_errors
@@ -91,7 +92,7 @@ def log_probability_of(found: Utterances, ngram: int) -> float:
     ids, id_count = substrings(speech, max(found.words.lengths.max(), gibbs.LONGEST_WORD))
     chain = learner.init(data._replace(id_count=id_count, text=None), np.random.default_rng(0)).chain
     chain.cuts[edge_mask(found) & (chain.cuts == 0)] = gibbs.CUT
-    gibbs.hear(chain, data.text._replace(ids=ids), 0, len(found))
+    gibbs.hear(chain, data.text._replace(ids=ids._replace(values=ids.values.view(INDEX))), 0, len(found))
     return log_probability(chain.model)
 
 

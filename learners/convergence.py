@@ -10,11 +10,15 @@ from learners.data.ragged import Array
 MAX_TRACE_POINTS = 100
 
 
+def traced_iterations(iteration_count: int) -> Array:
+    return np.unique(np.linspace(0, iteration_count - 1, MAX_TRACE_POINTS).round().astype(int))
+
+
 def trace_table(series: Mapping[str, Array]) -> Table:
     """Makes the "traces" table, thinned evenly, from a (chains, iterations) array for each metric."""
     values = np.array(list(series.values()), float)
     metric_count, chain_count, iteration_count = values.shape
-    kept = np.unique(np.linspace(0, iteration_count - 1, MAX_TRACE_POINTS).round().astype(int))
+    kept = traced_iterations(iteration_count)
     metric, chain, point = np.indices((metric_count, chain_count, len(kept))).reshape(3, -1)
     return {
         "chain": chain,

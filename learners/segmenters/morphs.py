@@ -61,7 +61,7 @@ class Morfessor(Segmenter):
         return 'morfessor divides words. Give a segmenter, as in words = "puddle", in a sweep'
 
     def cost(self, volume: float) -> Cost:
-        return Cost(0.004 + 0.006 * volume**0.5, 1.5 * volume)
+        return Cost(0.004 + 2e-4 * volume**0.8, 1.5 * volume)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
         word_ends, _ = self._segment_both(training, unseen, rng)

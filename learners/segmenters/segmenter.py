@@ -153,7 +153,7 @@ class Segmenter(Learner):
 
 
 def _gold_of(sample: Utterances) -> Utterances:
-    """What a segmenter is scored against. After a front end that is the corpus's words, unless it changed the speech."""
+    """What a segmenter is scored against: also after a front end, the corpus's words, if the speech is the same."""
     gold = sample.gold
     if gold is None or not np.array_equal(gold.phone_offsets, sample.phone_offsets):
         return sample
@@ -164,7 +164,10 @@ def refuse_unused(learner: Learner, *names: str, unless: str, equals: Any) -> No
     """Refuses a value other than the default for parameters that count only at some values of another one."""
     values = equals if isinstance(equals, tuple) else (equals,)
     for name in names:
-        if getattr(learner, unless) not in values and getattr(learner, name) != type(learner).model_fields[name].default:
+        if (
+            getattr(learner, unless) not in values
+            and getattr(learner, name) != type(learner).model_fields[name].default
+        ):
             raise ValueError(
                 f"{name} applies only with {unless} = {' or '.join(map(json.dumps, values))}. "
                 "Leave it out, or give those settings a [[learners]] table of their own."

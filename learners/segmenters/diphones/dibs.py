@@ -56,6 +56,7 @@ class Dibs(Segmenter):
         inside = np.delete(np.arange(len(training.phones)), training.offsets[1:] - 1)
         heard = pairs.ids[inside]
         counts = np.bincount(heard, minlength=len(pairs.first))
+        spanning: Array
         if self.mode == "gold":
             spanning = np.bincount(heard, word_ends_of(training)[inside], len(counts))
         else:

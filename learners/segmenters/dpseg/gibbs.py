@@ -14,6 +14,7 @@ from learners.kernels.compiler import inlined, kernel, subroutine
 from learners.kernels.streams import Stream, uniform
 from learners.segmenters.dpseg.model import (
     EDGE,
+    TOKEN,
     Model,
     continuation,
     end_weight,
@@ -26,18 +27,24 @@ from learners.segmenters.dpseg.model import (
     unit_weight,
     unseat,
 )
+from learners.segmenters.dpseg.tables import INDEX
 
 LONGEST_WORD = 40
 NO_CUT, CUT, UTTERANCE_EDGE = 0, 1, 2
-VISITS_PER_RESEATING = 16  # a word that keeps its edges would otherwise keep its tables
+VISITS_PER_RESEATING = 16
 _BITS_OF_ONE = int(np.float64(1).view(np.int64))
 
 
 class Chain(NamedTuple):
     model: Model
     cuts: Array  # (P + 1,) int8: what stands before each unit
-    tokens: Array  # room to work in
     stream: Stream
+    tokens: Array  # room for those that one change removes and adds
+    drawn: Array  # and for the sites between two reseatings
+
+
+def new_chain(model: Model, cuts: Array, stream: Stream) -> Chain:
+    return Chain(model, cuts, stream, np.zeros(5, TOKEN), np.zeros(VISITS_PER_RESEATING, np.int64))
 
 
 class Text(NamedTuple):
@@ -45,6 +52,17 @@ class Text(NamedTuple):
     offsets: Array
     ids: Ragged  # of the substrings
     sites: Array  # the positions inside utterances
+
+
+class _Common(NamedTuple):
+    """Factors that depend only on the totals."""
+
+    scale: float  # of the weight of a unit
+    opening: float  # b₁ times P₀ of the end mark
+    edge_opening: float
+    per_customer: float
+    split: float  # what the unigram model pays for one word more
+    join: float  # and what it gains by one less
 
 
 class _Around(NamedTuple):
@@ -56,7 +74,7 @@ class _Around(NamedTuple):
     second_base: float
     word_before: int
     word_after: int
-    base_after: float
+    opening_after: float
 
 
 class Decay(NamedTuple):
@@ -91,18 +109,21 @@ def hear(chain: Chain, text: Text, first: int, last: int) -> None:
 @kernel
 def run_pass(chain: Chain, text: Text, power: float) -> None:
     _visit(chain, text, text.sites, power)
+    _reseat(chain, text, len(text.phones), min(VISITS_PER_RESEATING, len(text.phones)))
 
 
 @kernel
-def hear_with_decay(chain: Chain, text: Text, first: int, last: int, decay: Decay, drawn: Array) -> None:
-    """After each utterance, visits as many sites as `drawn` has room for."""
+def hear_with_decay(chain: Chain, text: Text, first: int, last: int, decay: Decay, draws: int) -> None:
     for utterance in range(first, last):
         _hear(chain, text, utterance)
-        site_count = text.offsets[utterance + 1] - (utterance + 1)
-        if site_count:
-            for draw in range(len(drawn)):
-                drawn[draw] = text.sites[site_count - 1 - draw_distance(decay, site_count, chain.stream)]
-            _visit(chain, text, drawn, 1.0)
+        heard = text.offsets[utterance + 1]
+        site_count = heard - (utterance + 1)
+        for done in range(0, draws if site_count else 0, len(chain.drawn)):
+            sites = chain.drawn[: draws - done]
+            for index in range(len(sites)):
+                sites[index] = text.sites[site_count - 1 - draw_distance(decay, site_count, chain.stream)]
+            _visit(chain, text, sites, np.float64(1))
+            _reseat(chain, text, heard, heard)
 
 
 @subroutine
@@ -118,20 +139,28 @@ def _hear(chain: Chain, text: Text, utterance: int) -> None:
 
 @subroutine
 def _visit(chain: Chain, text: Text, sites: Array, power: float) -> None:
-    countdown = int(uniform(chain.stream) * VISITS_PER_RESEATING)
-    around, looked_at = _Around(0, 0, 0.0, 0.0, 0, 0, 0.0), -1
+    is_exact = power == 1
+    around, looked_at, common = _Around(0, 0, 0.0, 0.0, 0, 0, 0.0), -1, _common_factors(chain.model)
     for site in sites:
-        around = _move_on(chain, text, site, around) if site == looked_at + 1 else _look_around(chain, text, site)
+        if site == looked_at + 1:
+            around = _move_on(chain, text, site, around, common)
+        else:
+            around = _look_around(chain, text, site, common)
         looked_at = site
-        odds = _odds_of_change(chain, text, site, around, power)
+        odds = _odds_of_change(chain, text, site, around, common)
+        if odds and not is_exact:
+            odds = _rough_power(odds, power)
         if uniform(chain.stream) * (1 + odds) < odds:
-            _change(chain, text, site, around, odds if power == 1 else 0.0)
-            looked_at = -1
-        countdown -= 1
-        if countdown < 0:
-            countdown, looked_at = VISITS_PER_RESEATING - 1, -1
-            tokens = chain.tokens[: _list_word(chain, text, site if chain.cuts[site] else around.start, around.end)]
-            _replace(chain, text.phones, tokens, tokens, False)
+            _change(chain, text, site, around, odds if is_exact else 0.0)
+            looked_at, common = -1 if is_exact else site, _common_factors(chain.model)
+
+
+@subroutine
+def _reseat(chain: Chain, text: Text, limit: int, step: int) -> None:
+    """Draws new tables for the words at evenly spaced units. One that kept its edges would else keep its tables."""
+    for position in range(int(uniform(chain.stream) * step), limit, step):
+        tokens = chain.tokens[: _list_word(chain, text, _cut_before(chain, position + 1), _cut_after(chain, position))]
+        _replace(chain, text.phones, tokens, tokens, np.bool_(False))
 
 
 @inlined
@@ -148,14 +177,15 @@ def _change(chain: Chain, text: Text, site: int, around: _Around, tested_odds: f
     if not model.prior.is_bigram:
         goes_on = continuation(model, model.totals[0].customers - cuts[site])
         ratio *= goes_on if cuts[site] else 1 / goes_on
-    odds_back = _odds_of_change(chain, text, site, _look_around(chain, text, site), 1.0)
+    common = _common_factors(model)
+    odds_back = _odds_of_change(chain, text, site, _look_around(chain, text, site, common), common)
     if not uniform(chain.stream) * (1 + 1 / odds_back) < ratio * (1 + 1 / tested_odds):
         cuts[site] ^= CUT
         _undo(model, text.phones, old, new)
 
 
 @inlined
-def _replace(chain: Chain, phones: Array, old: Array, new: Array, weighs: bool) -> float:
+def _replace(chain: Chain, phones: Array, old: Array, new: Array, weighs: bool | np.bool_) -> float:
     """If it weighs, it returns how much more probable the new tokens are than the old."""
     ratio = 1.0
     for index in range(len(old) - 1, -1, -1):
@@ -176,48 +206,52 @@ def _undo(model: Model, phones: Array, old: Array, new: Array) -> None:
 
 
 @inlined
-def _look_around(chain: Chain, text: Text, site: int) -> _Around:
-    start, first_base = site - 1, _unit_base(chain, text, site - 1)
-    while not chain.cuts[start]:
-        start -= 1
-        first_base *= _unit_base(chain, text, start)
-    end, second_base = _word_from(chain, text, site)
-    word_after, base_after = _word_after(chain, text, end)
-    return _Around(start, end, first_base, second_base, _word_before(chain, text, start), word_after, base_after)
+def _common_factors(model: Model) -> _Common:
+    b1, scale, count = model.prior.b1, symbol_scale(model), model.totals[0].customers
+    opening, edge_opening = b1 * end_weight(model, False) * scale, b1 * end_weight(model, True) * scale
+    split, join = continuation(model, count) / (count + b1), (count - 1 + b1) / continuation(model, count - 1)
+    return _Common(scale, opening, edge_opening, 1 / (count + b1), split, join)
 
 
 @inlined
-def _move_on(chain: Chain, text: Text, site: int, last: _Around) -> _Around:
-    """The same from the site before, if nothing has changed since. Most of it stays as it is."""
-    start, end, first_base, second_base, word_before, word_after, base_after = last
-    if chain.cuts[site - 1]:
+def _look_around(chain: Chain, text: Text, site: int, common: _Common) -> _Around:
+    start, first_base = site - 1, _unit_base(chain, text, site - 1, common)
+    while not chain.cuts[INDEX(start)]:
+        start -= 1
+        first_base *= _unit_base(chain, text, start, common)
+    end, second_base = _word_from(chain, text, site, common)
+    word_after, opening_after = _word_after(chain, text, end, common)
+    return _Around(start, end, first_base, second_base, _word_before(chain, text, start), word_after, opening_after)
+
+
+@inlined
+def _move_on(chain: Chain, text: Text, site: int, last: _Around, common: _Common) -> _Around:
+    """The same from the site before, since most of it stays as it is."""
+    start, end, first_base, second_base, word_before, word_after, opening_after = last
+    if chain.cuts[INDEX(site - 1)]:
         word_before, start, first_base = _id(text, start, site - 1), site - 1, 1.0
-    passed = _unit_base(chain, text, site - 1)
-    if chain.cuts[site]:
-        end, second_base = _word_from(chain, text, site)
-        word_after, base_after = _word_after(chain, text, end)
+    passed = _unit_base(chain, text, site - 1, common)
+    if chain.cuts[INDEX(site)]:
+        end, second_base = _word_from(chain, text, site, common)
+        word_after, opening_after = _word_after(chain, text, end, common)
     else:
         second_base /= passed
-    return _Around(start, end, first_base * passed, second_base, word_before, word_after, base_after)
+    return _Around(start, end, first_base * passed, second_base, word_before, word_after, opening_after)
 
 
 @inlined
-def _odds_of_change(chain: Chain, text: Text, site: int, around: _Around, power: float) -> float:
-    model, is_cut, start, end = chain.model, np.int64(chain.cuts[site]), around.start, around.end
+def _odds_of_change(chain: Chain, text: Text, site: int, around: _Around, common: _Common) -> float:
+    model, is_cut, start, end = chain.model, chain.cuts[INDEX(site)], around.start, around.end
     if end - start > LONGEST_WORD:
         return 0.0
-    opening = model.prior.b1 * end_weight(model, False) * symbol_scale(model)
     words = _id(text, start, site), _id(text, site, end), _id(text, start, end)
-    first_opening = opening * around.first_base
-    openings = first_opening, opening * around.second_base, first_opening * around.second_base
+    first_opening = common.opening * around.first_base
+    openings = first_opening, common.opening * around.second_base, first_opening * around.second_base
     if model.prior.is_bigram:
-        apart, together = _bigram_weights(model, around, words, openings, is_cut)
-    else:
-        first, second, whole = _word_weights(model, words, openings, (is_cut, is_cut, 1 - is_cut))
-        tokens = model.totals[0].customers - is_cut
-        apart = first * second * continuation(model, tokens)
-        together = whole * (tokens + model.prior.b1)
-    return _rough_power(together / apart if is_cut else apart / together, power)
+        apart, together = _bigram_weights(model, around, words, openings, is_cut, common)
+        return together / apart if is_cut else apart / together
+    first, second, whole = _word_weights(model, words, openings, (is_cut, is_cut, 1 - is_cut))
+    return whole * common.join / (first * second) if is_cut else first * second * common.split / whole
 
 
 @inlined
@@ -233,7 +267,9 @@ def _word_weights(model: Model, words: tuple, openings: tuple, own: tuple) -> tu
 
 
 @inlined
-def _bigram_weights(model: Model, around: _Around, words: tuple, openings: tuple, is_cut: int) -> tuple[float, float]:
+def _bigram_weights(
+    model: Model, around: _Around, words: tuple, openings: tuple, is_cut: int, common: _Common
+) -> tuple[float, float]:
     """A token is taken to have a table of its own only if no other token has its pair."""
     first, second, whole = words
     before, after, b2 = around.word_before, around.word_after, model.prior.b2
@@ -247,8 +283,8 @@ def _bigram_weights(model: Model, around: _Around, words: tuple, openings: tuple
     own = is_cut * (to_first == 0), is_cut * (to_second == 0), is_whole * (to_whole == 0)
     first_weight, second_weight, whole_weight = _word_weights(model, words, openings, own)
     after_weight = model.words[after].customers - ((from_second if is_cut else from_whole) == 0)
-    after_weight += model.prior.b1 * around.base_after * end_weight(model, after == EDGE) * symbol_scale(model)
-    share = b2 / (model.totals[0].customers + model.prior.b1)
+    after_weight += around.opening_after
+    share = b2 * common.per_customer
     apart = (to_first + share * first_weight) * (to_second + share * second_weight)
     apart *= (from_second + share * after_weight) * (model.words[whole].followers - is_whole + b2)
     together = (to_whole + share * whole_weight) * (from_whole + share * after_weight)
@@ -264,16 +300,16 @@ def _rough_power(x: float, power: float) -> float:
 
 
 @inlined
-def _unit_base(chain: Chain, text: Text, position: int) -> float:
-    return unit_weight(chain.model, text.phones[position]) * symbol_scale(chain.model)
+def _unit_base(chain: Chain, text: Text, position: int, common: _Common) -> float:
+    return unit_weight(chain.model, text.phones[INDEX(position)]) * common.scale
 
 
 @inlined
-def _word_from(chain: Chain, text: Text, start: int) -> tuple[int, float]:
+def _word_from(chain: Chain, text: Text, start: int, common: _Common) -> tuple[int, float]:
     """The next cut, and P₀ of the units up to it."""
-    end, base = start + 1, _unit_base(chain, text, start)
-    while not chain.cuts[end]:
-        base *= _unit_base(chain, text, end)
+    end, base = start + 1, _unit_base(chain, text, start, common)
+    while not chain.cuts[INDEX(end)]:
+        base *= _unit_base(chain, text, end, common)
         end += 1
     return end, base
 
@@ -298,7 +334,7 @@ def _list_around(chain: Chain, text: Text, site: int, around: _Around, room: Arr
     set_token(room[count], context, word, start, end)
     if not chain.model.prior.is_bigram:
         return count + 1
-    later = end if around.word_after == EDGE else _word_from(chain, text, end)[0]
+    later = end if around.word_after == EDGE else _cut_after(chain, end)
     set_token(room[count + 1], word, around.word_after, end, later)
     return count + 2
 
@@ -307,20 +343,33 @@ def _list_around(chain: Chain, text: Text, site: int, around: _Around, room: Arr
 def _word_before(chain: Chain, text: Text, start: int) -> int:
     if not chain.model.prior.is_bigram or chain.cuts[start] == UTTERANCE_EDGE:
         return EDGE
-    earlier = start - 1
-    while not chain.cuts[earlier]:
-        earlier -= 1
-    return _id(text, earlier, start)
+    return _id(text, _cut_before(chain, start), start)
 
 
 @inlined
-def _word_after(chain: Chain, text: Text, end: int) -> tuple[int, float]:
+def _word_after(chain: Chain, text: Text, end: int, common: _Common) -> tuple[int, float]:
     if not chain.model.prior.is_bigram or chain.cuts[end] == UTTERANCE_EDGE:
-        return EDGE, 1.0
-    later, base = _word_from(chain, text, end)
-    return _id(text, end, later), base
+        return EDGE, common.edge_opening
+    later, base = _word_from(chain, text, end, common)
+    return _id(text, end, later), common.opening * base
 
 
 @inlined
 def _id(text: Text, start: int, end: int) -> int:
-    return np.int64(text.ids.values[np.uint64(text.ids.offsets[np.uint64(start)] + (end - start - 1))])
+    return text.ids.values[np.uint64(text.ids.offsets[INDEX(start)] + (end - start - 1))]
+
+
+@inlined
+def _cut_before(chain: Chain, position: int) -> int:
+    position -= 1
+    while not chain.cuts[position]:
+        position -= 1
+    return position
+
+
+@inlined
+def _cut_after(chain: Chain, position: int) -> int:
+    position += 1
+    while not chain.cuts[position]:
+        position += 1
+    return position

@@ -120,9 +120,9 @@ def _weigh_contexts(model: Model, chart: Chart, start: int, word: int, probabili
     count = max(start, 1)
     for index in range(count):
         chart.weights[index] = chart.scores[start, index]
-        customers = pair_count(model, chart.words[start, index], word)
-        if customers:
-            chart.weights[index] *= 1 + customers / (model.prior.b2 * probability)
+        context = chart.words[start, index]
+        if model.words[context].customers and model.words[word].customers:
+            chart.weights[index] *= 1 + pair_count(model, context, word) / (model.prior.b2 * probability)
     return count
 
 

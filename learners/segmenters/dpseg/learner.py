@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from learners.contract import TRACES, Cost, Fit, Metrics, Schema
-from learners.convergence import trace_table
+from learners.convergence import trace_table, traced_iterations
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.streams import stream_from
@@ -17,7 +17,8 @@ from learners.sampler import Sampler
 from learners.segmenters.dpseg import gibbs, lattice
 from learners.segmenters.dpseg.gibbs import LONGEST_WORD, UTTERANCE_EDGE, Chain, Decay, Text
 from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
-from learners.segmenters.dpseg.model import TOKEN, Prior, empty_model, learned_prior, log_probability, uniform_prior
+from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
+from learners.segmenters.dpseg.tables import INDEX
 from learners.segmenters.segmenter import Segmentation, Segmenter, refuse_unused
 from learners.segmenters.substrings import substrings
 
@@ -25,8 +26,9 @@ PUBLISHED_B1 = {1: 20.0, 2: 3_000.0}
 PUBLISHED_STOP = {1: 0.5, 2: 0.2}
 TEMPERATURES = 10
 FEWEST_UTTERANCES_A_STEP = 1_000  # of an online learner, whose steps serve only its checkpoints
-SECONDS_PER_VISIT = {1: 5e-8, 2: 1.5e-7}
-SECONDS_PER_PHONE_READ = {1: 5e-7, 2: 8e-7}
+SECONDS_PER_PHONE_AND_PASS = {1: 5.5e-8, 2: 2e-7}
+SECONDS_PER_DRAW = {1: 1.5e-7, 2: 2.2e-7}
+SECONDS_PER_PHONE = {1: 4e-7, 2: 6e-7}
 PHONES_PER_UTTERANCE = 10
 
 
@@ -38,6 +40,7 @@ class _Data(NamedTuple):
     id_count: int
     text: Text | None  # where single sites are visited
     decay: Decay | None
+    traced: frozenset[int]
 
 
 class _State(NamedTuple):
@@ -85,21 +88,25 @@ class Dpseg(Sampler, Segmenter):
         return self
 
     def cost(self, volume: float) -> Cost:
-        visits_per_phone = {"gibbs": self.iterations, "decayed": self.draws / PHONES_PER_UTTERANCE}
-        visiting = visits_per_phone.get(self.inference, 0) * SECONDS_PER_VISIT[self.ngram]
-        steps = 5e-5 * self.iterations if self.inference == "gibbs" else 0.005
-        return Cost(steps + (visiting + SECONDS_PER_PHONE_READ[self.ngram]) * volume, 1.5 * volume + 1_000)
+        seconds = 0.005 + SECONDS_PER_PHONE[self.ngram] * volume
+        if self.inference == "gibbs":
+            seconds += self.iterations * (2e-5 + SECONDS_PER_PHONE_AND_PASS[self.ngram] * volume)
+        elif self.inference == "decayed":
+            seconds += self.draws * SECONDS_PER_DRAW[self.ngram] * volume / PHONES_PER_UTTERANCE
+        return Cost(seconds, 1.5 * volume + 1_000)
 
     def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
         speech, text, decay = _rows_of(sample), None, None
         id_count = len(sample.phones) + 1
         if self.inference in ("gibbs", "decayed"):
             ids, id_count = substrings(sample, LONGEST_WORD)
-            text = Text(speech.values, speech.offsets, ids, np.flatnonzero(_no_cuts(speech) != UTTERANCE_EDGE))
+            sites = np.flatnonzero(_no_cuts(speech) != UTTERANCE_EDGE)
+            text = Text(speech.values, speech.offsets, Ragged(ids.values.view(INDEX), ids.offsets), sites)
             if self.inference == "decayed":
                 decay = gibbs.decay_over(len(text.sites), self.decay)
         later = _rows_of(unseen) if unseen else None
-        return _Data(self._prior(sample), speech, later, len(sample.symbols), id_count, text, decay)
+        traced = frozenset(traced_iterations(self.iterations).tolist())
+        return _Data(self._prior(sample), speech, later, len(sample.symbols), id_count, text, decay, traced)
 
     def _prior(self, sample: Speech) -> Prior:
         unit_count = int(np.count_nonzero(np.bincount(sample.phones)))
@@ -111,7 +118,7 @@ class Dpseg(Sampler, Segmenter):
     def init(self, data: _Data, rng: np.random.Generator) -> _State:
         phones, offsets = data.speech
         model = empty_model(data.prior, data.id_count, data.alphabet_size, len(phones) + len(offsets))
-        chain = Chain(model, _no_cuts(data.speech), np.zeros(5, TOKEN), stream_from(rng))
+        chain = gibbs.new_chain(model, _no_cuts(data.speech), stream_from(rng))
         if data.text is None:
             return _State(chain, Lexicon(empty_trie(len(phones)), np.arange(data.id_count, dtype=np.int32)), [])
         sites = data.text.sites
@@ -124,7 +131,7 @@ class Dpseg(Sampler, Segmenter):
         if data.text and not data.decay:
             power = (1 + (TEMPERATURES - 1) * (iteration + 1) // self.iterations) / TEMPERATURES
             gibbs.run_pass(state.chain, data.text, power if self.anneal else 1.0)
-            state.trace.append(log_probability(state.chain.model))
+            state.trace.append(log_probability(state.chain.model) if iteration in data.traced else math.nan)
             return state
         phones, offsets = data.speech
         count = len(offsets) - 1
@@ -133,7 +140,7 @@ class Dpseg(Sampler, Segmenter):
         if first >= last:
             return state
         if data.text and data.decay:
-            gibbs.hear_with_decay(state.chain, data.text, first, last, data.decay, np.empty(self.draws, np.int64))
+            gibbs.hear_with_decay(state.chain, data.text, first, last, data.decay, self.draws)
         elif state.lexicon:
             part = Ragged(phones, offsets[first : last + 1])
             lattice.read(state.chain, state.lexicon, part, chart_for(part.offsets), self.inference == "sample", True)
@@ -158,7 +165,7 @@ class Dpseg(Sampler, Segmenter):
 
 def _rows_of(speech: Speech) -> Ragged:
     """In one type for phones and syllables, so that the kernels are compiled once."""
-    return Ragged(speech.phones.astype(np.uint32), speech.offsets.astype(np.int64))
+    return Ragged(speech.phones.astype(INDEX), speech.offsets.astype(np.int64))
 
 
 def _no_cuts(speech: Ragged) -> Array:

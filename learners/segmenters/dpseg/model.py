@@ -15,6 +15,7 @@ from learners.kernels.streams import Stream
 from learners.kernels.trie import FIBONACCI_MULTIPLIER, ROOT
 from learners.segmenters.dpseg.tables import (
     DISH_FIELDS,
+    INDEX,
     NONE,
     Pool,
     empty_bins,
@@ -28,9 +29,9 @@ from learners.segmenters.dpseg.tables import (
 EDGE = ROOT  # the word without phones, which opens and closes each utterance of the bigram model
 EDGE_SHARE = 0.5  # of the uniform P₀ in that model
 _WORD = np.dtype([*DISH_FIELDS, ("followers", np.int32)], align=True)
-_PAIR = np.dtype([*DISH_FIELDS, ("context", np.int32), ("word", np.int32), ("next", np.int32)], align=True)
+_PAIR = np.dtype([*DISH_FIELDS, ("context", INDEX), ("word", INDEX), ("next", INDEX)], align=True)
 _TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "word_labels", "edge_labels")])
-TOKEN = np.dtype([(name, np.int64) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
+TOKEN = np.dtype([(name, INDEX) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
 """A word at its place in the speech, with the number of other customers at each of its tables."""
 
 
@@ -72,7 +73,7 @@ def empty_model(prior: Prior, id_count: int, alphabet_size: int, most_tokens: in
         prior,
         words=np.zeros(id_count + 1, _WORD),
         pairs=empty_pool(_PAIR, most_pairs),
-        buckets=np.zeros(1 << (most_pairs // 2).bit_length(), np.int32),
+        buckets=np.zeros(1 << (most_pairs // 2).bit_length(), INDEX),
         bins=empty_bins(most_tokens + most_pairs),
         units=np.zeros(alphabet_size, np.int32),
         totals=np.zeros(1, _TOTALS),
@@ -104,30 +105,33 @@ def continuation(model: Model, tokens: int) -> float:
 
 
 @inlined
-def _bucket(model: Model, context: int, word: int) -> int:
-    mixed = np.uint64((np.int64(context) << 32) | word) * FIBONACCI_MULTIPLIER
-    return np.int64((mixed >> np.uint64(32)) * np.uint64(len(model.buckets)) >> np.uint64(32))  # type: ignore[return-value]
+def _bucket(model: Model, context: int, word: int) -> np.uint64:
+    mixed = np.uint64((context << 32) | word) * FIBONACCI_MULTIPLIER
+    return (mixed >> np.uint64(32)) & np.uint64(len(model.buckets) - 1)
 
 
 @inlined
-def find_pair(model: Model, context: int, word: int) -> int:
-    pairs, index = model.pairs.records, model.buckets[_bucket(model, context, word)]
-    while index != NONE and (pairs[index].context != context or pairs[index].word != word):
-        index = pairs[index].next
-    return index
+def _find_pair(model: Model, context: int, word: int) -> int:
+    """Whether a pair is there is hard to foresee, so only a collision of hashes takes a branch."""
+    index = np.int64(model.buckets[_bucket(model, context, word)])
+    while True:
+        pair = model.pairs.records[index]
+        is_found = (pair.context == context) & (pair.word == word)
+        following = pair.next * (index != NONE) * (not is_found)
+        if following == NONE:
+            return index * is_found
+        index = following
 
 
 @inlined
 def pair_count(model: Model, context: int, word: int) -> int:
-    if not (model.words[context].customers and model.words[word].customers):
-        return 0
-    return model.pairs.records[find_pair(model, context, word)].customers
+    return model.pairs.records[_find_pair(model, context, word)].customers
 
 
 @inlined
 def _shift_pair(model: Model, token: np.record, change: int) -> None:
     pairs, bucket = model.pairs.records, _bucket(model, token.context, token.word)
-    index = find_pair(model, token.context, token.word)
+    index = _find_pair(model, token.context, token.word)
     if index == NONE:
         index = take_record(model.pairs)
         pairs[index].context, pairs[index].word, pairs[index].next = token.context, token.word, model.buckets[bucket]
@@ -159,7 +163,7 @@ def shift(model: Model, phones: Array, token: np.record, change: int) -> None:
     if not token.word_others:
         for position in range(token.start, token.end):
             model.units[phones[position]] += change
-        totals.symbols += change * (token.end - token.start + 1)
+        totals.symbols += change * (np.int64(token.end) - token.start + 1)
         totals.word_labels += change * (token.word != EDGE)
         totals.edge_labels += change * (token.word == EDGE)
 
@@ -185,13 +189,15 @@ def predict(model: Model, phones: Array, token: np.record) -> tuple[float, float
     probability = (model.words[token.word].customers + opens_word) / (model.totals[0].customers + prior.b1)
     opens_pair = prior.b2 * probability
     if prior.is_bigram:
-        probability = (_pair_of(model, token).customers + opens_pair) / (model.words[token.context].followers + prior.b2)
+        probability = (_pair_of(model, token).customers + opens_pair) / (
+            model.words[token.context].followers + prior.b2
+        )
     return probability, opens_word, opens_pair
 
 
 @inlined
 def _pair_of(model: Model, token: np.record) -> np.record:
-    return model.pairs.records[find_pair(model, token.context, token.word)]
+    return model.pairs.records[_find_pair(model, token.context, token.word)]
 
 
 @inlined

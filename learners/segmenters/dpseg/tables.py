@@ -12,9 +12,10 @@ from learners.data.ragged import Array
 from learners.kernels.compiler import inlined
 from learners.kernels.streams import Stream, uniform
 
+INDEX = np.uint32  # Numba checks a signed one for counting from the end, at every use
 NONE = 0  # ends a linked list
-DISH_FIELDS = [("customers", np.int32), ("first_bin", np.int32)]
-_BIN = np.dtype([("size", np.int32), ("tables", np.int32), ("next", np.int32)], align=True)
+DISH_FIELDS = [("customers", np.int32), ("first_bin", INDEX)]
+_BIN = np.dtype([("size", np.int32), ("tables", np.int32), ("next", INDEX)], align=True)
 
 
 class Pool(NamedTuple):

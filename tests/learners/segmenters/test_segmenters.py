@@ -12,10 +12,10 @@ from learners.data.items import Affix
 from learners.errors import InputError, UtteranceError
 from learners.registry import LEARNERS
 from learners.segmenters.adaptor.grammars import GRAMMARS
+from learners.segmenters.diphones.tp import TransitionalProbabilities
 from learners.segmenters.puddle import Puddle
 from learners.segmenters.scores import affix_scores, word_scores
 from learners.segmenters.substrings import substrings
-from learners.segmenters.diphones.tp import TransitionalProbabilities
 from tests.examples import spelt, utterances
 
 LINES = st.lists(st.text("abc", min_size=1, max_size=9), min_size=1, max_size=25)
@@ -23,7 +23,10 @@ SEGMENTERS = [
     *(LEARNERS[name]() for name in ("jpsd", "puddle", "tp")),
     Puddle(folds=5, by_frequency=True),
     *(LEARNERS["adaptor"](grammar=grammar, iterations=4) for grammar in GRAMMARS),
+    *(LEARNERS["dpseg"](ngram=ngram, iterations=20) for ngram in (1, 2)),
+    *(LEARNERS["dpseg"](ngram=2, inference=inference) for inference in ("viterbi", "sample", "decayed")),
 ]
+LEARNERS_FROM_WORDS = [LEARNERS["dibs"](), LEARNERS["random"](oracle=True), LEARNERS["morfessor"]()]
 
 
 def segmented(learner, sample):
@@ -121,7 +124,9 @@ def test_pearl_brent_gives_wordsegs_scores(pearl_brent, learner, token_f):
     assert round(learner.measure(pearl_brent, learner.fit(pearl_brent, None))["token_f"], 4) == token_f
 
 
-@pytest.mark.parametrize("learner", SEGMENTERS, ids=lambda each: getattr(each, "grammar", each.name))
+@pytest.mark.parametrize(
+    "learner", SEGMENTERS + LEARNERS_FROM_WORDS, ids=lambda each: getattr(each, "grammar", each.name)
+)
 @pytest.mark.parametrize("lines", [["a"], ["b"], ["psst", "a", "hm", "the dog"], ["thedogbark" * 50, "the dog"]])
 def test_odd_utterances_are_segmented(learner, lines):
     sample = utterances(*lines)
