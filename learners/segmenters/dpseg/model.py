@@ -1,0 +1,258 @@
+"""The counts of the unigram and bigram models, and how a token enters and leaves them.
+
+With n customers, P₁(w) = (n_w + b₁·P₀(w)) / (n + b₁). In the unigram model the customers are tokens. In the bigram
+model they are the tables of pairs, and P(w | v) = (n_vw + b₂·P₁(w)) / (n_v + b₂).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined, kernel
+from learners.kernels.streams import Stream
+from learners.kernels.trie import FIBONACCI_MULTIPLIER, ROOT
+from learners.segmenters.dpseg.tables import (
+    DISH_FIELDS,
+    INDEX,
+    NONE,
+    Pool,
+    empty_bins,
+    empty_pool,
+    give_back,
+    shift_customer,
+    size_to_join,
+    take_record,
+)
+
+EDGE = ROOT  # the word without phones, which opens and closes each utterance of the bigram model
+EDGE_SHARE = 0.5  # of the uniform P₀ in that model
+_WORD = np.dtype([*DISH_FIELDS, ("followers", np.int32)], align=True)
+_PAIR = np.dtype([*DISH_FIELDS, ("context", INDEX), ("word", INDEX), ("next", INDEX)], align=True)
+_TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "word_labels", "edge_labels")])
+TOKEN = np.dtype([(name, INDEX) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
+"""A word at its place in the speech, with the number of other customers at each of its tables."""
+
+
+class Prior(NamedTuple):
+    """P₀ multiplies (learns·count + weight) / (learns·total + 1) over a word's units and its end mark."""
+
+    is_bigram: bool
+    b1: float
+    b2: float
+    learns: float  # 1 or 0
+    unit_weight: float
+    end_weight: float
+    edge_weight: float  # EDGE is a single symbol of its own
+
+
+def learned_prior(is_bigram: bool, b1: float, b2: float, unit_count: int) -> Prior:
+    weight = 1 / (unit_count + 1)
+    return Prior(is_bigram, b1, b2, 1.0, weight, weight, weight)
+
+
+def uniform_prior(is_bigram: bool, b1: float, b2: float, unit_count: int, stop: float) -> Prior:
+    share_of_words = 1 - EDGE_SHARE if is_bigram else 1
+    return Prior(is_bigram, b1, b2, 0.0, (1 - stop) / unit_count, share_of_words * stop / (1 - stop), EDGE_SHARE)
+
+
+class Model(NamedTuple):
+    prior: Prior
+    words: Array  # by id, with one to spare
+    pairs: Pool  # the record NONE stands for every pair without customers
+    buckets: Array  # the first pair of each hash
+    bins: Pool
+    units: Array  # how often each is in the labels of the words' tables
+    totals: Array  # (1,)
+
+
+def empty_model(prior: Prior, id_count: int, alphabet_size: int, most_tokens: int) -> Model:
+    most_pairs = most_tokens if prior.is_bigram else 0
+    return Model(
+        prior,
+        words=np.zeros(id_count + 1, _WORD),
+        pairs=empty_pool(_PAIR, most_pairs),
+        buckets=np.zeros(1 << (most_pairs // 2).bit_length(), INDEX),
+        bins=empty_bins(most_tokens + most_pairs),
+        units=np.zeros(alphabet_size, np.int32),
+        totals=np.zeros(1, _TOTALS),
+    )
+
+
+@inlined
+def symbol_scale(model: Model) -> float:
+    return 1 / (model.prior.learns * model.totals[0].symbols + 1)
+
+
+@inlined
+def unit_weight(model: Model, unit: int) -> float:
+    return model.prior.learns * model.units[unit] + model.prior.unit_weight
+
+
+@inlined
+def end_weight(model: Model, is_edge: bool) -> float:
+    prior, totals = model.prior, model.totals[0]
+    if is_edge:
+        return prior.learns * totals.edge_labels + prior.edge_weight
+    return prior.learns * totals.word_labels + prior.end_weight
+
+
+@inlined
+def continuation(model: Model, tokens: int) -> float:
+    """The unigram model's probability that an utterance goes on, when there are so many tokens."""
+    return (tokens - model.totals[0].utterances + 1) / (tokens + 2)
+
+
+@inlined
+def _bucket(model: Model, context: int, word: int) -> np.uint64:
+    mixed = np.uint64((context << 32) | word) * FIBONACCI_MULTIPLIER
+    return (mixed >> np.uint64(32)) & np.uint64(len(model.buckets) - 1)
+
+
+@inlined
+def _find_pair(model: Model, context: int, word: int) -> int:
+    """Whether a pair is there is hard to foresee, so only a collision of hashes takes a branch."""
+    index = np.int64(model.buckets[_bucket(model, context, word)])
+    while True:
+        pair = model.pairs.records[index]
+        is_found = (pair.context == context) & (pair.word == word)
+        following = pair.next * (index != NONE) * (not is_found)
+        if following == NONE:
+            return index * is_found
+        index = following
+
+
+@inlined
+def pair_count(model: Model, context: int, word: int) -> int:
+    return model.pairs.records[_find_pair(model, context, word)].customers
+
+
+@inlined
+def _shift_pair(model: Model, token: np.record, change: int) -> None:
+    pairs, bucket = model.pairs.records, _bucket(model, token.context, token.word)
+    index = _find_pair(model, token.context, token.word)
+    if index == NONE:
+        index = take_record(model.pairs)
+        pairs[index].context, pairs[index].word, pairs[index].next = token.context, token.word, model.buckets[bucket]
+        model.buckets[bucket] = index
+    shift_customer(model.bins, pairs[index], token.pair_others, change)
+    model.words[token.context].followers += change
+    if pairs[index].customers:
+        return
+    before = model.buckets[bucket]
+    if before == index:
+        model.buckets[bucket] = pairs[index].next
+    else:
+        while pairs[before].next != index:
+            before = pairs[before].next
+        pairs[before].next = pairs[index].next
+    give_back(model.pairs, index)
+
+
+@inlined
+def shift(model: Model, phones: Array, token: np.record, change: int) -> None:
+    """The token comes to (1) or leaves (−1) the tables that it names."""
+    if model.prior.is_bigram:
+        _shift_pair(model, token, change)
+        if token.pair_others:
+            return
+    totals = model.totals[0]
+    shift_customer(model.bins, model.words[token.word], token.word_others, change)
+    totals.customers += change
+    if not token.word_others:
+        for position in range(token.start, token.end):
+            model.units[phones[position]] += change
+        totals.symbols += change * (np.int64(token.end) - token.start + 1)
+        totals.word_labels += change * (token.word != EDGE)
+        totals.edge_labels += change * (token.word == EDGE)
+
+
+@inlined
+def _base(model: Model, phones: Array, token: np.record) -> float:
+    """P₀, in which each unit already counts for those after it."""
+    learns, total, probability = model.prior.learns, model.totals[0].symbols, 1.0
+    for position in range(token.start, token.end):
+        probability *= unit_weight(model, phones[position]) / (learns * total + 1)
+        model.units[phones[position]] += 1
+        total += 1
+    for position in range(token.start, token.end):
+        model.units[phones[position]] -= 1
+    return probability * end_weight(model, token.word == EDGE) / (learns * total + 1)
+
+
+@inlined
+def predict(model: Model, phones: Array, token: np.record) -> tuple[float, float, float]:
+    """The token's probability, and the weights with which it opens a table for its word and for its pair."""
+    prior = model.prior
+    opens_word = prior.b1 * _base(model, phones, token)
+    probability = (model.words[token.word].customers + opens_word) / (model.totals[0].customers + prior.b1)
+    opens_pair = prior.b2 * probability
+    if prior.is_bigram:
+        probability = (_pair_of(model, token).customers + opens_pair) / (
+            model.words[token.context].followers + prior.b2
+        )
+    return probability, opens_word, opens_pair
+
+
+@inlined
+def _pair_of(model: Model, token: np.record) -> np.record:
+    return model.pairs.records[_find_pair(model, token.context, token.word)]
+
+
+@inlined
+def seat(model: Model, phones: Array, token: np.record, stream: Stream) -> float:
+    """Adds the token, notes its tables, and returns the probability that it had."""
+    probability, opens_word, opens_pair = predict(model, phones, token)
+    token.pair_others = 0
+    if model.prior.is_bigram:
+        token.pair_others = size_to_join(model.bins, _pair_of(model, token), opens_pair, stream)
+    if not token.pair_others:
+        token.word_others = size_to_join(model.bins, model.words[token.word], opens_word, stream)
+    shift(model, phones, token, 1)
+    return probability
+
+
+@inlined
+def unseat(model: Model, phones: Array, token: np.record, stream: Stream) -> None:
+    """Tokens of a kind are interchangeable, so this one leaves the seat of a random one, and notes which."""
+    token.pair_others = 0
+    if model.prior.is_bigram:
+        token.pair_others = size_to_join(model.bins, _pair_of(model, token), 0.0, stream) - 1
+    if not token.pair_others:
+        token.word_others = size_to_join(model.bins, model.words[token.word], 0.0, stream) - 1
+    shift(model, phones, token, -1)
+
+
+@inlined
+def set_token(token: np.record, context: int, word: int, start: int, end: int) -> None:
+    token.context, token.word, token.start, token.end = context, word, start, end
+
+
+@kernel
+def log_probability(model: Model) -> float:
+    """Of the words and their seating."""
+    prior, totals = model.prior, model.totals[0]
+    total = (totals.word_labels + totals.edge_labels) * math.log(prior.b1) - _log_rising(prior.b1, totals.customers)
+    for each in model.bins.records[: model.bins.used[0] + 1]:
+        if each.tables and each.size > 2:
+            total += each.tables * math.lgamma(float(each.size))
+    if prior.is_bigram:
+        total += totals.customers * math.log(prior.b2)
+        for word in model.words:
+            total -= _log_rising(prior.b2, word.followers)
+    else:
+        total += _log_rising(1.0, totals.utterances) + _log_rising(1.0, totals.customers - totals.utterances)
+        total -= _log_rising(2.0, totals.customers)
+    if prior.learns:
+        for count in model.units:
+            total += _log_rising(prior.unit_weight, count)
+        total += _log_rising(prior.end_weight, totals.word_labels) + _log_rising(prior.edge_weight, totals.edge_labels)
+        return total - _log_rising(1.0, totals.symbols)
+    total += (totals.symbols - totals.word_labels - totals.edge_labels) * math.log(prior.unit_weight)
+    return total + totals.word_labels * math.log(prior.end_weight) + totals.edge_labels * math.log(prior.edge_weight)
+
+
+@inlined
+def _log_rising(first: float, count: int) -> float:
+    return math.lgamma(first + count) - math.lgamma(first) if count else 0.0
