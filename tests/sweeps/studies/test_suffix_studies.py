@@ -10,12 +10,12 @@ import sweeps
 from sweeps.studies import STUDIES
 from tests.examples import command, finish, run, start, value
 
-# Of 100 redraws in an independent implementation: in how many the order holds, and the findings fit.
-KNOWN_IN_100 = {
-    ("shuffled", "score"): (100, 75),
-    ("shuffled", "nonce"): (100, 81),
-    ("contiguous", "score"): (97, 0),
-    ("contiguous", "nonce"): (96, 0),
+# Of 100 redraws in an independent implementation, in how many the order holds.
+HOLDS_IN_100 = {
+    ("shuffled", "score"): 100,
+    ("shuffled", "nonce"): 100,
+    ("contiguous", "score"): 97,
+    ("contiguous", "nonce"): 96,
 }
 TABLE_27 = {
     **{"-z": 0.9997, "-ɪŋ": 0.999, "-i": 0.966, "-t": 0.927, "-s": 0.906},
@@ -81,13 +81,17 @@ def test_the_robustness_study_recovers_the_known_answer_within_sampling_error(re
     spec = tomllib.loads(STUDIES["suffix-robustness"]) | {"seed": {"from": 1, "to": (seeds := 8)}}
     spec["learners"] = [{"name": "affix", "w_mono": [-28.5, -28, -27.5]}]
     results = run(spec, store)
-    for (scheme, metric), known in KNOWN_IN_100.items():
-        counts = "count(*) FILTER (verdict = 'holds'), count(*) FILTER (fits_findings)"
+    for (scheme, metric), theirs in HOLDS_IN_100.items():
         where = f"scheme = '{scheme}' AND metric = '{metric}' AND threshold = 0.5 AND crossing = 'sustained'"
-        for ours, theirs in zip(
-            value(results, f"SELECT {counts} FROM specifications WHERE {where}"), known, strict=True
-        ):
-            assert fisher_exact([[ours, seeds - ours], [theirs, 100 - theirs]]).pvalue > 0.005
+        ours = value(results, f"SELECT count(*) FILTER (verdict = 'holds') FROM specifications WHERE {where}")
+        assert fisher_exact([[ours, seeds - ours], [theirs, 100 - theirs]]).pvalue > 0.005
+    published = "SELECT scheme, min(matched), max(matched) FROM likelihoods WHERE w_mono = -28 GROUP BY 1 ORDER BY 1"
+    contiguous, shuffled = results.sql(published).fetchall()
+    assert (contiguous[2], shuffled[1]) == (9, 10)
+    chance = value(results, "SELECT evidence / bayes_factor, held_out_chance FROM evidence LIMIT 1")
+    assert chance == pytest.approx((0.0007466, 0.0947), rel=5e-4)
+    likelihood = value(results, "SELECT avg(likelihood) FROM likelihoods WHERE w_mono = -28 AND scheme = 'shuffled'")
+    assert likelihood / chance[0] == pytest.approx(71, rel=0.3)  # the standard error of eight seeds is about 12%
     assert {"-ɚ", "-li", "ʌn-", "s-", "ɪŋ-"} <= set(value(results, "SELECT list(item) FROM next_experiments"))
 
 
