@@ -18,7 +18,7 @@ from learners.segmenters.adaptor.learner import AdaptorGrammar
 from learners.segmenters.scores import word_scores
 from storage.corpora.builtin.childes import pearl_brent
 
-PY_CFG_OPTIONS = ["-E", "-a", 0.0001, "-b", 10000, "-e", 1, "-f", 1, "-g", 100, "-h", 0.01, "-R", -1]
+PY_CFG_OPTIONS = ["-E", "-a", 0.0001, "-b", 10000, "-e", 1, "-f", 1, "-g", 100, "-h", 0.01]
 _PHONES = "1 1 Phones --> Phone\n1 1 Phones --> Phones Phone\n1 1 Phone --> <phone>\n"
 OTHERS = {
     "recursive": "1 1 Words --> Word\n1 1 Words --> Words Word\n"
@@ -65,6 +65,7 @@ def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: in
         write_phones(sample, phones)
         with phones.open() as given:
             options = ["-n", passes, "-r", seed + 1, "-F", trace, "-A", parses]
+            options += ["-R", 0 if grammar == "recursive" else -1]  # there it crashes if it relabels its tables
             usage = run(program, rules, *PY_CFG_OPTIONS, *options, stdin=given)
         last = [line for line in trace.read_text().splitlines() if line[:1].isdigit()][-1]
         words = parses.read_text().split("(Word#")[1:]

@@ -61,8 +61,9 @@ class Chart(NamedTuple):
 
 
 def empty_chart(grammar: Grammar, text: Text) -> Chart:
-    row_size = (text.width // LANES + 3) * LANES
-    sheet_size = (text.longest + 2) * (row_size + LANES)
+    # A row may overhang its width by a block at each end. An odd number of blocks spreads the rows over the cache.
+    row_size = (-(-text.width // LANES) + 2 | 1) * LANES
+    sheet_size = (text.longest + 1) * (row_size + LANES)
     return Chart(
         inside=aligned_floats(len(grammar.symbols) * sheet_size),
         reach=np.zeros((len(grammar.symbols), text.longest + 1), np.int64),
@@ -254,7 +255,7 @@ def _fill_category(
         if top - reach <= block + LANES:
             # A lane above the top reads the id of some other string, but its body is 0.
             longest = text.first_strings[unsigned(end - top)] + top - 1 - block
-            known = gather_backwards(weights, room * weights.shape[1], text.repeated_strings, longest)
+            known = gather_backwards(weights, room, weights.shape[1], text.repeated_strings, longest)
             cells = plus_scaled(scaled(cells, fresh), where_positive(cells, known), share)
         store(chart.inside, _row(chart, sheet, top) + block, cells)
         chart.reach[sheet, unsigned(top)] = reach

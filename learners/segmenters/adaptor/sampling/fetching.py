@@ -62,9 +62,8 @@ def _fetch_counts(chain: Chain, first: np.record, second: np.record) -> None:
             prefetch(seating.seats, _first_seat(chain, room, string) + seating.dishes[room, string].customers - 1)
         label = step.next
     first_place, last_place = _places_of_strings(chain, first)
-    for room in range(len(seating.restaurants)):
-        for place in range(unsigned(first_place), unsigned(last_place)):
-            prefetch(seating.dish_weights, room * seating.dish_weights.shape[1] + text.repeated_strings[place])
+    for place in range(unsigned(first_place), unsigned(last_place)):
+        prefetch(seating.dish_weights, text.repeated_strings[place] * len(seating.restaurants))
 
 
 @inlined

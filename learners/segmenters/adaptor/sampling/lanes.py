@@ -86,12 +86,13 @@ class _Writer:
         self.builder.call(function, [address, to_read, keep_close, is_data])
         return self.zeros()
 
-    def gather_backwards(self, array: Any, first: Any, indices: Any, last: Any) -> Any:
+    def gather_backwards(self, array: Any, first: Any, stride: Any, indices: Any, last: Any) -> Any:
         builder, lanes = self.builder, self.zeros()
         array, indices = builder.gep(array, [first]), builder.gep(indices, [last])
         for lane in range(LANES):
             index = builder.zext(builder.load(builder.gep(indices, [self.number(-lane)])), first.type)
-            lanes = builder.insert_element(lanes, builder.load(builder.gep(array, [index])), self.number(lane))
+            value = builder.load(builder.gep(array, [builder.mul(index, stride)]))
+            lanes = builder.insert_element(lanes, value, self.number(lane))
         return lanes
 
 
@@ -170,6 +171,6 @@ def prefetch(array: Array, index: int) -> Lanes:
 
 
 @_operation
-def gather_backwards(array: Array, first: int, indices: Array, last: int) -> Lanes:
+def gather_backwards(array: Array, first: int, stride: int, indices: Array, last: int) -> Lanes:
     """The indices are of 32 bits, and unsigned."""
-    return array.ravel()[first + indices[last - np.arange(LANES)]]
+    return array.ravel()[first + stride * indices[last - np.arange(LANES)]]

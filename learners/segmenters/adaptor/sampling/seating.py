@@ -53,7 +53,7 @@ POOL = np.dtype([(name, np.uint32) for name in ("free_table", "last_table", "fre
 class Seating(NamedTuple):
     restaurants: Array  # RESTAURANT records
     dishes: Array  # (restaurants, strings) DISH records: the tables that serve each string
-    dish_weights: Array  # (restaurants, repeated strings + 1): their old_table_weight, ready for the chart
+    dish_weights: Array  # (repeated strings + 1, restaurants): their old_table_weight, ready for the chart
     seats: Array  # (restaurants, seats) SEAT records: the customers of each string, side by side
     tables: Array
     steps: Array
@@ -72,7 +72,7 @@ def empty_seating(compiled: Compiled, text: Text) -> Seating:
     return Seating(
         restaurants=np.array([(0, 0, each.discount, each.concentration) for each in categories], RESTAURANT),
         dishes=np.zeros((len(categories), len(text.first_seats) - 1), DISH),
-        dish_weights=np.zeros((len(categories), text.repeated_count + 1)),
+        dish_weights=np.zeros((text.repeated_count + 1, len(categories))),
         seats=np.zeros((len(categories), text.first_seats[-1]), SEAT),
         tables=tables,
         steps=np.zeros(1, STEP),
@@ -182,8 +182,8 @@ def count_customer(seating: Seating, text: Text, room: int, number: int, change:
 
 @inlined
 def weigh_dish(seating: Seating, room: int, string: int) -> None:
-    if string + 1 < seating.dish_weights.shape[1]:
-        seating.dish_weights[room, string] = old_table_weight(seating.restaurants[room], seating.dishes[room, string])
+    if string + 1 < len(seating.dish_weights):
+        seating.dish_weights[string, room] = old_table_weight(seating.restaurants[room], seating.dishes[room, string])
 
 
 @inlined
