@@ -47,7 +47,7 @@ class SweepRecord(BaseModel):
     weights: dict[str, list[str]]  # by learner, in the order of their tableaux
     learners: dict[str, str]  # name: summary
     fit_tables: list[str]
-    learner_files: dict[str, str]  # the source of the user's own
+    learner_files: dict[str, str]  # the source of the user's own, and the files that parameters name
     versions: dict[str, str]
     started: float
     defined: float = 0  # when the name came to mean this record

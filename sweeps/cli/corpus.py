@@ -134,10 +134,9 @@ def segment(
     table = _table_of(names, keys)
     target = user_path(output) if output else None
     read = [*names, *table.data.unswept_reading.dictionary, *table.data.confusions]
+    read += [file.name for file in segmenter.files.values()]
     if target and any(target.resolve() == user_path(each).resolve() for each in read):
-        raise InputError(
-            f"{output} is the corpus itself, its dictionary or its confusions. Give --output another name."
-        )
+        raise InputError(f"{output} is the corpus itself, or another file that is read. Give --output another name.")
     variant, corpus, training = corpora_to_segment(table, name, train)
     lines, scores = segmented_lines(segmenter, variant, corpus, training, seed)
     text = "".join(f"{line}\n" for line in lines)

@@ -39,7 +39,7 @@ def define(plan: Plan, asked_key: int, references: list[int], writer: Writer) ->
             f"sweeps restore {quote(name)} --as {quote(name + '-earlier')} --store {quote(str(writer.folder))}"
         )
     changed = [key for key in previous.spec | record.spec if previous.spec.get(key) != record.spec.get(key)]
-    what = ", ".join(changed) or "the contents of its corpus or learner"
+    what = ", ".join(changed) or "the contents of its corpus, its learner or another file"
     return f'Replaced the earlier "{name}", which differed in: {what}. `sweeps restore` brings it back.'
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from learners.data.ragged import Array
 from learners.data.utterances import Speech
 from learners.errors import InputError
 from learners.segmenters.adaptor.grammars import records
@@ -20,7 +21,6 @@ from learners.segmenters.adaptor.grammars.reading import (
 from learners.segmenters.adaptor.grammars.records import END, RULE, SYMBOL, Grammar
 from learners.segmenters.adaptor.presets import Preset
 
-MAX_SYMBOLS = 2_000
 MAX_ADAPTED = 64
 FIXING_FACTOR = 2.0**100  # no count can move a pseudo-count that is so large
 
@@ -50,7 +50,12 @@ class _Group(NamedTuple):
 
 
 def phone_classes(speech: Speech) -> dict[str, list[str]]:
-    phones = np.array([normal_symbol(symbol) for symbol in speech.symbols], object)
+    names: dict[str, None] = {}
+    for name in map(normal_symbol, speech.symbols):
+        while name in names:  # two syllables may be spelt alike, as t + ʃ is like tʃ
+            name += " "
+        names[name] = None
+    phones = np.array(list(names), object)
     return {ANY_PHONE: list(phones), VOWEL: list(phones[speech.is_vowel]), CONSONANT: list(phones[~speech.is_vowel])}
 
 
@@ -58,22 +63,23 @@ def compiled(rules: Rules, scored: str, preset: Preset, speech: Speech) -> Compi
     """A phone that the speech lacks keeps its share of the prior, and matches nothing."""
     categories, classes = adapted_categories(rules, preset), phone_classes(speech)
     grammar = binarised(rules, list(categories), scored, classes)
-    below = _symbols_below(grammar)
-    if len(below) > MAX_SYMBOLS or len(categories) > MAX_ADAPTED:
+    if len(categories) > MAX_ADAPTED:
         raise InputError(
-            f"{rules.name} is too large. The limits are {MAX_ADAPTED} adapted categories, and {MAX_SYMBOLS:,} symbols "
-            "once long rules are split into pairs. Use fewer or shorter rules."
+            f"{rules.name} has {len(categories):,} adapted categories and the limit is {MAX_ADAPTED}. "
+            'Begin the rules of a plain category with "1 1".'
         )
+    below = _symbols_below(grammar)
     groups = _groups(grammar, below)
-    names = [name for group in groups for name in group.names]
-    symbols = _symbol_records(grammar, groups, below, scored)
-    rule_records, phone_rules = _rule_records(grammar, names, symbols, scored, classes[ANY_PHONE])
+    number_of = {name: number for number, name in enumerate((name for each in groups for name in each.names), 1)}
+    symbols = _symbol_records(grammar, groups, number_of, below, scored)
+    rule_records, phone_rules = _rule_records(grammar, number_of, symbols, scored, classes[ANY_PHONE])
     if not preset.learns_rules:
         symbols["pseudo_count"] *= FIXING_FACTOR
         rule_records["pseudo_count"] *= FIXING_FACTOR
     reaches = np.zeros((len(symbols), len(symbols)), bool)
-    reaches[1:, 1:] = [[other in below[name] for other in names] for name in names]
-    in_order = [categories[str(name)] for name in names if name in grammar.bodies]
+    for name, number in number_of.items():
+        reaches[number, [number_of[other] for other in below[name]]] = True
+    in_order = [categories[str(name)] for name in number_of if name in grammar.bodies]
     return Compiled(Grammar(symbols, rule_records, phone_rules, reaches), in_order)
 
 
@@ -93,11 +99,9 @@ def adapted_categories(rules: Rules, preset: Preset) -> dict[str, Category]:
 
 
 def _symbols_below(grammar: Binarised) -> dict[Name, set[Name]]:
-    """For each symbol that is used, itself and those that can occur below it. Past the limit it gives up."""
+    """For each symbol that is used, itself and those that can occur below it."""
     children = grammar.all_children()
     used = reachable_from(grammar.root, children)
-    if len(used) > MAX_SYMBOLS:
-        return dict.fromkeys(used, used)
     return {name: reachable_from(name, children) for name in children if name in used}
 
 
@@ -134,9 +138,10 @@ def _kind(grammar: Binarised, name: Name) -> int:
     return records.ALIAS if child and child not in grammar.classes else records.STATE
 
 
-def _symbol_records(grammar: Binarised, groups: list[_Group], below: dict[Name, set[Name]], scored: str) -> np.ndarray:
+def _symbol_records(
+    grammar: Binarised, groups: list[_Group], number_of: dict[Name, int], below: dict[Name, set[Name]], scored: str
+) -> Array:
     symbols = np.zeros(len(below) + 1, SYMBOL)
-    number_of = {name: number for number, name in enumerate((name for each in groups for name in each.names), 1)}
     for group in groups:
         for name in group.names:
             number, kind = number_of[name], _kind(grammar, name)
@@ -154,13 +159,12 @@ def _symbol_records(grammar: Binarised, groups: list[_Group], below: dict[Name, 
 
 
 def _rule_records(
-    grammar: Binarised, names: list[Name], symbols: np.ndarray, scored: str, alphabet: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
+    grammar: Binarised, number_of: dict[Name, int], symbols: Array, scored: str, alphabet: list[str]
+) -> tuple[Array, Array]:
     """Returns the rules, and those of each class by phone. Notes in each symbol which rules are its own."""
-    number_of: dict[Name | None, int] = {None: END} | {name: number for number, name in enumerate(names, 1)}
     rules = [(END, END, END, False, 0.0)]
     phone_rules = []
-    for name, symbol in zip(names, symbols[1:], strict=True):
+    for name, symbol in zip(number_of, symbols[1:], strict=True):
         symbol["first_rule"] = len(rules)
         if name in grammar.classes:
             rule_of = {phone: number for number, phone in enumerate(grammar.classes[name], len(rules))}
@@ -168,7 +172,7 @@ def _rule_records(
             rules += [(number_of[name], END, END, False, count) for count in grammar.classes[name].values()]
         for child, rest, count in grammar.states.get(name, ()):
             begins_word = name == scored or (child == scored and child in grammar.bodies)
-            rules.append((number_of[name], number_of[child], number_of[rest], begins_word, count))
+            rules.append((number_of[name], number_of[child], number_of[rest] if rest else END, begins_word, count))
         symbol["rule_end"] = len(rules)
         symbol["pseudo_count"] = sum(count for *_, count in rules[symbol["first_rule"] :]) or 1.0
     written = np.zeros(len(rules), RULE)

@@ -17,6 +17,7 @@ ARROW = "-->"
 ANY_PHONE, VOWEL, CONSONANT = CLASSES = ("<phone>", "<vowel>", "<consonant>")
 LEAST_NUMBER, GREATEST_NUMBER = 1e-9, 1e12  # of theta and b
 MAX_RULES = 50_000
+MAX_SIZE = 2_000  # categories, and children other than a rule's first: each needs a part of the chart
 BuiltIn = Literal["U-T-Phon", "U-X-T-X-Phon", "U-X-T-X-X-Phon", "phonotactic", "colloc", "colloc3-syll", "stem-suffix"]
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 Node = TypeVar("Node")
@@ -111,6 +112,11 @@ def read_rules(name: str, text: str) -> Rules:
     if len(written) > MAX_RULES:
         raise InputError(f"{name} has {len(written):,} rules and the limit is {MAX_RULES:,}. Use fewer.")
     grammar = Rules(name, tuple(_read_rule(name, number, line) for number, line in written))
+    if (size := len(grammar.by_parent) + sum(len(rule.children) - 1 for rule in grammar.rules)) > MAX_SIZE:
+        raise InputError(
+            f"{name} has {size:,} categories and children other than a rule's first, and the limit is {MAX_SIZE:,}. "
+            "Use fewer or shorter rules."
+        )
     _check_unary_cycles(grammar)
     _check_endings(grammar)
     return grammar

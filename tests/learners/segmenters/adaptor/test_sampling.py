@@ -12,10 +12,10 @@ from learners.segmenters.adaptor.sampling import pitman_yor
 from learners.segmenters.adaptor.sampling.seating import RESTAURANT
 from tests.learners.posteriors import assert_samples_from
 from tests.learners.segmenters.adaptor.enumeration import Story
-from tests.learners.segmenters.adaptor.examples import FIXED, parser_of, rules_of
+from tests.learners.segmenters.adaptor.examples import FIXED, OWN, parser_of, rules_of
 
 
-def assert_exact(grammar, lines, passes, preset=FIXED, type_moves=0):
+def draws_and_weights(grammar, lines, passes, preset=FIXED, type_moves=0):
     rules = rules_of(grammar)
     parser, problem, rng = parser_of(rules, lines, preset, type_moves)
     parameters = {name: (a, b) for name, a, b in problem.compiled.categories}
@@ -25,19 +25,19 @@ def assert_exact(grammar, lines, passes, preset=FIXED, type_moves=0):
         traced.add(round(parser.run_pass(number, rng)[0], 9))
         word_starts = np.flatnonzero(parser.word_ends()) + 1
         draws.append((tuple(word_starts.tolist()), tuple(parser.seating.restaurants["tables"].tolist())))
-    assert_samples_from(draws, weights)
     assert max(np.abs(log_probabilities - value).min() for value in traced) < 1e-7
+    return draws, weights
 
 
 @pytest.mark.parametrize(
     ("grammar", "lines"),
     [
         ("U-T-Phon", ["abab", "ab", "ba"]),
-        ("U-X-T-X-Phon", ["aba", "ab"]),
+        pytest.param("U-X-T-X-Phon", ["aba", "ab"], marks=pytest.mark.drill),
         ("phonotactic", ["abab", "ab"]),
         ("left recursion", ["aba", "ab"]),
-        ("centre embedding", ["abaa", "aa"]),
-        ("plain words", ["abab", "ab"]),
+        pytest.param("centre embedding", ["abaa", "aa"], marks=pytest.mark.drill),
+        pytest.param("plain words", ["abab", "ab"], marks=pytest.mark.drill),
         pytest.param("U-X-T-X-X-Phon", ["aa", "aa"], marks=pytest.mark.drill),
         pytest.param("colloc3-syll", ["ab", "a"], marks=pytest.mark.drill),
         pytest.param("stem-suffix", ["aba", "ab"], marks=pytest.mark.drill),
@@ -46,11 +46,16 @@ def assert_exact(grammar, lines, passes, preset=FIXED, type_moves=0):
     ],
 )
 def test_the_chain_samples_the_exact_posterior(grammar, lines):
-    assert_exact(grammar, lines, 24_000)
+    assert_samples_from(*draws_and_weights(grammar, lines, 24_000))
 
 
+@pytest.mark.drill
 def test_rule_probabilities_can_stay_fixed():
-    assert_exact("left recursion", ["aba", "ab"], 24_000, FIXED._replace(learns_rules=False, shuffles_first_pass=False))
+    assert_samples_from(
+        *draws_and_weights(
+            "left recursion", ["aba", "ab"], 24_000, FIXED._replace(learns_rules=False, shuffles_first_pass=False)
+        )
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,7 +71,14 @@ def test_rule_probabilities_can_stay_fixed():
 )
 def test_type_moves_keep_the_posterior(grammar, lines):
     """They are many, so that they and not the other moves decide where the chain is."""
-    assert_exact(grammar, lines, 16_000, type_moves=10)
+    assert_samples_from(*draws_and_weights(grammar, lines, 16_000, type_moves=10))
+
+
+@pytest.mark.parametrize("learns_rules", [True, False])
+@pytest.mark.parametrize("grammar", [*OWN, "stem-suffix", "colloc"])
+def test_every_state_of_a_chain_has_the_probability_of_a_seating(grammar, learns_rules):
+    draws, weights = draws_and_weights(grammar, ["aab", "ab"], 150, FIXED._replace(learns_rules=learns_rules))
+    assert set(draws) <= set(weights)
 
 
 def test_the_parameters_follow_their_posterior():
