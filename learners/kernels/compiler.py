@@ -31,7 +31,7 @@ def inlined(function: Function) -> Function:
 def rolled(compiled: Function) -> Function:
     """Goes above another decorator, where loops turn so few times that unrolling them costs more than it saves.
 
-    A function that inlines such a one needs it too.
+    A function that inlines such a one needs it too. Nor is it compiled again for each constant that it is given.
     """
     cast(_Deferred, compiled).is_rolled = True
     return compiled
@@ -80,6 +80,9 @@ class _Deferred:
 
         options = self._options | ({"pipeline_class": _pipeline_for_size()} if self.is_rolled else {})
         compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(self._function)
+        if self.is_rolled and not numba.config.DISABLE_JIT:
+            typed = compiled.get_call_template
+            compiled.get_call_template = lambda kinds, named: typed(tuple(map(numba.types.unliteral, kinds)), named)
         if self._cached and not numba.config.DISABLE_JIT:
             compiled._compiler.compile = partial(load_or_compile, compiled, compiled._compiler.compile)
             # It would search every installed package for extensions of Numba, which a real compilation does anyway.

@@ -40,9 +40,8 @@ class Problem(NamedTuple):
 
 def problem_of(compiled: Compiled, preset: Preset, speech: Speech, learnt_count: int, type_moves: float) -> Problem:
     text = text_of(speech, compiled.has_root_list, parses_at_once=2 if preset.votes_afresh else 1)
-    return Problem(
-        compiled, preset, text, learnt_count, type_moves, occurrences_in(text, learnt_count) if type_moves else None
-    )
+    occurrences = occurrences_in(text, learnt_count) if type_moves else None
+    return Problem(compiled, preset, text, learnt_count, type_moves, occurrences)
 
 
 class Parser:
@@ -66,17 +65,17 @@ class Parser:
         preset, count = self._problem.preset, self._problem.learnt_count
         if number % PASSES_BETWEEN_TIDYING == 1:
             self._chain = self._chain._replace(seating=tidied(self.seating, self._problem.text, self._chain.grammar))
-        order = rng.permutation(count) if (number == 0) == preset.shuffles_first_pass else np.arange(count)
-        rejected = self._relabel(order + 1)
+        is_shuffled = number == 0 if preset.shuffles_first_pass else number > 0
+        order = rng.permutation(count) if is_shuffled else np.arange(count)
+        rejected = self._relabel(order + 1)  # their tables count from 1
         if self._problem.occurrences:
             self._move_types(self._problem.occurrences, rng)
         if preset.relabels_tables:
             self._relabel_tables(rng)
         chain = self._chain
         sizes = empty_sizes(len(chain.seating.restaurants), int(chain.seating.tables["customers"].max()))
-        return end_pass(
-            sizes, chain.seating, chain.grammar, chain.stream, preset.learns_parameters
-        ), 1 - rejected / count
+        log_probability = end_pass(sizes, chain.seating, chain.grammar, chain.stream, preset.learns_parameters)
+        return log_probability, 1 - rejected / count
 
     def word_ends(self) -> Array:
         """Says of each phone whether it ends a word. An utterance with no parse is one word."""
@@ -124,10 +123,13 @@ class Parser:
         symbols = self._chain.grammar.symbols
         has_choices = (symbols["kind"] == ADAPTED) & (symbols["kind"][symbols["body"]] != RUN)
         for category in np.flatnonzero(has_choices)[::-1]:
-            lengths = range(self._problem.text.width, 0, -1) if symbols[category]["is_recursive"] else [None]
-            for length in lengths:
-                tables = self.seating.tables[: self.seating.pool["last_table"][0] + 1]
-                numbers = np.flatnonzero(tables["symbol"] == category if length is None else tables["length"] == length)
-                numbers = numbers[(tables["customers"][numbers] > 0) & (tables["symbol"][numbers] == category)]
-                if len(numbers):
-                    self._relabel(rng.permutation(numbers))
+            if not symbols["is_recursive"][category]:
+                self._relabel(rng.permutation(self._tables_of(category)))
+                continue
+            for length in range(self._problem.text.width, 0, -1):
+                numbers = self._tables_of(category)
+                self._relabel(rng.permutation(numbers[self.seating.tables["length"][numbers] == length]))
+
+    def _tables_of(self, category: int) -> Array:
+        tables = self.seating.tables[: self.seating.pool["last_table"][0] + 1]
+        return np.flatnonzero((tables["symbol"] == category) & (tables["customers"] > 0))

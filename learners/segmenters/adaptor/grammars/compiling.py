@@ -50,12 +50,7 @@ class _Group(NamedTuple):
 
 
 def phone_classes(speech: Speech) -> dict[str, list[str]]:
-    names: dict[str, None] = {}
-    for name in map(normal_symbol, speech.symbols):
-        while name in names:  # two syllables may be spelt alike, as t + ʃ is like tʃ
-            name += " "
-        names[name] = None
-    phones = np.array(list(names), object)
+    phones = np.array([normal_symbol(symbol) for symbol in speech.symbols], object)
     return {ANY_PHONE: list(phones), VOWEL: list(phones[speech.is_vowel]), CONSONANT: list(phones[~speech.is_vowel])}
 
 

@@ -6,9 +6,9 @@ A place is counted by the phones that follow it, so a span goes from its `top` d
     state     inside(t, b) = Σ_rules p(rule) · Σ_m inside_child(t, m) · inside_next(m, b)
     category  inside(t, b) = (customers − a·tables of the string + (b + a·m) · inside_body(t, b)) / (N + b)
 
-The spans with one top are a row. A state's row is a sum of lower rows, which is taken in blocks of lanes. Only under
-left recursion does a row depend on itself, and then it is filled cell by cell. The sum over the units of a root list
-is kept apart, and rescaled against underflow.
+The spans with one top are a row. A state's row is a sum of lower rows, so it is filled a block of lanes at a time: the
+highest bottoms first, and within a block from the lowest top up. Only under left recursion does a row depend on itself,
+and then it is filled cell by cell. The sum over the units of a root list is kept apart, and rescaled against underflow.
 """
 
 import math
@@ -46,7 +46,6 @@ from learners.segmenters.adaptor.sampling.seating import (
 from learners.segmenters.adaptor.sampling.text import Text
 
 RESCALING = 1e50
-
 _ONE_LANE = np.eye(2 * LANES)[LANES].copy()  # from LANES − k on, it has a 1 in lane k
 
 
@@ -62,7 +61,7 @@ class Chart(NamedTuple):
 
 def empty_chart(grammar: Grammar, text: Text) -> Chart:
     # A row may overhang its width by a block at each end. An odd number of blocks spreads the rows over the cache.
-    row_size = (-(-text.width // LANES) + 2 | 1) * LANES
+    row_size = ((math.ceil(text.width / LANES) + 2) | 1) * LANES
     sheet_size = (text.longest + 1) * (row_size + LANES)
     return Chart(
         inside=aligned_floats(len(grammar.symbols) * sheet_size),
@@ -126,9 +125,9 @@ def _fill_group(
                 share = rule_weight(seating, grammar, rule) / symbol_weight(seating, grammar, number)
                 chart.rule_probabilities[rule] = share
     if group.kind == CLASS:
-        _fill_class(chart, seating, grammar, text, group, end, range(1, length + 1))
+        _fill_class(chart, seating, grammar, text, group, end, length)
     elif group.kind == UTTERANCE:
-        _fill_utterance(chart, grammar, group, range(1, length + 1))
+        _fill_utterance(chart, grammar, group, length)
     elif group.is_left_recursive:
         for top in range(1, length + 1):
             _fill_cells(chart, seating, grammar, text, first, end, top)
@@ -153,11 +152,11 @@ def _fill_group(
 @rolled
 @inlined
 def _fill_class(
-    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, tops: range
+    chart: Chart, seating: Seating, grammar: Grammar, text: Text, symbol: np.record, end: int, length: int
 ) -> None:
     sheet, room = symbol.sheet, symbol.room
     share = 1 / symbol_weight(seating, grammar, sheet)
-    for top in tops:
+    for top in range(1, length + 1):
         rule = grammar.phone_rules[room, text.phones[unsigned(end - top)]]
         chart.inside[unsigned(_row(chart, sheet, top) + top - 1)] = rule_weight(seating, grammar, rule) * share
         chart.reach[sheet, unsigned(top)] = rule != 0
@@ -320,11 +319,11 @@ def _rest_at(chart: Chart, place: int, power: int) -> float:
 
 @rolled
 @inlined
-def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, tops: range) -> None:
+def _fill_utterance(chart: Chart, grammar: Grammar, symbol: np.record, length: int) -> None:
     unit, ending, going_on = _list_rules(chart, grammar, symbol)
     chart.rest[0] = ending / going_on  # the last unit takes the rule that ends, where the others go on
     power = 0
-    for top in tops:
+    for top in range(1, length + 1):
         total = 0.0
         middle = top - chart.reach[unit, unsigned(top)]
         while middle < top and chart.powers[unsigned(middle)] < power:

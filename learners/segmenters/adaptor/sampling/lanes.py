@@ -1,7 +1,7 @@
 """Eight floats that a kernel keeps in registers and works on at once.
 
 A row of the chart is too short for the compiler's own vector loops to pay. Each operation here is stated in NumPy,
-and compiled from the LLVM beside it. None sums across lanes, so every processor gives the same bits.
+and compiled from the method of its name in _Writer. None sums across lanes, so every processor gives the same bits.
 """
 
 from collections.abc import Callable

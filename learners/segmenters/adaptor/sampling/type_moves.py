@@ -60,7 +60,7 @@ class Occurrences(NamedTuple):
 
 
 class Block(NamedTuple):
-    sites: Array  # SITE records
+    sites: Array  # SITE records; the last is that of the place that was drawn
     is_listed: Array  # for each step; a table's label is met once for every token of the table
     estimates: Array  # (2, sites + 1), by the number of sites that are joined
 
@@ -95,11 +95,11 @@ def move_types(chain: Chain, occurrences: Occurrences, block: Block, state: int,
 
     A string that occurs n times is taken up with probability 1/n, so that a frequent one is not moved n times as often.
     """
-    pivot = signed(len(block.sites) - 1)
+    pivot = block.sites[-1]
     for done, place in enumerate(places):
-        if not _find_site(chain, occurrences, state, place, block.sites[pivot]):
+        if not _find_site(chain, occurrences, state, place, pivot):
             continue
-        start, length = signed(block.sites[pivot].start), signed(block.sites[pivot].end - block.sites[pivot].start)
+        start, length = signed(pivot.start), signed(pivot.end - pivot.start)
         if length > chain.text.width:
             continue
         string, offsets = string_at(chain.text, start, length), occurrences.starts.offsets
@@ -131,7 +131,7 @@ def _find_site(chain: Chain, occurrences: Occurrences, state: int, cut: int, sit
                 return True
             site.first, site.start = step.next, start - emitted_length(chain, steps[step.next])
             return steps[step.next].rule == grammar.symbols[state].first_rule + 1
-        elif grammar.symbols[rule.child].kind == ADAPTED and start < cut:
+        elif rule.child_kind == ADAPTED and start < cut:
             owner, number = step.emitted, tables[step.emitted].label
         else:
             break

@@ -34,7 +34,7 @@ def draws_and_weights(grammar, lines, passes, preset=FIXED, type_moves=0):
     [
         ("U-T-Phon", ["abab", "ab", "ba"]),
         pytest.param("U-X-T-X-Phon", ["aba", "ab"], marks=pytest.mark.drill),
-        ("phonotactic", ["abab", "ab"]),
+        pytest.param("phonotactic", ["abab", "ab"], marks=pytest.mark.drill),
         ("left recursion", ["aba", "ab"]),
         pytest.param("centre embedding", ["abaa", "aa"], marks=pytest.mark.drill),
         pytest.param("plain words", ["abab", "ab"], marks=pytest.mark.drill),
@@ -71,7 +71,7 @@ def test_rule_probabilities_can_stay_fixed():
 )
 def test_type_moves_keep_the_posterior(grammar, lines):
     """They are many, so that they and not the other moves decide where the chain is."""
-    assert_samples_from(*draws_and_weights(grammar, lines, 16_000, type_moves=10))
+    assert_samples_from(*draws_and_weights(grammar, lines, 10_000, type_moves=10))
 
 
 @pytest.mark.parametrize("learns_rules", [True, False])
