@@ -38,6 +38,11 @@ class Stage:
         return values | {name: file.name for name, file in self.files.items()}
 
     @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """What makes the learner again."""
+        return self.values | self.files
+
+    @cached_property
     def chain_count(self) -> int | None:
         """The number of chains that are tasks of their own; None for a learner that has none such."""
         return self.values.get("chains") if runs_in_steps(self.learner) else None

@@ -88,7 +88,7 @@ class Grid:
         kept = []
         for (model, weights, rows), is_met in zip(everyone, are_met, strict=True):
             if (is_met := is_met | (rows == REFERENCE_ONLY)).any():
-                stages = (*model.stages[:-1], self._stage(model.stages[-1].values))
+                stages = (*model.stages[:-1], self._stage(model.stages[-1].arguments))
                 rows = np.where((rows >= 0) & is_cut, CUT_DESIGN, rows)
                 kept.append(ModelWeights(Model(stages), weights[is_met], rows[is_met]))
         return kept

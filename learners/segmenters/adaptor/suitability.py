@@ -19,13 +19,13 @@ CHOICES_A_PHONE = 16  # allowed for, beside the choice of the phone itself
 
 def check_symbols(rules: Rules, speech: Speech, unit: str) -> None:
     """`unit` is "phone" or "syllable"."""
-    classes = phone_classes(speech)
+    classes = phone_classes(rules, speech)
     alphabet = set(classes[ANY_PHONE])
     for rule in rules.rules:
         if rule.parent in alphabet:
             raise rules.error(rule, f"the category {rule.parent} is also a {unit} of the corpus. Rename it.")
         for child in rule.children:
-            if child not in rules.by_parent and child not in alphabet and child not in CLASSES:
+            if child in rules.phones and child not in alphabet:
                 known = [*rules.by_parent, *CLASSES, *classes[ANY_PHONE][: 5 * SHOWN_PHONES]]
                 raise rules.error(
                     rule, f'"{child}" has no rules, and is no {unit} of the corpus. {suggest(child, known)}'

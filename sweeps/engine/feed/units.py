@@ -113,4 +113,4 @@ class Units:
 
 
 def recipe_of(stage: Stage) -> Recipe:
-    return Recipe(stage.learner.name, stage.values | stage.files, stage.timeout)
+    return Recipe(stage.learner.name, stage.arguments, stage.timeout)

@@ -32,7 +32,7 @@ def spec_in(folder, learner, **files):
 
 
 def test_grammars_are_swept_by_name_and_keyed_by_content(tmp_path, store):
-    learner = 'name = "adaptor"\niterations = 2\ngrammar = ["a.lt", "b.lt", "u-t-phon"]'
+    learner = 'name = "adaptor"\niterations = 2\ngrammar = ["a.lt", "b.lt", "u-t-phon"]\nwhere = "chains = 2"'
     spec = spec_in(tmp_path, learner, a_lt=UNIGRAM, b_lt="\ufeff" + UNIGRAM.replace("\n", "\r\n"))
     results = run(spec, store)
     assert value(results, "SELECT list(DISTINCT grammar ORDER BY grammar) FROM grammar_units") == [

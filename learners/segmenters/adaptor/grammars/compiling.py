@@ -49,14 +49,17 @@ class _Group(NamedTuple):
     is_left_recursive: bool
 
 
-def phone_classes(speech: Speech) -> dict[str, list[str]]:
+def phone_classes(rules: Rules, speech: Speech) -> dict[str, list[str]]:
+    """The phones of each class, spelt as the rules would spell them."""
     phones = np.array([normal_symbol(symbol) for symbol in speech.symbols], object)
+    if "".join(phones).isupper() and "".join(rules.phones).islower():  # ARPAbet is read into capitals
+        phones = np.array([phone.lower() for phone in phones], object)
     return {ANY_PHONE: list(phones), VOWEL: list(phones[speech.is_vowel]), CONSONANT: list(phones[~speech.is_vowel])}
 
 
 def compiled(rules: Rules, scored: str, preset: Preset, speech: Speech) -> Compiled:
     """A phone that the speech lacks keeps its share of the prior, and matches nothing."""
-    categories, classes = adapted_categories(rules, preset), phone_classes(speech)
+    categories, classes = adapted_categories(rules, preset), phone_classes(rules, speech)
     grammar = binarised(rules, list(categories), scored, classes)
     if len(categories) > MAX_ADAPTED:
         raise InputError(

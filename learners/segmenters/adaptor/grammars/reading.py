@@ -51,6 +51,11 @@ class Rules:
         return grouped
 
     @cached_property
+    def phones(self) -> set[str]:
+        """Those that rules spell out."""
+        return {child for rule in self.rules for child in rule.children} - {*self.by_parent, *CLASSES}
+
+    @cached_property
     def reachable(self) -> set[str]:
         """The categories, phones and classes that the start symbol can lead to."""
         children = {

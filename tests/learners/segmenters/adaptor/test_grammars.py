@@ -89,6 +89,11 @@ def test_the_last_value_that_is_not_the_default_holds():
     assert list(adapted_categories(rules, PRESETS["wordseg"]).values()) == [("A", 0.3, 5), ("B", 0.1, 1000)]
 
 
+def test_a_corpus_in_capitals_takes_phones_in_lower_case():
+    learner, sample = learner_of("1 1 S --> Word\n1 1 S --> S Word\nWord --> b a"), utterances("BABA", vowels="A")
+    assert spelt(learner.apply(sample, fit_of(learner, sample))) == ["BA BA"]
+
+
 def test_a_grammar_with_vowels_needs_them_declared():
     sample = replace(SAMPLE, alphabet=replace(SAMPLE.alphabet, vowels=None))
     learner_of(UNIGRAM).check(sample)
