@@ -31,7 +31,7 @@ def inlined(function: Function) -> Function:
 def rolled(compiled: Function) -> Function:
     """Goes above another decorator, where loops turn so few times that unrolling them costs more than it saves.
 
-    A function that inlines such a one needs it too.
+    A function that inlines such a one needs it too. Nor is it compiled again for each constant that it is given.
     """
     cast(_Deferred, compiled).is_rolled = True
     return compiled
@@ -79,7 +79,11 @@ class _Deferred:
 
         if self.is_rolled:
             more["pipeline_class"] = _pipeline_for_size()
-        return numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options, **more)(self._function)
+        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **self._options, **more)(self._function)
+        if self.is_rolled and not numba.config.DISABLE_JIT:
+            typed = compiled.get_call_template
+            compiled.get_call_template = lambda kinds, named: typed(tuple(map(numba.types.unliteral, kinds)), named)
+        return compiled
 
     @cached_property
     def _compiled(self) -> Any:
