@@ -17,6 +17,7 @@ from learners.data.statistics import moving_type_token_ratio, segmentation_entro
 from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
 from learners.segmenters.dpseg import gibbs
+from learners.segmenters.dpseg.chain import CUT, LONGEST_WORD
 from learners.segmenters.dpseg.learner import PUBLISHED_B1, Dpseg
 from learners.segmenters.dpseg.model import log_probability
 from learners.segmenters.dpseg.tables import INDEX
@@ -28,7 +29,16 @@ from storage.corpora.builtin.childes import pearl_brent
 
 FIRST_LETTER = 0x100  # the peers get a character for each phone
 ESTIMATORS = {"gibbs": "F", "viterbi": "V", "sample": "T", "decayed": "D"}
-SHORT_CHAIN = 20
+GROWING_DPSEG = {
+    f"dpseg {ngram}, {inference}": Dpseg(ngram=ngram, inference=inference, **shortened)
+    for inference, shortened in {
+        "gibbs": {"iterations": 9},
+        "viterbi": {},
+        "sample": {},
+        "decayed": {"draws": 100},
+    }.items()
+    for ngram in (1, 2)
+}
 TIME_WORDSEG = """
 import json, sys, time
 sys.path.insert(0, sys.argv[1])
@@ -89,9 +99,9 @@ def log_probability_of(found: Utterances, ngram: int) -> float:
     """Seats the words afresh, so that both programs are judged by one rule."""
     learner, speech = Dpseg(ngram=ngram), found.speech()
     data = learner.prepare(speech)
-    ids, id_count = substrings(speech, max(found.words.lengths.max(), gibbs.LONGEST_WORD))
+    ids, id_count = substrings(speech, max(found.words.lengths.max(), LONGEST_WORD))
     chain = learner.init(data._replace(id_count=id_count, text=None), np.random.default_rng(0)).chain
-    chain.cuts[edge_mask(found) & (chain.cuts == 0)] = gibbs.CUT
+    chain.cuts[edge_mask(found) & (chain.cuts == 0)] = CUT
     gibbs.hear(chain, data.text._replace(ids=ids._replace(values=ids.values.view(INDEX))), 0, len(found))
     return log_probability(chain.model)
 
@@ -170,28 +180,23 @@ def compare_wordseg(corpus: Utterances, options: argparse.Namespace) -> None:
         report_gain(what, least_cpu_seconds(work, 3), peer, "20×")
 
 
-def growing_work(corpus: Utterances) -> dict:
-    work = plain_work(corpus)
-    for ngram in (1, 2):
-        for inference, more in {"gibbs": {"iterations": SHORT_CHAIN}, "decayed": {"draws": 100}}.items():
-            learner = Dpseg(ngram=ngram, inference=inference, **more)
-            work[f"dpseg {ngram}, {inference}"] = lambda learner=learner: segmented(learner, corpus)
-        for inference in ("viterbi", "sample"):
-            learner = Dpseg(ngram=ngram, inference=inference)
-            work[f"dpseg {ngram}, {inference}"] = lambda learner=learner: segmented(learner, corpus)
-    return work
-
-
-def work_alone(corpus: Utterances, what: str, times: int) -> None:
-    growing_work(corpus.take(np.arange(20)))[what]()
-    work = growing_work(enlarged(corpus, times))[what]
-    seconds, _ = timed(work)
-    print(min(seconds, least_cpu_seconds(work, 2)) if seconds < 1 else seconds)
+def seconds_of(what: str, corpus: Utterances) -> float:
+    """Of a Gibbs pass, or else of the whole work."""
+    if what not in GROWING_DPSEG:
+        return least_cpu_seconds(plain_work(corpus)[what], 3)
+    learner, rng = GROWING_DPSEG[what], np.random.default_rng(0)
+    if learner.inference != "gibbs":
+        return min(segmented(learner, corpus).seconds for _ in range(1 if learner.inference == "decayed" else 3))
+    data = learner.prepare(corpus.speech())
+    state = learner.init(data, rng)
+    seconds, _ = timed(lambda: [learner.step(data, state, number, rng) for number in range(learner.iterations)])
+    return seconds / learner.iterations
 
 
 def measure_growth(corpus: Utterances) -> None:
-    for what, work in growing_work(corpus.take(np.arange(20))).items():
-        work()  # fills the cache of compiled code
+    few = corpus.take(np.arange(20))
+    for what in [*plain_work(few), *GROWING_DPSEG]:
+        seconds_of(what, few)  # fills the cache of compiled code
         usage, (seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 1)
         large_usage, (large_seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 10)
         growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
@@ -205,13 +210,15 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="an interpreter that has wordseg's requirements")
     parser.add_argument("--part", type=int, default=16, help="run the chains on the first 1/PART of the corpus")
     parser.add_argument("--passes", type=int, default=200)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--peers-only", action="store_true")
     parser.add_argument("--alone", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     corpus = pearl_brent().utterances
     if options.alone:
-        work_alone(corpus, options.alone[0], int(options.alone[1]))
+        what, times = options.alone
+        seconds_of(what, corpus.take(np.arange(20)))  # loads the kernels
+        print(seconds_of(what, enlarged(corpus, int(times))))
         return
     if options.dpseg:
         compare_dpseg(corpus, options)

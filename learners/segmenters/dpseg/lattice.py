@@ -8,7 +8,7 @@ from learners.data.ragged import Array, Ragged
 from learners.kernels.compiler import inlined, kernel
 from learners.kernels.streams import Stream, choose
 from learners.kernels.trie import ROOT, Trie, add_child, find_child
-from learners.segmenters.dpseg.gibbs import CUT, Chain
+from learners.segmenters.dpseg.chain import CUT, Chain
 from learners.segmenters.dpseg.model import (
     EDGE,
     Model,

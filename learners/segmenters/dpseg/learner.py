@@ -15,7 +15,8 @@ from learners.kernels.streams import stream_from
 from learners.kernels.trie import empty_trie, string_ids
 from learners.sampler import Sampler
 from learners.segmenters.dpseg import gibbs, lattice
-from learners.segmenters.dpseg.gibbs import LONGEST_WORD, UTTERANCE_EDGE, Chain, Decay, Text
+from learners.segmenters.dpseg.chain import LONGEST_WORD, UTTERANCE_EDGE, Chain, Text, new_chain
+from learners.segmenters.dpseg.decay import Decay, decay_over, hear_with_decay
 from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
 from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
 from learners.segmenters.dpseg.tables import INDEX
@@ -103,7 +104,7 @@ class Dpseg(Sampler, Segmenter):
             sites = np.flatnonzero(_no_cuts(speech) != UTTERANCE_EDGE)
             text = Text(speech.values, speech.offsets, Ragged(ids.values.view(INDEX), ids.offsets), sites)
             if self.inference == "decayed":
-                decay = gibbs.decay_over(len(text.sites), self.decay)
+                decay = decay_over(len(text.sites), self.decay)
         later = _rows_of(unseen) if unseen else None
         traced = frozenset(traced_iterations(self.iterations).tolist())
         return _Data(self._prior(sample), speech, later, len(sample.symbols), id_count, text, decay, traced)
@@ -118,7 +119,7 @@ class Dpseg(Sampler, Segmenter):
     def init(self, data: _Data, rng: np.random.Generator) -> _State:
         phones, offsets = data.speech
         model = empty_model(data.prior, data.id_count, data.alphabet_size, len(phones) + len(offsets))
-        chain = gibbs.new_chain(model, _no_cuts(data.speech), stream_from(rng))
+        chain = new_chain(model, _no_cuts(data.speech), stream_from(rng))
         if data.text is None:
             return _State(chain, Lexicon(empty_trie(len(phones)), np.arange(data.id_count, dtype=np.int32)), [])
         sites = data.text.sites
@@ -140,7 +141,7 @@ class Dpseg(Sampler, Segmenter):
         if first >= last:
             return state
         if data.text and data.decay:
-            gibbs.hear_with_decay(state.chain, data.text, first, last, data.decay, self.draws)
+            hear_with_decay(state.chain, data.text, first, last, data.decay, self.draws)
         elif state.lexicon:
             part = Ragged(phones, offsets[first : last + 1])
             lattice.read(state.chain, state.lexicon, part, chart_for(part.offsets), self.inference == "sample", True)

@@ -10,6 +10,8 @@ from scipy.stats import chisquare
 
 from learners.errors import InputError
 from learners.segmenters.dpseg import gibbs, lattice
+from learners.segmenters.dpseg.chain import UTTERANCE_EDGE
+from learners.segmenters.dpseg.decay import decay_over, draw_distance
 from learners.segmenters.dpseg.learner import Dpseg
 from learners.segmenters.dpseg.model import log_probability
 from sweeps.engine.worker.states import packed, unpacked
@@ -111,8 +113,8 @@ def test_decayed_mcmc_with_many_draws_reaches_the_posterior(model):
 
 
 def test_sites_are_drawn_by_their_distance():
-    decay, stream = gibbs.decay_over(50, 1.5), np.ones(1, np.uint64)
-    draws = [gibbs.draw_distance(decay, 9, stream) for _ in range(4_000)]
+    decay, stream = decay_over(50, 1.5), np.ones(1, np.uint64)
+    draws = [draw_distance(decay, 9, stream) for _ in range(4_000)]
     assert_samples_from(draws, {distance: (distance + 1) ** -1.5 for distance in range(9)})
 
 
@@ -156,7 +158,7 @@ def test_the_lattice_equals_its_slow_twin(model):
     def read(lines, samples):
         speech = learner.prepare(utterances("ab", *lines).speech()).speech
         later = chain._replace(cuts=np.zeros(len(speech.values) + 1, np.int8))
-        later.cuts[speech.offsets] = gibbs.UTTERANCE_EDGE
+        later.cuts[speech.offsets] = UTTERANCE_EDGE
         lattice.read(later, lexicon, speech, lattice.chart_for(speech.offsets), samples, False)
         return [word_ends(later._replace(cuts=later.cuts[a : b + 1])) for a, b in pairwise(speech.offsets[1:])]
 
