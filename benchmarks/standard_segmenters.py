@@ -29,14 +29,10 @@ from storage.corpora.builtin.childes import pearl_brent
 
 FIRST_LETTER = 0x100  # the peers get a character for each phone
 ESTIMATORS = {"gibbs": "F", "viterbi": "V", "sample": "T", "decayed": "D"}
+SHORTENED = {"gibbs": {"iterations": 9}, "decayed": {"draws": 100}}
 GROWING_DPSEG = {
-    f"dpseg {ngram}, {inference}": Dpseg(ngram=ngram, inference=inference, **shortened)
-    for inference, shortened in {
-        "gibbs": {"iterations": 9},
-        "viterbi": {},
-        "sample": {},
-        "decayed": {"draws": 100},
-    }.items()
+    f"dpseg {ngram}, {inference}": Dpseg(ngram=ngram, inference=inference, **SHORTENED.get(inference, {}))
+    for inference in ESTIMATORS
     for ngram in (1, 2)
 }
 TIME_WORDSEG = """
