@@ -15,7 +15,7 @@ from pydantic import Field
 
 from learners.contract import Cost, Fit, Metrics, gives_no_tableaux
 from learners.data.items import Affix, Allomorphs
-from learners.data.ragged import Ragged
+from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.trie import string_ids
 from learners.segmenters.scores import are_found
@@ -108,7 +108,7 @@ def _trained(counts: Mapping[str, int], corpus_weight: float, rng: np.random.Gen
     return model
 
 
-def _share_split(words: Ragged, types: np.ndarray, found: Utterances, affix: Affix) -> float:
+def _share_split(words: Ragged, types: Array, found: Utterances, affix: Affix) -> float:
     length = len(affix.phones)
     longer = types[words.lengths[types] > length]
     starts = words.offsets[longer + 1] - length if affix.is_suffix else words.offsets[longer]

@@ -66,8 +66,9 @@ def visit(chain: Chain, text: Text, sites: Array, power: float) -> None:
             odds = _rough_power(odds, power)
         if uniform(chain.stream) * (1 + odds) < odds:
             _change(chain, text, site, around, odds if is_exact else 0.0)
-            # The counts have changed, which only an exact visit needs to see in the words that it has passed.
-            looked_at, common = -1 if is_exact else site, common_factors(chain.model)
+            common = common_factors(chain.model)
+            if is_exact:  # it must weigh the units around it under the new counts
+                looked_at = -1
 
 
 @subroutine
