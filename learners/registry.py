@@ -31,5 +31,7 @@ _BUILT_IN: list[type[Learner]] = [
     WordBaseline,
 ]
 LEARNERS = {learner.name: learner for learner in _BUILT_IN}
+RESERVED_NAMES = frozenset({"affix", "jpsd", "puddle", "adaptor", "tp", "lexical", "imm", "gradient", "word_baseline"})
+"""Those of the first release. An installed learner may have had any later name first, and so keeps it."""
 VIEW_SCRIPTS = [AffixLearner.views]
 """SQL for views beyond the learners' plain tables. It runs after those have been made."""

@@ -131,6 +131,12 @@ class Segmenter(Learner):
             fit[_HELD_OUT] = {f"held_out_{name}": value for name, value in scores.word_scores(parts[1], *later).items()}
         return fit
 
+    def _completed(self, sample: Utterances, fit: Fit) -> Fit:
+        """A fit that a user's own `fit` has made may lack the table that was added after its release."""
+        if "word_errors" in fit or type(self).tables.get("word_errors") is not WORD_ERRORS:
+            return fit
+        return {**fit, "word_errors": word_errors(_gold_of(sample), type(self).apply(self, sample, fit))}
+
     def apply(self, sample: Utterances, fit: Fit) -> Utterances:
         words, offsets = fit["segmentations"]["segmentation"]
         return Utterances(

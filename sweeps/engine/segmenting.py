@@ -33,7 +33,7 @@ def segmenter_of(table: dict[str, Any]) -> Stage:
         raise InputError("Give each parameter one value. For several, run a sweep.")
     (model,) = grid.models()
     if not issubclass(model.learner, Segmenter):
-        raise InputError(f"{model.learner.name} is no segmenter. Choose jpsd, puddle, adaptor or tp.")
+        raise InputError(f"{model.learner.name} is no segmenter. Choose one of `sweeps list`, such as puddle.")
     if len(model.stages) > 1:
         raise InputError("A segmenter runs alone here. For one with a front end, run a sweep.")
     return model.stages[0]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from learners.contract import Learner, TextFile
 from learners.errors import InputError
-from learners.registry import LEARNERS
+from learners.registry import LEARNERS, RESERVED_NAMES
 from storage.paths import user_path
 from storage.text import read_text
 from sweeps.models.own.code import UserCode, describe_error, files_under, package_root
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 
 def installed() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in LEARNERS}
+    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in RESERVED_NAMES}
 
 
 class Finder:
@@ -49,11 +49,13 @@ class Finder:
         return files | {f"package {name}": code for name, code in self.packages.items()}
 
     def named(self, name: Any) -> Found:
-        if isinstance(name, str) and name.lower() in LEARNERS:
+        if isinstance(name, str) and name.lower() in RESERVED_NAMES:
             return Found(LEARNERS[name.lower()])
         delivered = [key.removeprefix("package ") for key in self._delivered if key.startswith("package ")]
         entries = installed()
-        name = one_of(name, [*LEARNERS, *entries, *delivered])
+        name = one_of(name, [*entries, *delivered, *LEARNERS])
+        if name not in entries and name not in delivered:
+            return Found(LEARNERS[name])
         if name not in self.packages:
             self.packages[name] = self._delivered.get(f"package {name}") or UserCode(_package_source(entries[name]))
         code = self.packages[name]

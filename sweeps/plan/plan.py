@@ -21,10 +21,9 @@ from sweeps.models.columns import all_parameters
 from sweeps.models.model import Model
 from sweeps.models.own.code import UserCode
 from sweeps.plan.checks import check_names, metric_of
-from sweeps.plan.labels import labels_of
 from sweeps.plan.panels import Panel, ageless_count, panels_of
 from sweeps.plan.rehearsal import Impression, rehearse
-from sweeps.plan.series import Series, with_weights
+from sweeps.plan.series import Series, labels_of, with_weights
 from sweeps.plan.trials import KeyChooser, Steps, Trials
 from sweeps.spec.grid import ModelWeights
 from sweeps.spec.inputs.variants import Variant

@@ -21,10 +21,14 @@ from sweeps.models.hearing import transformed
 # name: version and fingerprint. When a fingerprint changes, raise the version with it.
 GOLDEN = {
     "affix": (1, "3f8b4e95522c449a"),
-    "jpsd": (1, "ce8fec6deb4a6cba"),
-    "puddle": (1, "44a6561226f7fd08"),
+    "jpsd": (2, "430183c95d60822b"),
+    "puddle": (2, "d40c48e655a139e9"),
     "adaptor": (1, "8eedb6a3b531c847"),
-    "tp": (1, "156fd025d3a5f2ed"),
+    "tp": (2, "12c16e629d361b49"),
+    "dpseg": (1, "f8f77269c502f039"),
+    "dibs": (1, "5ad30a6a1adafafc"),
+    "random": (1, "be94b04c06898360"),
+    "morfessor": (4010688096, "f5bb80dc16ccb5ce"),  # a hash of morphs.OWN_VERSION and the package's version
     "lexical": (1, "3d44147ac6967561"),
     "imm": (1, "e703bed0667bcf85"),
     "gradient": (1, "05feec30dcf29b9a"),
@@ -32,6 +36,7 @@ GOLDEN = {
 }
 QUICK = {
     "adaptor": {"iterations": 6, "grammar": "U-X-T-X-Phon"},
+    "dpseg": {"iterations": 9, "ngram": 2},
     "imm": {"iterations": 9},
     "lexical": {"iterations": 9},
 }
@@ -61,7 +66,7 @@ class Bands(Clusterer):
 # Users' learners inherit the scoring of these bases, and their keys inherit the versions.
 BASES = {
     Endings: ({AffixScorer: 0, Learner: 0}, "ff8e7078df34f0b9"),
-    Threes: ({WordFinder: 0, Segmenter: 0, Learner: 0}, "7c524141670861e3"),
+    Threes: ({WordFinder: 0, Segmenter: 1, Learner: 0}, "1c257515d8637241"),
     Bands: ({Clusterer: 0, Learner: 0}, "395516685bffb4a8"),
 }
 

@@ -221,6 +221,8 @@ class _Trial:
     def _add_fit(self, learner: Learner, sample: Any, fit: Fit) -> None:
         kind, key, symbols = type(learner), self._unit.key, sample.alphabet.symbols
         with self._running(kind.name):
+            if isinstance(learner, Segmenter):
+                fit = learner._completed(sample, fit)
             at_once, later = (_tables_of(kind), []) if self._at_work else ([], _tables_of(kind))
             tables = {table.id: table.encode({key: fit[table.name]}, symbols) for table in at_once}
             metrics = kind.measure(learner, sample, fit)

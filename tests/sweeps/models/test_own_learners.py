@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import sweeps
-from tests.examples import command, finish, fit_count, run, small_spec, start, value
+from tests.examples import finish, fit_count, run, small_spec, start, value
 
 SCORER = '''from sweeps import AffixScorer
 
@@ -106,19 +106,30 @@ def test_a_faulty_file_is_refused_before_anything_starts(tmp_path, store, old, n
     assert not store.exists()
 
 
-def test_an_installed_package_offers_its_learner(tmp_path, store):
+def test_a_segmenters_own_fit_need_not_make_the_table_of_errors(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from learners.segmenters.puddle import Puddle\nfrom sweeps import Segmenter\n"
+        "class Mine(Segmenter):\n    name = 'random'\n    def fit(self, sample, rng):\n"
+        "        fit = Puddle().fit(sample, rng)\n        del fit['word_errors']\n        return fit\n"
+    )
+    (tmp_path / "spec.toml").write_text(SPEC.format('file = "mine.py"'))
+    assert value(run(tmp_path / "spec.toml", tmp_path / "store"), "SELECT count(*) FROM word_errors")
+
+
+@pytest.mark.parametrize("name", ["endings", "random"])
+def test_an_installed_package_offers_its_learner(tmp_path, store, name):
     (tmp_path / "site/lab-1.dist-info").mkdir(parents=True)
-    (tmp_path / "site/lab.py").write_text(SCORER)
+    (tmp_path / "site/lab.py").write_text(SCORER.replace('"endings"', f'"{name}"'))
     (tmp_path / "site/lab-1.dist-info/METADATA").write_text("Name: lab\nVersion: 1\n")
     (tmp_path / "site/lab-1.dist-info/entry_points.txt").write_text(
-        "[acquisition_sweeps.learners]\nendings = lab:Endings"
+        f"[acquisition_sweeps.learners]\n{name} = lab:Endings"
     )
-    (tmp_path / "spec.toml").write_text(SPEC.format('name = "endings"'))
+    (tmp_path / "spec.toml").write_text(SPEC.format(f'name = "{name}"'))
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert "lab:Endings" in finish(start("list", env=environment)).out
     ended = finish(start("run", tmp_path / "spec.toml", "--store", store, "--inline", env=environment))
     assert ended.status == 0, ended.err
-    assert "4 done" in command("status", "--store", store).out
+    assert value(sweeps.open(store), "SELECT count(value) FROM scores WHERE metric = 'score'") == 4
 
 
 def test_modules_named_like_ours_in_a_scripts_folder_break_nothing(tmp_path):
