@@ -10,7 +10,7 @@ from importlib.metadata import PackageNotFoundError, version
 from sweeps._version import __version__
 from sweeps.models.own.code import UserCode
 
-PACKAGES = ("duckdb", "numba", "numpy", "pyarrow", "ray", "scipy")
+PACKAGES = ("duckdb", "morfessor", "numba", "numpy", "pyarrow", "ray", "scipy")
 
 
 @cache
