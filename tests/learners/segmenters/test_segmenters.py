@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from learners.data.items import Affix
 from learners.errors import InputError, UtteranceError
 from learners.registry import LEARNERS
-from learners.segmenters.adaptor.grammars import GRAMMARS
+from learners.segmenters.adaptor.grammars.reading import GRAMMARS
 from learners.segmenters.puddle import Puddle
 from learners.segmenters.scores import affix_scores, word_scores
 from learners.segmenters.substrings import substrings

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from learners.data.utterances import with_plain_g
 from learners.errors import InputError, suggest
@@ -19,6 +19,7 @@ LEAST_NUMBER, GREATEST_NUMBER = 1e-9, 1e12  # of theta and b
 MAX_RULES = 50_000
 MAX_SIZE = 2_000  # categories, and children other than a rule's first: each needs a part of the chart
 BuiltIn = Literal["U-T-Phon", "U-X-T-X-Phon", "U-X-T-X-X-Phon", "phonotactic", "colloc", "colloc3-syll", "stem-suffix"]
+GRAMMARS: tuple[str, ...] = get_args(BuiltIn)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 Node = TypeVar("Node")
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from learners.contract import TextFile
 from learners.errors import InputError, UtteranceError
 from learners.segmenters.adaptor.grammars.compiling import adapted_categories
-from learners.segmenters.adaptor.grammars.reading import BuiltIn, built_in_text, read_rules
+from learners.segmenters.adaptor.grammars.reading import GRAMMARS, built_in_text, read_rules
 from learners.segmenters.adaptor.learner import AdaptorGrammar
 from learners.segmenters.adaptor.presets import PRESETS
 from storage.corpora.catalogue import load_corpus
@@ -129,7 +128,7 @@ def test_any_category_can_be_scored_and_a_grammar_need_adapt_none():
         assert spelt(learner.apply(SAMPLE, fit_of(learner)))[0] == words
 
 
-@pytest.mark.parametrize("grammar", get_args(BuiltIn))
+@pytest.mark.parametrize("grammar", GRAMMARS)
 def test_the_units_of_the_scored_category_are_the_words_that_were_found(grammar):
     sample = load_corpus("nursery", Path(), Reading()).data.take(np.arange(60))
     learner = AdaptorGrammar(grammar=grammar, iterations=2, chains=1)  # only its last pass is decoded
