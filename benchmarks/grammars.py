@@ -5,7 +5,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from measuring import report, run, run_for_numbers, timed
@@ -13,7 +13,8 @@ from segmenters import enlarged, write_phones
 
 from learners.contract import TextFile
 from learners.data.utterances import Utterances
-from learners.segmenters.adaptor.grammars.reading import ANY_PHONE, CONSONANT, VOWEL, BuiltIn, built_in_text
+from learners.segmenters.adaptor.grammars.reading import ANY_PHONE, CONSONANT, VOWEL, built_in_text
+from learners.segmenters.adaptor.grammars.reading import GRAMMARS as BUILT_IN
 from learners.segmenters.adaptor.learner import AdaptorGrammar
 from learners.segmenters.scores import word_scores
 from storage.corpora.builtin.childes import pearl_brent
@@ -25,7 +26,7 @@ OTHERS = {
     f"Word --> Stem\nStem --> Phones\nStem --> Stem Suffix\nSuffix --> Phones\n{_PHONES}",
     "branching": f"1 1 Tree --> Tree Tree\n1 1 Tree --> Word\nWord --> Phones\n{_PHONES}",
 }
-GRAMMARS = {name: built_in_text(name) for name in get_args(BuiltIn)} | OTHERS
+GRAMMARS = {name: built_in_text(name) for name in BUILT_IN} | OTHERS
 PUBLISHED = ("colloc", "colloc3-syll", "stem-suffix")
 GAINS = dict.fromkeys(GRAMMARS, 75) | dict.fromkeys(PUBLISHED, 40) | dict.fromkeys(OTHERS, 10)
 UNTYPICAL_PASSES = TIMED_PASSES = 4
