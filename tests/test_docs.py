@@ -79,7 +79,10 @@ def test_every_view_column_key_and_command_is_described(results):
     shared = set(connection.sql("FROM settings").columns)
     for (view,) in connection.sql("SHOW TABLES").fetchall():
         (row,) = [line for line in page("views").splitlines() if line.startswith(f"| `{view}` |")]
-        columns = set(connection.sql(f"FROM {view}").columns) - shared - {"fraction", "size", "replicate"}
+        columns = {
+            name for name in connection.sql(f"FROM {view}").columns if name.removeprefix("learner_") not in shared
+        }
+        columns -= {"fraction", "size", "replicate"}
         assert columns <= set(re.findall(r"`(\w+)`", row)), view
     keys = set(re.findall(r"`(\w+)", page("spec") + page("corpora") + page("input")))
     assert {*Data.model_fields, *Expect.model_fields} <= keys
