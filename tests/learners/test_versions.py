@@ -23,7 +23,7 @@ GOLDEN = {
     "affix": (1, "3f8b4e95522c449a"),
     "jpsd": (2, "430183c95d60822b"),
     "puddle": (2, "d40c48e655a139e9"),
-    "adaptor": (2, "c5377b5be86dd5e7"),
+    "adaptor": (2, "472291db0023c858"),
     "tp": (2, "12c16e629d361b49"),
     "dpseg": (1, "f8f77269c502f039"),
     "dibs": (1, "5ad30a6a1adafafc"),

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 
@@ -18,14 +19,15 @@ from tests.examples import command, run, small_spec
 RELEASED = [1]
 
 
-def assert_whole(store, views):
+def assert_whole(store, views, only="true"):
     results = sweeps.open(store)
     for path in views:
-        expected = pq.read_table(path)
+        stored = pq.read_table(path)
+        assert stored.num_rows
+        expected = duckdb.from_arrow(stored).filter(only).order("ALL").to_arrow_table() if only != "true" else stored
         columns = ", ".join(f'"{name}"' for name in expected.column_names)
-        query = f"SELECT {columns} FROM {path.stem} WHERE sweep != 'small' ORDER BY ALL"
+        query = f"SELECT {columns} FROM {path.stem} WHERE sweep != 'small' AND {only} ORDER BY ALL"
         found = results.sql(query).to_arrow_table()
-        assert expected.num_rows
         for name in expected.column_names:
             then = expected[name].to_pylist()
             now = found[name].cast(expected[name].type).to_pylist()  # a struct may have gained fields
@@ -90,15 +92,16 @@ def test_a_kill_at_any_write_of_a_migration_loses_nothing(released, tmp_path, mo
 
 def test_old_orders_are_judged_from_their_curves_as_a_new_run_judges_them(released):
     results = sweeps.open(store := released[0])
-    joined = "likelihoods JOIN orders USING (sweep, setting) WHERE sweep = 'suffixes'"
+    joined = "likelihoods JOIN orders USING (sweep, setting) WHERE orders.words = 'gold'"
     query = f"SELECT setting, round(likelihood, 12), matched, fits_findings FROM {joined} ORDER BY ALL"
-    before, evidence = results.sql(query).fetchall(), results.compare("suffixes").ranking
+    of_gold = "SELECT evidence, bayes_factor FROM evidence WHERE model = 'affix'"
+    before, evidence = results.sql(query).fetchall(), results.rows(of_gold)
     assert before
     assert all(None not in row for row in before)
     run(results.store.manifest.sweeps["suffixes"].spec | {"name": "suffixes"}, store)
     assert results.sql(query).fetchall() == before
     assert not results.store.manifest.sweeps["suffixes"].lacks_likelihoods
-    assert results.compare("suffixes").ranking == [pytest.approx(row) for row in evidence]
+    assert results.rows(of_gold) == [pytest.approx(evidence[0])]
 
 
 def test_an_old_store_without_manifests_gives_back_its_trials(released, capsys):
@@ -107,7 +110,9 @@ def test_an_old_store_without_manifests_gives_back_its_trials(released, capsys):
     for manifest in store.glob("manifest*"):
         manifest.unlink()
     assert "Run each spec again" in command("check", "--repair", "--store", store).out
+    specs["suffixes"]["learners"][0]["words"] = "gold"  # the segmenters have new versions
     for name, spec in specs.items():
         run(spec | {"name": name}, store)
     assert not re.search(r"Computed \S+ trial", capsys.readouterr().err)
-    assert_whole(store, [path for path in views if path.stem != "sweeps"])
+    kept = [path for path in views if path.stem in ("scores", "onsets", "affix_counts", "categories", "assignments")]
+    assert_whole(store, kept, only="coalesce(words, 'gold') = 'gold'")

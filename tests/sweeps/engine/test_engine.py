@@ -138,7 +138,8 @@ def test_affix_counts_and_parses_agree_with_the_scores(store):
     joined = "JOIN scores USING (setting, size, replicate)"
     for query in [
         f"SELECT max(abs(score - value)) FROM affix_counts {joined} WHERE affix = '-z' AND metric = 'score'",
-        f"SELECT max(abs(probability - value)) FROM parses('b æ b z') {joined} WHERE affix = '-z' AND metric = 'nonce'",
+        f"SELECT max(abs(parse.probability - value)) FROM parses('b æ b z') AS parse {joined} "
+        "WHERE affix = '-z' AND metric = 'nonce'",
     ]:
         assert value(results, query) < 1e-9
     totals = results.parses(["bæbz"]).aggregate("sum(probability), count(*)", "setting, size, replicate").fetchall()
