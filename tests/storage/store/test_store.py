@@ -40,12 +40,13 @@ def test_a_newer_format_is_refused(finished, store):
         sweeps.open(store)
 
 
-def test_a_kill_at_any_write_loses_nothing(finished, tmp_path, monkeypatch):
+@pytest.mark.parametrize("step", [3, pytest.param(1, marks=pytest.mark.drill)])
+def test_a_kill_at_any_write_loses_nothing(finished, tmp_path, monkeypatch, step):
     monkeypatch.setattr(writer, "FLUSH_SECONDS", 0)
     monkeypatch.setattr(writer, "SEGMENTS_PER_MERGE", 2)
     monkeypatch.setattr(batching, "BATCHES_PER_CPU", 2)
     write, expected = Folder.write, snapshot(finished)
-    for survived in range(100):
+    for survived in range(0, 100, step):
         store, calls = tmp_path / str(survived), iter(range(survived))
 
         def write_until_killed(folder, name, content, calls=calls):

@@ -65,6 +65,7 @@ def test_english_words_help_tell_vowels_apart(real_data, store):
     assert value(results, used).startswith("you")
 
 
+@pytest.mark.drill
 def test_minimal_pairs_hide_a_contrast_that_other_words_reveal(store):
     query = "SELECT learner, corpus, median(value) FROM scores WHERE metric = 'categories' GROUP BY ALL ORDER BY ALL"
     assert [row[2] for row in run("minimal-pairs", store).sql(query).fetchall()] == [3, 3, 4, 3]
