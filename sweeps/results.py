@@ -14,7 +14,6 @@ from sweeps.query.parses import parses_query
 from sweeps.query.rows import Row, rows_of
 from sweeps.query.snapshot import Snapshot
 from sweeps.robustness.views import RobustnessViews
-from sweeps.validation import one_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +59,7 @@ class Results:
     def compare(self, *names: str, corpus: str | None = None) -> "Comparison":
         """Ranks the models of these sweeps, or of all. It has `.verdict`, `.ranking` and `.to_dict()`."""
         from sweeps.robustness.evidence.comparison import Comparison
+        from sweeps.validation import one_of
 
         views = self.views()
         chosen = dict.fromkeys(map(views.of, names or self.store.manifest.sweeps))

@@ -147,7 +147,7 @@ def _distinct_models(spec: Spec, everyone: list[ModelWeights]) -> list[ModelWeig
     check_names(chain(*(each.model.stages for each in everyone), transforms))
     merged: dict[int, ModelWeights] = {}
     for each in everyone:
-        key = key_of(each.model.learner.name, each.model.values)
+        key = each.key
         if earlier := merged.get(key):
             weights = np.concatenate([earlier.weights, each.weights])
             each = _without_repeats(each.model, weights, np.concatenate([earlier.design_rows, each.design_rows]))

@@ -114,13 +114,11 @@ def labels_of(models: Sequence[ModelWeights], by_grid: Mapping[Grid, list[ModelW
     for grid, own in by_grid.items():
         if (other := learners.setdefault(grid.label, grid.learner.name)) != grid.learner.name and grid.label:
             raise InputError(f'{other} and {grid.learner.name} both have the label "{grid.label}". Change one.')
-        for model, weights, rows in own:
-            keys = with_weights(0, weights[rows != REFERENCE_ONLY])[0]
-            points[key_of(model.learner.name, model.values)][grid.label or ""].append(keys)
-    return [
-        {
-            label: np.isin(with_weights(0, weights)[0], np.concatenate(keys))
-            for label, keys in points[key_of(model.learner.name, model.values)].items()
-        }
-        for model, weights, _ in models
-    ]
+        for each in own:
+            keys = with_weights(0, each.weights[each.design_rows != REFERENCE_ONLY])[0]
+            points[each.key][grid.label or ""].append(keys)
+    labels = []
+    for each in models:
+        keys = with_weights(0, each.weights)[0]
+        labels.append({label: np.isin(keys, np.concatenate(parts)) for label, parts in points[each.key].items()})
+    return labels

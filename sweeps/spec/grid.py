@@ -13,6 +13,7 @@ import numpy as np
 from learners.contract import Learner
 from learners.data.ragged import Array
 from learners.errors import InputError
+from storage.keys import key_of
 from storage.store.schemas import CUT_DESIGN, OFF_DESIGN, REFERENCE_ONLY
 from sweeps.models.columns import default_of, parameters_of
 from sweeps.models.model import Model, Stage, asking
@@ -31,6 +32,11 @@ class ModelWeights(NamedTuple):
     model: Model
     weights: Array  # (points, weights)
     design_rows: Array  # (points,) each one's row in a Sobol design, or one of the marks that stand for none
+
+    @property
+    def key(self) -> int:
+        """It is the same where several tables of [[learners]] have the model, whatever their weights."""
+        return key_of(self.model.learner.name, self.model.values)
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,8 +74,13 @@ class Hypothesis:
         return self.likelihoods.mean(axis=1)
 
     @cached_property
+    def posterior(self) -> Array:
+        """Each point's share."""
+        return self.by_point / self.by_point.sum()
+
+    @cached_property
     def effective_points(self) -> float:
-        return 1 / ((self.by_point / self.by_point.sum()) ** 2).sum() if self.evidence > 0 else np.nan
+        return 1 / (self.posterior**2).sum() if self.evidence > 0 else np.nan
 
     @cached_property
     def predictions(self) -> Array:

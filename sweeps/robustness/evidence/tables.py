@@ -10,9 +10,9 @@ from sweeps.query.rows import Row
 from sweeps.robustness.evidence.hypotheses import Hypothesis, hypotheses_of, ratio
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
+from sweeps.robustness.questions.luck import TAILS
 from sweeps.wording import spelt
 
-TAILS = (0.025, 0.975)
 MAX_MAPPED_FACTORS = 3
 MAX_UNBINNED_LEVELS, BINS = 50, 16
 
@@ -48,7 +48,7 @@ def posteriors(landscape: Landscape) -> Iterator[Row]:
     """A parameter that is no number has a row for each of its values, whose `mean` is that value's probability."""
     for hypothesis in _with_a_posterior(landscape):
         for factor in hypothesis.factors:
-            shares = np.bincount(factor.codes, hypothesis.by_point) / hypothesis.by_point.sum()
+            shares = np.bincount(factor.codes, hypothesis.posterior)
             if factor.is_numeric:
                 low, high = (factor.levels[level] for level in np.searchsorted(shares.cumsum(), TAILS))
                 yield _names(hypothesis) | {
@@ -64,11 +64,10 @@ def posteriors(landscape: Landscape) -> Iterator[Row]:
 
 def posterior_maps(landscape: Landscape) -> Iterator[Row]:
     for hypothesis in _with_a_posterior(landscape):
-        shares = hypothesis.by_point / hypothesis.by_point.sum()
         for one, other in combinations(hypothesis.numeric_factors[:MAX_MAPPED_FACTORS], 2):
             (xs, columns), (ys, lines) = _bins(one), _bins(other)
             cells = columns * len(ys) + lines
-            priors, sums = np.bincount(cells) / len(cells), np.bincount(cells, shares)
+            priors, sums = np.bincount(cells) / len(cells), np.bincount(cells, hypothesis.posterior)
             for cell in np.flatnonzero(priors):
                 place = {"parameter": one.name, "other": other.name, "x": xs[cell // len(ys)], "y": ys[cell % len(ys)]}
                 yield _names(hypothesis) | place | {"share": sums[cell], "prior": priors[cell]}
