@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from learners.data.fields import added_field
-from learners.data.ragged import Array, spans
+from learners.data.ragged import Array, Ragged, spans
 from learners.data.utterances import Alphabet
 
 VOWEL_SLOT = ""
@@ -17,6 +18,14 @@ SCATTER_PER_VARIANCE = 1e-5  # about what the paper's S₀ = I is to formants in
 
 Frame = tuple[str, ...]
 """A word's consonants, with VOWEL_SLOT for each measured sound."""
+
+
+class Dictionary(NamedTuple):
+    """Words by their gold sounds."""
+
+    frames: tuple[Frame, ...]
+    frame_of: Array  # (words,)
+    vowels: Ragged  # of each word, as positions in the alphabet
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +45,7 @@ class Sounds:
     prior_mean: Array  # (dimensions,) the corpus's default m₀
     prior_scatter: Array  # (dimensions,) the diagonal of its default S₀
     talkers: Array | None = added_field(None)  # (V,) names; only a transform is shown them
+    dictionary: Dictionary | None = added_field(None)  # that the words were drawn from, heard or not
 
     @property
     def unit(self) -> str:

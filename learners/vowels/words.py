@@ -26,15 +26,20 @@ def check_has_words(corpus: Sounds) -> None:
         raise InputError("this learner needs words, and the corpus has single sounds. Use imm, or add a word column.")
 
 
+def gold_words(sample: Sounds) -> Array:
+    """Returns (W,) ids of the words' forms, with −1 for a word that has an unlabelled vowel."""
+    unlabelled_so_far = offsets_of(sample.labels < 0)
+    has_unlabelled_vowel = np.diff(unlabelled_so_far[sample.offsets]) > 0
+    is_unknown = has_unlabelled_vowel | (not sample.alphabet.symbols)
+    return np.where(is_unknown, -1, sample.forms(sample.labels))
+
+
 def word_scores(sample: Sounds, apart: Array, merged: Array) -> Scores:
     """Scores the lexical items of the word tokens, with homophones apart and merged.
 
     Gold words are forms, so true homophones are one word. Without gold vowels there is only a count.
     """
-    unlabelled_so_far = offsets_of(sample.labels < 0)
-    has_unlabelled_vowel = np.diff(unlabelled_so_far[sample.offsets]) > 0
-    is_unknown = has_unlabelled_vowel | (not sample.alphabet.symbols)
-    gold = np.where(is_unknown, -1, sample.forms(sample.labels))
+    gold = gold_words(sample)
     values: list[float | None] = []
     for found in (apart, merged):
         values.append(len(np.unique(found)))

@@ -68,7 +68,7 @@ class Series:
         }
 
     def _keyed_columns(self, seed: Any) -> dict[str, Any]:
-        return self.data_columns | self.panel.variant.keyed_values | self.model.values | {"seed": seed}
+        return self.data_columns | self.panel.variant.keyed_values | self.model.keyed_values | {"seed": seed}
 
     @cached_property
     def keys(self) -> Array:

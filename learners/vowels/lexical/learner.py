@@ -2,23 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from learners.contract import Cost, Fit, Metrics, Schema, Table
+from learners.contract import ADDED, Cost, Fit, Metrics, Schema, Table, refuse_unused
 from learners.data.ragged import Array, Ragged, spans
 from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
 from learners.kernels.streams import stream_from
 from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
 from learners.vowels.clusterer import by_size, category_tables
+from learners.vowels.frames import CONCENTRATION, CONSONANT_SHARE, STOP_CHANCE, FrameModel
 from learners.vowels.lexical.sampler import SlotWork, run_pass, slot_work
-from learners.vowels.lexical.state import Lexicon, Prior, empty_lexicon
+from learners.vowels.lexical.state import Lexicon, empty_lexicon
 from learners.vowels.lexical.word_step import WordWork, word_work
 from learners.vowels.words import WORD_METRICS, check_has_words, word_scores
 
 LISTED_SPELLINGS = 10
+
+AlphaBigram = Annotated[
+    float,
+    Field(ge=1e-6, le=LARGEST_CONCENTRATION, description="α for what follows a sound: larger learns it more slowly"),
+]
 
 
 class Seating(NamedTuple):
@@ -41,9 +47,19 @@ class LexicalDistributional(AnnealedSampler):
     }
 
     alpha_l: float = Field(10.0, gt=0, le=LARGEST_CONCENTRATION, description="α_L: larger favours more words")
-    g: float = Field(0.5, gt=0, lt=1, description="The chance that a word ends after each sound")
-    consonant_share: float = Field(0.62, gt=0, lt=1, description="Of a word's slots, in a corpus with consonants")
-    alpha_consonant: float = Field(10.0, gt=0, le=LARGEST_CONCENTRATION, description="α for the consonants")
+    g: float = Field(STOP_CHANCE, gt=0, lt=1, description="The chance that a word ends after each sound")
+    consonant_share: float = Field(
+        CONSONANT_SHARE, gt=0, lt=1, description="Of a word's slots, in a corpus with consonants"
+    )
+    alpha_consonant: float = Field(CONCENTRATION, gt=0, le=LARGEST_CONCENTRATION, description="α for the consonants")
+    phonotactics: Annotated[bool, ADDED] = Field(False, description="Learns which sound follows which in the lexicon")
+    alpha_bigram: Annotated[AlphaBigram, ADDED] = CONCENTRATION
+
+    @model_validator(mode="after")
+    def _check_prior_applies(self) -> Self:
+        refuse_unused(self, "alpha_consonant", unless="phonotactics", equals=False)
+        refuse_unused(self, "alpha_bigram", unless="phonotactics", equals=True)
+        return self
 
     def check(self, corpus: Sounds) -> None:
         super().check(corpus)
@@ -52,12 +68,14 @@ class LexicalDistributional(AnnealedSampler):
     def cost(self, volume: float) -> Cost:
         return Cost(self.iterations * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
 
+    def frame_model(self, sample: Sounds) -> FrameModel:
+        alpha = self.alpha_bigram if self.phonotactics else self.alpha_consonant
+        return FrameModel(self.phonotactics, alpha, self.g, self.consonant_share, sample.frames)
+
     def start(self, sample: Sounds, rng: np.random.Generator) -> Seating:
-        has_consonants = any(sound != VOWEL_SLOT for frame in sample.frames for sound in frame)
-        consonant_share = self.consonant_share if has_consonants else 0.0
-        prior = Prior(self.alpha_l, self.alpha_c, self.alpha_consonant)
         values, gaussians = self.standardised(sample)
-        lexicon = empty_lexicon(sample, values, gaussians, prior, self.g, consonant_share, stream_from(rng))
+        model = self.frame_model(sample)
+        lexicon = empty_lexicon(sample, values, gaussians, self.alpha_l, self.alpha_c, model, stream_from(rng))
         return Seating(lexicon, word_work(lexicon), slot_work(lexicon))
 
     def token_count(self, sample: Sounds) -> int:

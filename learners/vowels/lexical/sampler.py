@@ -9,6 +9,7 @@ from learners.data.ragged import Array
 from learners.kernels import elementary
 from learners.kernels.compiler import inlined, kernel, subroutine
 from learners.kernels.streams import choose
+from learners.vowels.frames import log_draws
 from learners.vowels.gaussians import (
     NEW,
     add_moments,
@@ -131,11 +132,11 @@ def _summary(lexicon: Lexicon) -> tuple[float, float, float]:
     prior = lexicon.prior
     total = log_joint(lexicon.gaussians, lexicon.members, prior.alpha_c)
     total += log_seating(lexicon.tokens, prior.alpha_l)
-    total += log_seating(lexicon.consonant_counts, prior.alpha_consonant)
+    total += log_draws(prior.frames, lexicon.frame_counts)
     item_count = 0
     for frame in lexicon.frames:
         count = _occupied(lexicon.tokens[frame.first_item : frame.first_item + frame.used])
-        total += count * math.log(frame.prior)
+        total += count * math.log(prior.frames.fixed[frame.number])
         item_count += count
     category_count = _occupied(lexicon.members[: lexicon.gaussians.used[0]])
     return total, float(category_count), float(item_count)

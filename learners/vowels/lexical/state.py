@@ -1,6 +1,6 @@
 """The lexicon of a chain. Items are filed by frame, since a word can belong only to an item of its own frame.
 
-A category's members, and the consonants' counts, are over the slots of the lexicon and not over tokens.
+A category's members, and the counts of the frames' prior, are over the lexicon and not over tokens.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from learners.data.ragged import Array, offsets_of
 from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
 from learners.kernels.compiler import inlined
 from learners.kernels.streams import Stream
+from learners.vowels.frames import FrameModel, FramePrior, count_frame
 from learners.vowels.gaussians import Gaussians, add_sound, refresh, tempered
 
 UNSEATED = -1
@@ -20,19 +21,15 @@ FRAME = np.dtype(
         ("first_item", np.int64),  # it has room for as many items as it has tokens
         ("first_slot", np.int64),
         ("used", np.int64),  # no item from this one on has a token
-        ("first_consonant", np.int64),
-        ("consonants", np.int64),
-        ("prior", np.float64),  # of its length and its pattern of consonants and vowels
+        ("number", np.int64),
     ]
 )
-CONSONANT = np.dtype([("symbol", np.int64), ("earlier", np.int64)])  # how often it came before in its frame
-TOTALS = np.dtype([("vowels", np.int64), ("consonants", np.int64)])
 
 
 class Prior(NamedTuple):
     alpha_l: float
     alpha_c: float
-    alpha_consonant: float
+    frames: FramePrior
 
 
 class Lexicon(NamedTuple):
@@ -42,24 +39,29 @@ class Lexicon(NamedTuple):
     heard: Array  # the words that a pass visits, with all that are seated
     item_of: Array  # (W,) among the items of its frame
     frames: Array  # FRAME records
-    consonants: Array  # CONSONANT records
     tokens: Array  # for each item
     slots: Array  # the category in each vowel slot of each item
     members: Array  # for each category
     shares: Array  # for each category, its tempered prior weight
-    consonant_counts: Array
-    totals: Array  # (1,) TOTALS record
+    frame_counts: Array  # for each counter of the frames' prior
+    slot_count: Array  # (1,) the vowel slots of all items
     gaussians: Gaussians
     prior: Prior
     stream: Stream
 
 
 def empty_lexicon(
-    sample: Sounds, values: Array, gaussians: Gaussians, prior: Prior, g: float, consonant_share: float, stream: Stream
+    sample: Sounds,
+    values: Array,
+    gaussians: Gaussians,
+    alpha_l: float,
+    alpha_c: float,
+    model: FrameModel,
+    stream: Stream,
 ) -> Lexicon:
     present, frame_of, token_counts = np.unique(sample.frame_of, return_inverse=True, return_counts=True)
     heard_frames = [sample.frames[number] for number in present]
-    consonants, symbol_count = _consonant_records(heard_frames)
+    prior = Prior(alpha_l, alpha_c, model.prior(heard_frames))
     capacity = len(gaussians.moments)
     return Lexicon(
         values=values,
@@ -67,56 +69,32 @@ def empty_lexicon(
         frame_of=frame_of,
         heard=np.arange(len(sample)),
         item_of=np.full(len(sample), UNSEATED),
-        frames=_frame_records(heard_frames, token_counts, g, consonant_share),
-        consonants=consonants,
+        frames=_frame_records(heard_frames, token_counts),
         tokens=np.zeros(len(sample), np.int64),
         slots=np.zeros(len(values), np.int64),
         members=np.zeros(capacity, np.int64),
         shares=np.zeros(capacity),
-        consonant_counts=np.zeros(symbol_count, np.int64),
-        totals=np.zeros(1, TOTALS),
+        frame_counts=np.zeros(len(prior.frames.counters), np.int64),
+        slot_count=np.zeros(1, np.int64),
         gaussians=gaussians,
         prior=prior,
         stream=stream,
     )
 
 
-def _frame_records(frames: list[Frame], token_counts: Array, g: float, consonant_share: float) -> Array:
-    lengths = np.array([len(frame) for frame in frames])
-    vowels = np.array([frame.count(VOWEL_SLOT) for frame in frames])
-    consonants = lengths - vowels
+def _frame_records(frames: list[Frame], token_counts: Array) -> Array:
     records = np.zeros(len(frames), FRAME)
-    records["vowels"] = vowels
-    records["consonants"] = consonants
+    records["vowels"] = [frame.count(VOWEL_SLOT) for frame in frames]
     records["first_item"] = offsets_of(token_counts)[:-1]
-    records["first_slot"] = offsets_of(token_counts * vowels)[:-1]
-    records["first_consonant"] = offsets_of(consonants)[:-1]
-    length_prior = g * (1 - g) ** (lengths - 1)
-    records["prior"] = length_prior * consonant_share**consonants * (1 - consonant_share) ** vowels
+    records["first_slot"] = offsets_of(token_counts * records["vowels"])[:-1]
+    records["number"] = np.arange(len(frames))
     return records
-
-
-def _consonant_records(frames: list[Frame]) -> tuple[Array, int]:
-    """Returns a record for each consonant of each frame, and the number of different consonants."""
-    symbols = sorted({sound for frame in frames for sound in frame} - {VOWEL_SLOT})
-    number_of = {symbol: number for number, symbol in enumerate(symbols)}
-    records = []
-    for frame in frames:
-        for position, sound in enumerate(frame):
-            if sound != VOWEL_SLOT:
-                records.append((number_of[sound], frame[:position].count(sound)))
-    return np.array(records, CONSONANT), len(symbols)
 
 
 @inlined
 def slots_of(frame: np.record, item: int) -> slice:
     first = frame.first_slot + item * frame.vowels
     return slice(first, first + frame.vowels)
-
-
-@inlined
-def consonants_of(frame: np.record) -> slice:
-    return slice(frame.first_consonant, frame.first_consonant + frame.consonants)
 
 
 @inlined
@@ -138,7 +116,5 @@ def count_token(lexicon: Lexicon, frame: np.record, item: int, sounds: Array, ch
     if lexicon.tokens[frame.first_item + item] == size_at_turn:
         for category in slots:
             count_member(lexicon, category, change, heat)
-        for consonant in lexicon.consonants[consonants_of(frame)]:
-            lexicon.consonant_counts[consonant.symbol] += change
-        lexicon.totals[0].vowels += change * frame.vowels
-        lexicon.totals[0].consonants += change * frame.consonants
+        count_frame(lexicon.prior.frames, lexicon.frame_counts, frame.number, change)
+        lexicon.slot_count[0] += change * frame.vowels

@@ -17,6 +17,7 @@ import numpy as np
 from learners.data.ragged import Array
 from learners.kernels.compiler import inlined, subroutine
 from learners.kernels.streams import choose, uniform
+from learners.vowels.frames import frame_probability
 from learners.vowels.gaussians import (
     NEW,
     add_sound,
@@ -27,7 +28,7 @@ from learners.vowels.gaussians import (
     open_category,
     tempered,
 )
-from learners.vowels.lexical.state import UNSEATED, Lexicon, consonants_of, count_token, slots_of
+from learners.vowels.lexical.state import UNSEATED, Lexicon, count_token, slots_of
 
 
 class WordWork(NamedTuple):
@@ -84,7 +85,7 @@ def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, 
         mixture = 0.0
         for category in range(used):
             mixture += lexicon.shares[category] * row[category]
-        work.scales[slot] = tempered(lexicon.totals[0].vowels + lexicon.prior.alpha_c + slot, heat) / mixture
+        work.scales[slot] = tempered(lexicon.slot_count[0] + lexicon.prior.alpha_c + slot, heat) / mixture
     # Every weight is divided by the new item's vowel term, which keeps long words within range.
     work.weights[frame.used] = tempered(fresh, heat)
     total = work.weights[frame.used]
@@ -103,15 +104,7 @@ def _propose(lexicon: Lexicon, work: WordWork, frame: np.record, sounds: Array, 
 
 @inlined
 def frame_prior(lexicon: Lexicon, frame: np.record) -> float:
-    alpha = lexicon.prior.alpha_consonant
-    numerator, denominator = frame.prior, 1.0
-    for position, consonant in enumerate(lexicon.consonants[consonants_of(frame)]):
-        count = lexicon.consonant_counts[consonant.symbol] + consonant.earlier
-        numerator *= count if count else alpha
-        denominator *= lexicon.totals[0].consonants + alpha + position
-        if denominator > 1e100:
-            numerator, denominator = numerator / denominator, 1.0
-    return numerator / denominator
+    return frame_probability(lexicon.prior.frames, lexicon.frame_counts, frame.number)
 
 
 @subroutine

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from learners.data.ragged import Ragged
-from learners.data.sounds import SCATTER_PER_VARIANCE, VOWEL_SLOT, Sounds
+from learners.data.sounds import SCATTER_PER_VARIANCE, VOWEL_SLOT, Dictionary, Sounds
 from learners.data.utterances import Alphabet
 from storage.corpora.corpus import Account
 from storage.corpora.downloads import PublishedFile
@@ -77,6 +78,12 @@ _SUMMARIES = {
 }
 
 
+class _DictionaryWords(WordsByFrequency):
+    def draw(self, key: int, size: int) -> Sounds:
+        vowels, frames, frame_of, _ = self.vocabulary
+        return replace(super().draw(key, size), dictionary=Dictionary(frames, frame_of, vowels))
+
+
 def inventory(talkers: str) -> Inventory:
     summary = np.array(_SUMMARIES[talkers])
     return Inventory(VOWELS, _DIMENSIONS, summary[:, :2], summary[:, [[2, 3], [3, 4]]], _PRIOR_MEAN, _PRIOR_SCATTER)
@@ -102,7 +109,7 @@ def vowel_words(talkers: str) -> WordsByFrequency:
     vowels = Ragged.from_rows([[VOWELS.index(sound) for sound in form if sound in VOWELS] for form in forms], np.int64)
     frames = numbered([tuple(VOWEL_SLOT if sound in VOWELS else sound for sound in form) for form in forms])
     counts, spellings = zip(*known, strict=True)
-    return WordsByFrequency(
+    return _DictionaryWords(
         "vowel-words 1", inventory(talkers), Vocabulary(vowels, *frames, spellings), np.array(counts)
     )
 

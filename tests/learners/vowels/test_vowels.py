@@ -1,53 +1,20 @@
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import multivariate_normal, multivariate_t
+from scipy.stats import multivariate_normal
 
-from learners.data.ragged import offsets_of
-from learners.data.sounds import VOWEL_SLOT, Sounds
-from learners.data.utterances import Alphabet
 from learners.kernels import elementary
 from learners.kernels import streams as chance
 from learners.vowels import annealed, gaussians, gradient, imm, scores
 from learners.vowels.lexical import sampler, word_step
 from learners.vowels.lexical.learner import LexicalDistributional, assignments
-from storage.corpora.readers.acoustics import numbered
-from tests.learners.posteriors import assert_samples_from, canonical, partitions
-
-
-def sounds(values, words=None, mean=None):
-    """Words are written as in "b__", with _ for each vowel."""
-    values = np.array(values, float)
-    words, dimensions = words or ["_"] * len(values), values.shape[1]
-    frames = numbered([tuple(VOWEL_SLOT if sound == "_" else sound for sound in word) for word in words])
-    places = np.arange(len(values)), offsets_of([word.count("_") for word in words])
-    prior = np.zeros(dimensions) if mean is None else np.array(mean), np.ones(dimensions)
-    unlabelled = Alphabet(()), np.full(len(values), -1)
-    return Sounds(tuple("xyz"[:dimensions]), values, *places, *frames, *numbered(words), *unlabelled, *prior)
-
-
-def slow_marginal(values, nu):
-    """The product of (A3) over the sounds, with m₀ = 0 and S₀ = I."""
-    d = values.shape[1]
-    mean, scatter, total = np.zeros(d), np.eye(d), 0.0
-    for x in values:
-        total += multivariate_t(mean, scatter * (nu + 1) / (nu * (nu - d + 1)), df=nu - d + 1).logpdf(x)
-        scatter = scatter + nu / (nu + 1) * np.outer(x - mean, x - mean)
-        mean, nu = (nu * mean + x) / (nu + 1), nu + 1
-    return total
-
-
-def seating(labels, alpha):
-    return math.prod((labels[:n].count(label) or alpha) / (n + alpha) for n, label in enumerate(labels))
-
-
-def likelihood(values, labels, nu):
-    return math.exp(sum(slow_marginal(values[np.array(labels) == label], nu) for label in set(labels)))
+from tests.learners.posteriors import assert_samples_from, canonical
+from tests.learners.vowels.exact import lexical_joint, mixture_joint, slow_marginal, sounds, tiny_sample
 
 
 def marginal_and_predictive(values, categories):
@@ -83,9 +50,9 @@ def test_our_logarithm_and_exponential_equal_the_librarys(x, y):
 
 
 def test_the_mixture_samples_the_exact_posterior():
-    sample, nu = sounds([(0, 0.2), (0.3, 0), (1.5, 1), (1.2, 1.4), (-1, 2)]), 2.5
-    weights = {labels: seating(labels, 1.5) * likelihood(sample.values, labels, nu) for labels in partitions(5)}
-    mixture, draws = imm.InfiniteMixture(alpha_c=1.5, nu_0=nu).start(sample, np.random.default_rng(0)), []
+    sample = sounds([(0, 0.2), (0.3, 0), (1.5, 1), (1.2, 1.4), (-1, 2)])
+    learner = imm.InfiniteMixture(alpha_c=1.5, nu_0=2.5)
+    weights, mixture, draws = mixture_joint(learner, sample), learner.start(sample, np.random.default_rng(0)), []
     for _ in range(40_000):
         log_probability, _ = imm.run_pass(mixture, 1.0)
         draws.append(canonical(mixture.labels.tolist()))
@@ -93,25 +60,18 @@ def test_the_mixture_samples_the_exact_posterior():
     assert log_probability == pytest.approx(math.log(weights[draws[-1]]))
 
 
-@pytest.mark.parametrize("words", [["__", "__", "_"], ["___", "___"], ["b__", "b__", "b_b", "d"]])
-def test_the_lexical_model_samples_the_exact_posterior(words):
-    values = [(0, 0.2), (0.3, 0), (0.2, 0.5), (1.2, 1.4), (0.4, 0.1), (1, 0.8)][: "".join(words).count("_")]
-    sample, has_consonants = sounds(values, words), "b" in words[0]
-    learner = LexicalDistributional(alpha_c=0.8, alpha_l=60 if has_consonants else 4, nu_0=2.5, alpha_consonant=2)
-    share, weights = learner.consonant_share * has_consonants, defaultdict(float)
-    for items in partitions(len(words)):
-        lexicon = dict(zip(items, words, strict=True))
-        if [lexicon[item] for item in items] != words:
-            continue
-        written = "".join(lexicon.values())
-        consonants = list(written.replace("_", ""))
-        prior = seating(items, learner.alpha_l) * 0.5 ** len(written) * seating(consonants, learner.alpha_consonant)
-        prior *= share ** len(consonants) * (1 - share) ** written.count("_")
-        slots = [(item, slot) for item, word in lexicon.items() for slot in range(word.count("_"))]
-        for categories in partitions(len(slots)):
-            labels = [categories[slots.index((i, slot))] for i in items for slot in range(lexicon[i].count("_"))]
-            weight = prior * seating(categories, learner.alpha_c) * likelihood(sample.values, labels, learner.nu_0)
-            weights[items, canonical(labels)] += weight
+@pytest.mark.parametrize(
+    ("words", "prior"),
+    [
+        (["__", "__", "_"], {"alpha_l": 4}),
+        (["___", "___"], {"alpha_l": 4}),
+        (["b__", "b__", "b_b", "d"], {"alpha_l": 60, "alpha_consonant": 2}),
+        (["b_b_", "b_b_", "_b", "d"], {"alpha_l": 60, "phonotactics": True, "alpha_bigram": 1.5, "g": 0.3}),
+    ],
+)
+def test_the_lexical_model_samples_the_exact_posterior(words, prior):
+    learner = LexicalDistributional(alpha_c=0.8, nu_0=2.5, **prior)
+    sample, weights = tiny_sample(words), lexical_joint(learner, words)
     chain, draws = learner.start(sample, np.random.default_rng(0)).lexicon, []
     work = word_step.word_work(chain), sampler.slot_work(chain)
     for _ in range(40_000):
