@@ -39,6 +39,9 @@ class FramePrior(NamedTuple):
     alpha: float  # the weight of an outcome with neither count nor pseudo-count
 
 
+NO_FRAMES = FramePrior(np.zeros(0, DRAW), np.zeros(1, np.int64), np.zeros(0), np.zeros(0, COUNTER), 1.0)
+
+
 class FrameModel(NamedTuple):
     phonotactics: bool
     alpha: float

@@ -12,7 +12,6 @@ from learners.data.ragged import Array
 from learners.data.sounds import Sounds
 from learners.kernels.compiler import inlined, kernel
 from learners.kernels.streams import Stream, choose, stream_from
-from learners.vowels.annealed import AnnealedSampler
 from learners.vowels.clusterer import category_tables
 from learners.vowels.gaussians import (
     NEW,
@@ -26,9 +25,10 @@ from learners.vowels.gaussians import (
     refresh,
     tempered,
 )
+from learners.vowels.inference import BayesianClusterer
 
 
-class InfiniteMixture(AnnealedSampler):
+class InfiniteMixture(BayesianClusterer):
     """Finds vowel categories from the distribution of sounds alone (Feldman et al. 2013)."""
 
     name = "imm"
@@ -36,7 +36,7 @@ class InfiniteMixture(AnnealedSampler):
     traced = ("log_probability", "categories")
 
     def cost(self, volume: float) -> Cost:
-        return Cost(self.iterations * (2e-5 + 1.6e-7 * volume), 4_000 + 2 * volume)
+        return Cost(self.passes() * (2e-5 + 1.6e-7 * volume), 4_000 + 2 * volume)
 
     def start(self, sample: Sounds, rng: np.random.Generator) -> "Mixture":
         """Makes a mixture with no sound seated. The first pass seats them one by one."""
@@ -60,6 +60,9 @@ class InfiniteMixture(AnnealedSampler):
 
     def tables_of(self, sample: Sounds, seating: "Mixture") -> Fit:
         return category_tables(sample, seating.labels)
+
+    def tables_of_choices(self, sample: Sounds, items: Array, labels: Array) -> Fit:
+        return category_tables(sample, labels)
 
 
 class Mixture(NamedTuple):

@@ -27,7 +27,10 @@ SAMPLE = np.dtype(
         ("is_shuffled", bool),
     ]
 )
-"""A Sample in an array, with its key and its number among those of its size."""
+"""A Sample in an array, with its key and its number among those of its size.
+
+A whole corpus is not shuffled. Where the scheme shuffles, it still has a shuffle, for learners that hear it in order.
+"""
 
 _HASHES_AT_ONCE = 1 << 16
 
@@ -43,23 +46,24 @@ class Sample(NamedTuple):
     start: int
     size: int
 
-    def rows(self, population: Population) -> Array:
-        """Its positions in the data of a corpus that is not generated."""
+    def rows(self, population: Population, in_order: bool = False) -> Array:
+        """Its positions in the data of a corpus that is not generated: rising, or in the order of the shuffle."""
         count = population.count or 0
         if self.start + self.size > count:
             raise IndexError(f"the corpus has no {self.size:,} from {self.start:,} on")
         if self.shuffle is None:
             rows = np.arange(self.start, self.start + self.size)
         else:
-            rows = np.sort(_permutation(self.shuffle, count)[self.start : self.start + self.size])
+            rows = _permutation(self.shuffle, count)[self.start : self.start + self.size]
+            rows = rows if in_order else np.sort(rows)
         return rows if population.members is None else population.members[rows]
 
-    def draw(self, data: Any) -> Any:
+    def draw(self, data: Any, in_order: bool = False) -> Any:
         """From the whole of the data, with no transform."""
         if isinstance(data, Generator):
             return data.draw(self.shuffle or 0, self.size)
         population = Population(self.corpus, self.corpus, data)
-        return population.part(data, self.rows(population))
+        return population.part(data, self.rows(population, in_order))
 
 
 class Size(NamedTuple):
@@ -114,13 +118,16 @@ def samples_of(population: Population, scheme: str, seeds: Array, sizes: list[Si
         histories = by_replicate(BLANK, BLANK, None) if is_generated else by_replicate(scheme, BLANK, BLANK)
     for (size, _), count, part in zip(sizes, counts, np.split(samples, np.cumsum(counts), axis=1), strict=False):
         part["size"], part["replicate"] = size, np.arange(count)
-        if size == total or scheme == CHRONOLOGICAL:
+        if scheme == CHRONOLOGICAL or (size == total and scheme == "contiguous"):
             part["key"] = key_of(Sample(key, None, 0, size))
             continue
         if scheme == "nested" or is_generated:
             shuffles = histories if scheme == "nested" else by_replicate(BLANK, BLANK, size)
         else:
             shuffles = keys_of([scheme, BLANK, size], seeds)[:, None]
+        if size == total:
+            part["key"], part["shuffle"] = key_of(Sample(key, None, 0, size)), shuffles[:, :1]
+            continue
         if scheme == "contiguous" and not is_generated:
             part["start"] = _first_in_order(shuffles, total // size, count) * size
             keys = keys_of([(key, None, BLANK, size)], part["start"].ravel())
@@ -133,11 +140,19 @@ def samples_of(population: Population, scheme: str, seeds: Array, sizes: list[Si
     return samples
 
 
-def as_samples(records: Array) -> list[Sample]:
+def as_samples(records: Array, in_order: Array | bool = False) -> list[Sample]:
+    """`in_order` says of each whether it is for a learner that hears it in order."""
+    are_shuffled = records["is_shuffled"] | (in_order & (records["shuffle"] != 0))
+    rows = zip(records[["corpus", "shuffle", "start", "size"]].tolist(), are_shuffled.tolist(), strict=True)
     return [
         Sample(corpus, shuffle if is_shuffled else None, start, size)
-        for _, corpus, shuffle, start, size, _, is_shuffled in records.tolist()
+        for (corpus, shuffle, start, size), is_shuffled in rows
     ]
+
+
+def history_keys(records: Array) -> Array:
+    """Samples with the same key, heard in order, differ only in where they stop."""
+    return combine(combine(records["corpus"], records["shuffle"]), records["start"])
 
 
 def _first_in_order(shuffles: Array, length: int, count: int) -> Array:

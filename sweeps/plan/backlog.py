@@ -16,6 +16,7 @@ from storage.store.reader import Store, is_fit
 from storage.store.schemas import CHAINS_TABLE, KEY, WHOLE_SAMPLE
 from sweeps.plan.plan import Plan
 from sweeps.plan.series import Series
+from sweeps.plan.trials import NO_PASS, by_step
 
 SECONDS_PER_MEASUREMENT = 0.00002
 LEAST_EVIDENCE_SECONDS = 20  # below this, stored times are mostly compilation
@@ -113,7 +114,18 @@ class Backlog:
         )
         needs_fit = ~self.is_fitted[rows]
         seconds = np.concatenate([self._seconds_to_fit(part) for part in self._in_parts(rows)])
-        return Work(rows, needs_fit, counts, seconds * needs_fit + SECONDS_PER_MEASUREMENT * counts)
+        seconds *= needs_fit
+        if self._trials.steps.hear_in_order.any():
+            seconds[needs_fit] = self._beyond_earlier_stops(rows[needs_fit], seconds[needs_fit])
+        return Work(rows, needs_fit, counts, seconds + SECONDS_PER_MEASUREMENT * counts)
+
+    def _beyond_earlier_stops(self, rows: Array, seconds: Array) -> Array:
+        """A trial that takes on the pass of a smaller one costs only the difference."""
+        passes = self._trials.pass_keys(*self._trials.locate(rows))
+        order = np.lexsort((seconds, passes))
+        (later,) = np.nonzero(~run_starts(passes[order]) & (passes[order] != NO_PASS))
+        seconds[order[later]] -= seconds[order[later - 1]]
+        return seconds
 
     def _seconds_to_fit(self, rows: Array) -> Array:
         if not len(rows):
@@ -214,13 +226,6 @@ def _set_bits(bits: Array, rows: Array, columns: Array, is_set: Array) -> None:
     if len(starts := np.flatnonzero(run_starts(places))):
         masks = np.bitwise_or.reduceat((1 << (columns & 7)).astype(np.uint8), starts)
         np.bitwise_or.at(bits.reshape(-1), places[starts], masks)
-
-
-def by_step(steps: Array) -> Iterator[tuple[int, Array]]:
-    """Each step that is among these, with its positions."""
-    order = np.argsort(steps, kind="stable")
-    for positions in np.split(order, np.flatnonzero(run_starts(steps[order])))[1:]:
-        yield int(steps[positions[0]]), positions
 
 
 def sweep_key(plan: Plan) -> str:

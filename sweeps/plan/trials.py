@@ -1,6 +1,6 @@
 """The trials of a plan, as arrays: every step of every model, on every sample."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
+from learners.sampler import runs_in_steps
+from storage.corpora.sampling import history_keys
 from storage.keys import BLANK, combine, concatenated, key_of, keys_of, run_starts
 from sweeps.models.model import Model, Stage
 from sweeps.plan.checks import costs_of
 from sweeps.plan.panels import Panel
 
 NO_STEP = -1
+NO_PASS = 0
 AS_READ = 0  # in place of the key of a list of transforms: it is empty
 
 KeyChooser = Callable[[Collection[str], Array], Array]
@@ -29,6 +32,7 @@ class Steps:
         self._numbers: dict[tuple[int, ...], int] = {}
         last_steps = [self.of(model)[-1] for model in measured]
         self.is_measured = np.isin(np.arange(len(self.models)), last_steps)
+        self.hear_in_order = np.array([model.hears_in_order for model in self.models])
         self.depths = np.array([len(model.stages) - 1 for model in self.models])
 
     def of(self, model: Model) -> list[int]:
@@ -87,7 +91,7 @@ class Trials:
         keys = np.empty_like(origins) if choose_keys else origins
         heard_keys = cache(self._heard_keys)
         for step, (model, front_end) in enumerate(zip(self.steps.models, self.steps.front_ends, strict=True)):
-            heard = heard_keys(model.learners[0]._ignored_keys) if front_end == NO_STEP else keys[front_end]
+            heard = heard_keys(_way_of_hearing(model)) if front_end == NO_STEP else keys[front_end]
             by_seed = _seeded(model.stages[-1], model.stages[-1].key, self.seeds)
             for panel in self.panels:
                 panel.part_of(origins[step])[:] = combine(panel.part_of(heard), by_seed[:, None])
@@ -97,16 +101,19 @@ class Trials:
                     panel.part_of(keys[step])[:] = chosen.reshape(panel.shape)
         return replace(self, origins=origins, keys=keys)
 
-    def _heard_keys(self, ignored: tuple[str, ...], samples: Array | None = None) -> Array:
-        """The keys of these samples, or of all, after the transforms that a first learner does not ignore."""
-        keys = self.samples["key"] if samples is None else self.samples["key"][samples]
+    def _heard_keys(self, way: tuple[tuple[str, ...], bool], samples: Array | None = None) -> Array:
+        """The keys of these samples, or of all, as a first learner hears them."""
+        ignored, in_order = way
+        records = self.samples if samples is None else self.samples[samples]
+        keys = combine(records["key"], history_keys(records)) if in_order else records["key"]
         if not self.hearings[ignored].any():
             return keys
         hearings = self.hearings[ignored][self.draws_at(np.arange(len(keys)) if samples is None else samples)]
         return np.where(hearings == AS_READ, keys, combine(keys, hearings))
 
     def heard_sample_count(self) -> int:
-        return int(run_starts(np.sort(concatenated(map(self._heard_keys, self.hearings)))).sum())
+        keys = concatenated(self._heard_keys((ignored, False)) for ignored in self.hearings)
+        return int(run_starts(np.sort(keys)).sum())
 
     @cached_property
     def distinct(self) -> Distinct:
@@ -132,15 +139,34 @@ class Trials:
     def streams(self, step: int, samples: Array) -> Array:
         """The seeds of these trials' random numbers, which no transform and no change to a user's file redraws."""
         front_end = self.steps.front_ends[step]
-        heard = self.samples["key"][samples] if front_end == NO_STEP else self.streams(front_end, samples)
+        if front_end != NO_STEP:
+            heard = self.streams(front_end, samples)
+        elif self.steps.hear_in_order[step]:
+            heard = history_keys(self.samples[samples])
+        else:
+            heard = self.samples["key"][samples]
         return self._with_stream_key(heard, step, samples)
 
     def chain_keys(self, step: int, samples: Array) -> Array:
         """Returns the shape (trials, chains). Trials that differ only in their number of chains share the first."""
         front_end, stage = self.steps.front_ends[step], self.steps.models[step].stages[-1]
-        ignored = stage.learner._ignored_keys
-        heard = self._heard_keys(ignored, samples) if front_end == NO_STEP else self.keys[front_end, samples]
+        way = _way_of_hearing(self.steps.models[step])
+        heard = self._heard_keys(way, samples) if front_end == NO_STEP else self.keys[front_end, samples]
         return combine(self._with_stream_key(heard, step, samples)[:, None], np.arange(stage.chain_count or 1))
+
+    def pass_keys(self, steps: Array, samples: Array) -> Array:
+        """Trials with one key are stops on one pass over a growing sample. Those that cannot be have NO_PASS."""
+        keys = np.full(len(steps), NO_PASS, np.uint64)
+        (in_order,) = np.nonzero(self.steps.hear_in_order[steps])
+        # A user's transform is applied to each generated sample afresh, and may do anything with its start.
+        can_grow = np.array([panel.population.count is not None or not panel.variant.codes for panel in self.panels])
+        for step, chosen in by_step(steps[in_order]):
+            model, chosen = self.steps.models[step], in_order[chosen]
+            if len(model.stages) == 1 and runs_in_steps(model.learner):
+                draws = self.draws_at(samples[chosen])
+                passes = combine(self.streams(step, samples[chosen]), self.hearings[model.learner._ignored_keys][draws])
+                keys[chosen] = np.where(can_grow[draws // len(self.seeds)], passes, NO_PASS)
+        return keys
 
     def _with_stream_key(self, heard: Array, step: int, samples: Array) -> Array:
         stage = self.steps.models[step].stages[-1]
@@ -161,6 +187,18 @@ class Trials:
             panel.part_of(positions)[:] = first + np.searchsorted(sizes, panel.part_of(self.samples)[0]["size"])
             first += len(sizes)
         return positions
+
+
+def by_step(steps: Array) -> Iterator[tuple[int, Array]]:
+    """Each step that is among these, with its positions."""
+    order = np.argsort(steps, kind="stable")
+    for positions in np.split(order, np.flatnonzero(run_starts(steps[order])))[1:]:
+        yield int(steps[positions[0]]), positions
+
+
+def _way_of_hearing(model: Model) -> tuple[tuple[str, ...], bool]:
+    """The keys of [data] that it ignores, and whether it hears in order."""
+    return model.learners[0]._ignored_keys, model.hears_in_order
 
 
 def _hearing_keys(transforms: Sequence[Stage], seeds: Array) -> Array:

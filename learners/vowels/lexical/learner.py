@@ -1,7 +1,7 @@
 """Learns the vowel categories and a lexicon together."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -9,14 +9,16 @@ from pydantic import Field, model_validator
 
 from learners.contract import ADDED, Cost, Fit, Metrics, Schema, Table, refuse_unused
 from learners.data.ragged import Array, Ragged, spans
-from learners.data.sounds import VOWEL_SLOT, Frame, Sounds
+from learners.data.sounds import VOWEL_SLOT, Sounds
 from learners.kernels.streams import stream_from
-from learners.vowels.annealed import LARGEST_CONCENTRATION, AnnealedSampler
+from learners.vowels.annealed import LARGEST_CONCENTRATION
 from learners.vowels.clusterer import by_size, category_tables
 from learners.vowels.frames import CONCENTRATION, CONSONANT_SHARE, STOP_CHANCE, FrameModel
+from learners.vowels.inference import BayesianClusterer
 from learners.vowels.lexical.sampler import SlotWork, run_pass, slot_work
 from learners.vowels.lexical.state import Lexicon, empty_lexicon
 from learners.vowels.lexical.word_step import WordWork, word_work
+from learners.vowels.online.cloud import Words
 from learners.vowels.words import WORD_METRICS, check_has_words, word_scores
 
 LISTED_SPELLINGS = 10
@@ -33,15 +35,15 @@ class Seating(NamedTuple):
     for_slots: SlotWork
 
 
-class LexicalDistributional(AnnealedSampler):
+class LexicalDistributional(BayesianClusterer):
     """Finds vowel categories and words together (Feldman et al. 2013)."""
 
     name = "lexical"
     version = 1
     traced = ("log_probability", "categories", "words_found")
-    sample_metrics: ClassVar[Mapping[str, str]] = {**AnnealedSampler.sample_metrics, **WORD_METRICS}
+    sample_metrics: ClassVar[Mapping[str, str]] = {**BayesianClusterer.sample_metrics, **WORD_METRICS}
     tables: ClassVar[Mapping[str, Schema]] = {
-        **AnnealedSampler.tables,
+        **BayesianClusterer.tables,
         "word_assignments": {"word_token": int, "lexical_item": int},
         "lexical_items": {"lexical_item": int, "form": str, "categories": list[int], "tokens": int, "spellings": str},
     }
@@ -66,7 +68,7 @@ class LexicalDistributional(AnnealedSampler):
         check_has_words(corpus)
 
     def cost(self, volume: float) -> Cost:
-        return Cost(self.iterations * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
+        return Cost(self.passes() * (3e-5 + 3.5e-7 * volume), 6_000 + 6 * volume)
 
     def frame_model(self, sample: Sounds) -> FrameModel:
         alpha = self.alpha_bigram if self.phonotactics else self.alpha_consonant
@@ -85,8 +87,19 @@ class LexicalDistributional(AnnealedSampler):
         return run_pass(seating.lexicon._replace(heard=heard), seating.for_words, seating.for_slots, heat)
 
     def tables_of(self, sample: Sounds, seating: Seating) -> Fit:
-        items, labels = assignments(seating.lexicon)
-        items = by_size(items)
+        return self.tables_of_choices(sample, *assignments(seating.lexicon))
+
+    def words_of(self, sample: Sounds) -> Words:
+        present, firsts, frame_of = np.unique(sample.frame_of, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        frames = self.frame_model(sample).prior([sample.frames[number] for number in present[order].tolist()])
+        words = super().words_of(sample)
+        return words._replace(
+            frame_of=np.argsort(order)[frame_of], frames=frames, alpha_l=self.alpha_l, has_lexicon=True
+        )
+
+    def tables_of_choices(self, sample: Sounds, items: Array, labels: Array) -> Fit:
+        items = by_size(sample.frame_of.astype(np.int64) * len(sample) + items)
         fit = category_tables(sample, labels)
         return fit | {
             "word_assignments": {"word_token": np.arange(len(items)) + 1, "lexical_item": items},
@@ -107,21 +120,21 @@ def assignments(lexicon: Lexicon) -> tuple[Array, Array]:
     return items, lexicon.slots[slot_of_sound]
 
 
-def _form(frame: Frame, categories: Array) -> str:
-    """Spells a frame with the number of a category in each vowel slot."""
-    vowels = iter(categories)
-    return " ".join(str(next(vowels)) if sound == VOWEL_SLOT else sound for sound in frame)
-
-
 def _lexical_items(sample: Sounds, items: Array, categories: Array) -> Table:
     numbers, examples, tokens = np.unique(items, return_index=True, return_counts=True)
     slots = Ragged(categories, sample.offsets).take(examples)
-    heard: dict[int, Counter[str]] = defaultdict(Counter)
-    for item, spelling in zip(items.tolist(), sample.spelling_of.tolist(), strict=True):
-        heard[item][sample.spellings[spelling]] += 1
-    forms, spellings = [], []
-    for row, (item, example) in enumerate(zip(numbers, examples, strict=True)):
-        forms.append(_form(sample.frames[sample.frame_of[example]], slots.row(row)))
-        commonest = heard[item].most_common(LISTED_SPELLINGS)
-        spellings.append(", ".join(spelt for spelt, _ in commonest))
+    vowels = map(str, slots.values.tolist())
+    frames = [sample.frames[frame] for frame in sample.frame_of[examples].tolist()]
+    forms = [" ".join([next(vowels) if sound == VOWEL_SLOT else sound for sound in frame]) for frame in frames]
+    spellings = list(_commonest_spellings(sample, items))
     return {"lexical_item": numbers, "form": forms, "categories": slots, "tokens": tokens, "spellings": spellings}
+
+
+def _commonest_spellings(sample: Sounds, items: Array) -> Iterator[str]:
+    """Those of each item. Of two that are equally common, the first to be heard comes first."""
+    pairs = items * len(sample.spellings) + sample.spelling_of
+    _, firsts, counts = np.unique(pairs, return_index=True, return_counts=True)
+    firsts = firsts[np.lexsort((firsts, -counts, items[firsts]))]
+    spelt = [sample.spellings[spelling] for spelling in sample.spelling_of[firsts].tolist()]
+    for start, end in pairwise(np.bincount(items[firsts]).cumsum().tolist()):  # items count from 1
+        yield ", ".join(spelt[start:end][:LISTED_SPELLINGS])

@@ -67,7 +67,7 @@ class MinimalPairs(Learner):
 
     def fit(self, sample: Sounds, rng: np.random.Generator) -> Fit:
         model = FrameModel(self.phonotactics, self.alpha_bigram, STOP_CHANCE, CONSONANT_SHARE, sample.frames)
-        words = sample.dictionary if self.whole_dictionary and sample.dictionary else _heard_words(sample)
+        words = sample.dictionary if self.whole_dictionary and sample.dictionary else heard_words(sample)
         real = forms_by_length(words, model.consonants())
         chances = transitions(model, real, len(sample.alphabet.symbols))
         drawn = [[count_pairs(_distinct_forms(chances, each.shape, rng)) for _ in range(self.draws)] for each in real]
@@ -84,7 +84,7 @@ class MinimalPairs(Learner):
         return {name: np.sum(fit["pair_counts"][name]) for name in self.sample_metrics}
 
 
-def _heard_words(sample: Sounds) -> Dictionary:
+def heard_words(sample: Sounds) -> Dictionary:
     forms, examples = np.unique(gold_words(sample), return_index=True)
     examples = examples[forms >= 0]
     return Dictionary(sample.frames, sample.frame_of[examples], Ragged(sample.labels, sample.offsets).take(examples))

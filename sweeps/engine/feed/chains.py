@@ -1,9 +1,13 @@
-"""Follows the chains of samplers. Each is a task of its own, which comes back at each checkpoint and is sent again."""
+"""Follows the chains of samplers. Each is a task of its own, which comes back at each checkpoint and is sent again.
+
+Trials that are stops on one pass go in turn, and each begins with the chain of the one before.
+"""
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from storage.store.schemas import CHAINS_TABLE
 from storage.store.writer import Writer
 from sweeps.engine.feed.stored_fits import FitReader
 from sweeps.engine.worker.trials import Unit
+from sweeps.plan.trials import NO_PASS
 
 MAX_RECENT_BYTES, BYTES_PER_CHECKPOINT = 64_000_000, 400
 SECONDS_TO_FINISH = 0.01
@@ -33,7 +38,9 @@ class Chains:
     def __init__(
         self, trials: Iterator[Unit], writer: Writer, saved: Checkpoints, are_current: Callable[[str | None], bool]
     ) -> None:
-        self._trials, self._writer, self._saved, self._are_current = trials, writer, saved, are_current
+        self._writer, self._saved, self._are_current = writer, saved, are_current
+        self._passes = groupby(trials, lambda trial: trial.key if trial.pass_key == NO_PASS else trial.pass_key)
+        self._later_stops: dict[int, deque[Unit]] = {}  # by the key of their pass
         self._ready: deque[Unit] = deque()
         self._chains: dict[int, _Chain] = {}
         self._recent: OrderedDict[int, Checkpoint] = OrderedDict()
@@ -45,16 +52,24 @@ class Chains:
 
     def __next__(self) -> Unit:
         while not self._ready:
-            unit = next(self._trials)
+            _, stops = next(self._passes)
+            unit = next(stops)
             if not unit.chains:
                 return unit
+            if unit.pass_key != NO_PASS and (later := deque(stops)):
+                self._later_stops[unit.pass_key] = later
             self._begin(unit)
         return self._ready.popleft()
 
-    def _begin(self, trial: Unit) -> None:
+    def _begin(self, trial: Unit, handed_on: Checkpoint | None = None) -> None:
+        trial = trial._replace(is_followed=trial.pass_key in self._later_stops)
         for fresh in trial.chains:
             if fresh.key not in self._chains:
                 known = self._take_recent(fresh.key) or self._stored(fresh) or self._saved_one(fresh)
+                if handed_on and not known:
+                    known = handed_on._replace(key=fresh.key)
+                    if known.seconds > WORTH_SAVING_SECONDS:
+                        self._saved.save(known)
                 self._chains[fresh.key] = _Chain(known or fresh)
             self._chains[fresh.key].trials[trial.key] = trial
         chains = [self._chains[each.key] for each in trial.chains]
@@ -80,7 +95,8 @@ class Chains:
             self._saved.save(checkpoint)
         chain = self._chains[checkpoint.key]
         chain.checkpoint, chain.is_sent = checkpoint, False
-        before, iterations = unit.chains[0].iterations, unit.recipes[-1].values["iterations"]
+        before = unit.chains[0].iterations
+        iterations = unit.sample.size if unit.in_order else unit.recipes[-1].values["iterations"]
         seconds = unit.seconds * (checkpoint.iterations - before) / (iterations - before)
         if checkpoint.is_finished:
             for trial in chain.trials.values():
@@ -100,12 +116,17 @@ class Chains:
         self._forget_if_unused(key)
         return trials
 
-    def end(self, trial: Unit, is_fitted: bool) -> None:
+    def end(self, trial: Unit, is_fitted: bool, handed_on: Checkpoint | None = None) -> None:
         """Notes that a trial's own unit has ended. Without a fit, its checkpoints stay for another try."""
         self._release(trial)
         if is_fitted:
             keys = [each.key for each in trial.chains if each.key not in self._chains]
             self._writer.delete_once_published(self._saved.give_up(keys))
+        if trial.is_followed:
+            following = self._later_stops[trial.pass_key].popleft()
+            if not self._later_stops[trial.pass_key]:
+                del self._later_stops[trial.pass_key]
+            self._begin(following, handed_on)
 
     def _release(self, trial: Unit) -> None:
         for each in trial.chains:

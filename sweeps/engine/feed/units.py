@@ -14,8 +14,8 @@ from storage.store.schemas import WHOLE_SAMPLE
 from sweeps.engine.feed.stored_fits import FitReader
 from sweeps.engine.worker.trials import Recipe, Unit
 from sweeps.models.model import Stage
-from sweeps.plan.backlog import Backlog, Work, by_step
-from sweeps.plan.trials import NO_STEP
+from sweeps.plan.backlog import Backlog, Work
+from sweeps.plan.trials import NO_PASS, NO_STEP, by_step
 
 LONG_SECONDS = 0.1
 UNITS_AT_ONCE = 4_096
@@ -71,7 +71,19 @@ class Units:
         if (reads := read >= 0).any():
             read[reads] = self._fits.positions(trials.distinct.keys[read[reads]])
             keys.append(read)
-        return np.lexsort(keys).astype(np.int32)
+        order = np.lexsort(keys).astype(np.int32)
+        return self._with_passes_together(work, order) if trials.steps.hear_in_order.any() else order
+
+    def _with_passes_together(self, work: Work, order: Array) -> Array:
+        """The trials of one pass go in a row by rising size, where the first of them stood."""
+        steps, samples = self._trials.locate(work.rows[order])
+        passes = self._pass_keys(work.take(order), steps, samples)
+        _, firsts, which = np.unique(passes, return_index=True, return_inverse=True)
+        positions = np.where(passes == NO_PASS, np.arange(len(order)), firsts[which])
+        return order[np.lexsort((self._trials.samples["size"][samples], positions))]
+
+    def _pass_keys(self, work: Work, steps: Array, samples: Array) -> Array:
+        return np.where(work.needs_fit, self._trials.pass_keys(steps, samples), NO_PASS)
 
     def bare(self, work: Work) -> list[Unit]:
         """The units without the stored fits that they read."""
@@ -91,13 +103,15 @@ class Units:
                 trials.keys[steps, samples].tolist(),
                 trials.origins[steps, samples].tolist(),
                 streams.tolist(),
-                as_samples(trials.samples[samples]),
+                as_samples(trials.samples[samples], trials.steps.hear_in_order[steps]),
                 trials.seeds[seeds].tolist(),
                 map(self._transforms, steps.tolist(), panels.tolist()),
                 map(self._recipes, steps.tolist()),
                 trials.costs_at(steps, samples)[:, 0].tolist(),
                 work.seconds.tolist(),
                 self._backlog.items_due(work.rows, self._retry_failed),
+                trials.steps.hear_in_order[steps].tolist(),
+                self._pass_keys(work, steps, samples).tolist(),
             )
         )
         for position, keys in chains.items():

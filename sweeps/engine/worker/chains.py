@@ -15,7 +15,7 @@ CHECKPOINT_SECONDS = 25.0  # with the time to prepare and to save, a kill costs 
 class Chain:
     def __init__(self, sampler: Sampler, data: Any, stream: int, checkpoint: Checkpoint) -> None:
         self._sampler, self._data, self._checkpoint = sampler, data, checkpoint
-        self._iteration = checkpoint.iterations
+        self._iteration, self._iterations = checkpoint.iterations, iterations_of(sampler, data)
         if checkpoint.iterations:
             self._state, self._rng = unpacked(checkpoint.state)
         else:
@@ -24,12 +24,12 @@ class Chain:
 
     def run(self, started: float, is_users: bool) -> bool:
         """Takes at least one step, and no step that would end too long after `started`. Returns whether it is done."""
-        iterations, now = iterations_of(self._sampler), time.perf_counter()
+        iterations, now = self._iterations.stop, time.perf_counter()
         while self._iteration < iterations:
             self._state = next_state(self._sampler, self._data, self._state, self._iteration, self._rng)
             if is_users and not self._iteration:  # a state that cannot be saved must fail short fits as it does long
                 self._state, self._rng = unpacked(packed((self._state, self._rng)))
-            self._iteration += 1
+            self._iteration = min(self._iteration + self._iterations.step, iterations)
             before, now = now, time.perf_counter()
             if now + (now - before) - started > CHECKPOINT_SECONDS:
                 break
@@ -39,6 +39,9 @@ class Chain:
         return type(self._sampler).keep(self._sampler, self._data, self._state)
 
     def checkpoint(self) -> Checkpoint:
-        is_finished = self._iteration == iterations_of(self._sampler)
-        state = packed(self.kept() if is_finished else (self._state, self._rng))
-        return self._checkpoint._replace(iterations=self._iteration, is_finished=is_finished, state=state)
+        if self._iteration < self._iterations.stop:
+            return self.paused()
+        return self._checkpoint._replace(iterations=self._iteration, is_finished=True, state=packed(self.kept()))
+
+    def paused(self) -> Checkpoint:
+        return self._checkpoint._replace(iterations=self._iteration, state=packed((self._state, self._rng)))

@@ -29,6 +29,7 @@ class Harvest:
     segments: list[list[Encoded]] = field(default_factory=list)
     tables: Tables = field(default_factory=dict)  # the rest of the rows
     checkpoints: list[Checkpoint] = field(default_factory=list)
+    handed_on: dict[int, Checkpoint] = field(default_factory=dict)  # by trial: its chain, for the next size
     failed_chains: dict[int, Row] = field(default_factory=dict)  # the outcome that each gives its trials
     failed_fits: set[int] = field(default_factory=set)
     inputs: set[str] = field(default_factory=set)  # each list of what users' learners have read, as JSON

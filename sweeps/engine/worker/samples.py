@@ -28,7 +28,9 @@ _heard: OrderedDict[tuple, Any] = OrderedDict()
 _lock = threading.Lock()
 
 
-def drawn(population: Population, sample: Sample, changes: Sequence[Change], seed: int, with_held_out: bool) -> Any:
+def drawn(
+    population: Population, sample: Sample, changes: Sequence[Change], seed: int, with_held_out: bool, in_order: bool
+) -> Any:
     if isinstance(population.data, Generator):
         data = sample.draw(population.data)
         for change in changes:
@@ -36,7 +38,7 @@ def drawn(population: Population, sample: Sample, changes: Sequence[Change], see
         return data
     with _lock:
         heard = _whole(population, changes, seed)
-    data = population.part(heard, sample.rows(population))
+    data = population.part(heard, sample.rows(population, in_order))
     if not data.volume:
         raise Malformed("the transforms leave nothing of this sample. Use larger sizes")
     if with_held_out and population.held_out is not None and isinstance(data, Utterances):

@@ -33,6 +33,7 @@ from sweeps.engine.worker.states import unpacked
 from sweeps.models.own.code import UserCode, describe_error, inputs_of
 from sweeps.models.own.inputs import is_firm
 from sweeps.models.own.packing import Packed
+from sweeps.plan.trials import NO_PASS
 
 PASSING_ERRORS = (OSError, MemoryError, ImportError)  # of the machine, and not of the learner
 
@@ -73,6 +74,9 @@ class Unit(NamedTuple):
     estimate: float  # the seconds that its learner expects for the fit
     seconds: float  # that the run expects for what is left of this unit
     items: list[int]  # still to measure; WHOLE_SAMPLE among them if it is still to fit
+    in_order: bool = False  # whether it hears the sample in the order of drawing
+    pass_key: int = NO_PASS  # which it shares with the trials of other sizes that are stops on the same pass
+    is_followed: bool = False  # by one of those, which takes on its chain
     stored_fit: Tables | None = None
     front_end_fits: Sequence[Tables] = ()
     chains: Sequence[Checkpoint] = ()  # of a sampler that is still to fit
@@ -175,7 +179,8 @@ class _Trial:
         unit, population = self._unit, self._shared.populations[self._unit.sample.corpus]
         is_tested = population.held_out is not None and len(unit.recipes) == 1
         is_tested = is_tested and isinstance(self._learner(unit.recipes[0]), Segmenter)
-        sample = drawn(population, unit.sample, list(map(self._change, unit.transforms)), unit.seed, is_tested)
+        changes = list(map(self._change, unit.transforms))
+        sample = drawn(population, unit.sample, changes, unit.seed, is_tested, unit.in_order)
         for recipe, stored in zip(unit.recipes[:-1], unit.front_end_fits, strict=True):
             front_end = self._learner(recipe)
             with self._running(recipe.learner):
@@ -205,18 +210,18 @@ class _Trial:
                     continue
                 chain = Chain(learner, data, self._unit.stream, checkpoint)
                 if not chain.run(self._started, is_users=bool(self._at_work)) or self._unit.is_chain:
-                    self._hand_back(chain.checkpoint())
+                    self._reaper.harvest.checkpoints.append(self._with_costs(chain.checkpoint()))
                     return None
+                if self._unit.is_followed:
+                    self._reaper.harvest.handed_on[self._unit.key] = self._with_costs(chain.paused())
                 kept.append(chain.kept())
             return learner._fit_from_answer(sample, type(learner).finish(learner, data, kept))
 
-    def _hand_back(self, checkpoint: Checkpoint) -> None:
+    def _with_costs(self, checkpoint: Checkpoint) -> Checkpoint:
         inputs = _inputs_json(self._unit, self._codes)
-        timed = checkpoint.timed_seconds + self._clock()
-        self._reaper.harvest.checkpoints.append(
-            checkpoint._replace(seconds=self._seconds(), timed_seconds=timed, files=inputs)
-        )
         self._reaper.note_inputs(inputs)
+        timed = checkpoint.timed_seconds + self._clock()
+        return checkpoint._replace(seconds=self._seconds(), timed_seconds=timed, files=inputs)
 
     def _add_fit(self, learner: Learner, sample: Any, fit: Fit) -> None:
         kind, key, symbols = type(learner), self._unit.key, sample.alphabet.symbols

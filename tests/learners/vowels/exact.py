@@ -79,9 +79,9 @@ def mixture_joint(learner, sample):
     }
 
 
-def lexical_joint(learner, words):
-    """The joint probability of the tiny sample and each pair of its words' items and its sounds' categories."""
-    values, weights, known = tiny_sample(words).values, defaultdict(float), {}
+def lexical_joint(learner, words, sample):
+    """The joint probability of the sample and each pair of its words' items and its sounds' categories."""
+    values, weights, known = sample.values, defaultdict(float), {}
     for items in partitions(len(words)):
         lexicon = dict(zip(items, words, strict=True))
         if [lexicon[item] for item in items] != words:

@@ -71,7 +71,8 @@ def test_the_mixture_samples_the_exact_posterior():
 )
 def test_the_lexical_model_samples_the_exact_posterior(words, prior):
     learner = LexicalDistributional(alpha_c=0.8, nu_0=2.5, **prior)
-    sample, weights = tiny_sample(words), lexical_joint(learner, words)
+    sample = tiny_sample(words)
+    weights = lexical_joint(learner, words, sample)
     chain, draws = learner.start(sample, np.random.default_rng(0)).lexicon, []
     work = word_step.word_work(chain), sampler.slot_work(chain)
     for _ in range(40_000):
