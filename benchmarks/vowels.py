@@ -1,4 +1,8 @@
-"""The vowel learners at their defaults on one core, with compilation left out. Needs the `benchmarks` extra."""
+"""The vowel learners at their defaults on one core, with compilation left out.
+
+`python benchmarks/vowels.py` runs all of it, and needs the `benchmarks` extra. With `variants`, it runs only
+phonotactics, `greedy` and the particle filter.
+"""
 
 import sys
 import time
@@ -7,10 +11,11 @@ from unittest.mock import patch
 
 import auxiliary_items
 import numpy as np
-from measuring import report, run_for_numbers, timed
+from measuring import least_cpu_seconds, report, run_for_numbers, timed
 
 from learners.data.sounds import Sounds
 from learners.registry import LEARNERS
+from learners.sampler import run_chains
 from learners.vowels.scores import agreement
 from storage.corpora.builtin.english_vowels import vowel_tokens, vowel_words
 
@@ -26,7 +31,7 @@ def seconds_and_f(fit: Labeller, sample: Sounds) -> tuple[float, float]:
     return seconds, pairwise_f
 
 
-def ours(name: str, **parameters: int) -> Labeller:
+def ours(name: str, **parameters: object) -> Labeller:
     def labels_of(sample: Sounds) -> np.ndarray:
         fit = LEARNERS[name](**parameters).fit(sample, np.random.default_rng(0))
         return fit["assignments"]["category"]
@@ -62,10 +67,13 @@ def compare(what: str, name: str, talkers: str, peer: Labeller, warm_up: Labelle
     report(what, f"{own:.1f} s, {other:.1f} s: {other / own:.1f}×; F {own_f:.3f}, {other_f:.3f}", target)
 
 
-def fit_alone(name: str, times: int) -> None:
-    """Prints the seconds of the fit, and of one of its last passes, which visit every token."""
+def sample_for(name: str, times: int = 1, key: int = 0) -> Sounds:
     corpus, size = SIMULATIONS[name]
-    sample = corpus("all").draw(0, size * times)
+    return corpus("all").draw(key, size * times)
+
+
+def gibbs_seconds(name: str, sample: Sounds, **parameters: object) -> tuple[float, float]:
+    """Returns those of the fit, and of one of its last passes, which visit every token."""
     ours(name, iterations=1)(sample)
     module = sys.modules[LEARNERS[name].__module__]
     run_pass = module.run_pass
@@ -76,8 +84,40 @@ def fit_alone(name: str, times: int) -> None:
         return run_pass(*arguments)
 
     with patch.object(module, "run_pass", noting_its_start):
-        seconds, _ = timed(lambda: ours(name)(sample))
-    print(seconds, np.diff(pass_starts[-500:]).mean())
+        seconds, _ = timed(lambda: ours(name, **parameters)(sample))
+    return seconds, np.diff(pass_starts[-500:]).mean()
+
+
+def once_seconds(name: str, sample: Sounds, repeats: int, **parameters: object) -> tuple[float, float]:
+    """Returns the seconds of a fit that hears each word once, with its tables, and of the hearing alone."""
+    learner, rng = LEARNERS[name](**parameters), np.random.default_rng(0)
+    data = learner.prepare(sample)
+    with patch.object(type(learner), "finish"):
+        hearing = least_cpu_seconds(lambda: run_chains(learner, data, rng), repeats)
+    return least_cpu_seconds(lambda: learner.fit(sample, rng), repeats), hearing
+
+
+def variants() -> None:
+    samples = [sample_for("lexical", key=key) for key in range(CORPORA)]
+    seconds = [[gibbs_seconds("lexical", each, phonotactics=has) for has in (False, True)] for each in samples]
+    without, with_them = np.mean(seconds, axis=0)
+    fit, settled = with_them / without
+    measured = f"{without[0]:.1f} s, {with_them[0]:.1f} s: {fit:.2f}×; a pass {settled:.2f}×"
+    report("lexical without and with phonotactics", measured, "1.5×")
+
+    for name in SIMULATIONS:
+        sample = sample_for(name)
+        gibbs_pass = gibbs_seconds(name, sample)[1] if name == "imm" else seconds[0][0][1]
+        fit, hearing = np.divide(once_seconds(name, sample, 10, inference="greedy"), gibbs_pass)
+        report(f"{name}: greedy, in settled Gibbs passes", f"{hearing:.1f}; with set-up and tables {fit:.1f}", "5")
+
+        def filter_seconds(particles: int, heard: Sounds, name: str = name) -> float:
+            return least_cpu_seconds(lambda: ours(name, inference="particles", particles=particles)(heard), 2)
+
+        base = filter_seconds(100, sample)
+        more, longer = filter_seconds(1_000, sample), filter_seconds(100, sample_for(name, 10))
+        measured = f"{base:.2f} s; ×{more / base:.1f}, ×{longer / base:.1f}"
+        report(f"{name}: 100 particles; ten times those, the tokens", measured, "about ×10")
 
 
 def main() -> None:
@@ -98,10 +138,16 @@ def main() -> None:
         growth = f"fit ×{fit_growth:.1f}, pass ×{pass_growth:.1f}"
         measured = f"{usage.megabytes:.0f} MB; {growth}, {large_usage.megabytes:.0f} MB"
         report(f"{name}: memory; at ten times the tokens", measured, "300 MB; about ×10")
+    variants()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        fit_alone(sys.argv[1], int(sys.argv[2]))
-    else:
-        main()
+    match sys.argv[1:]:
+        case []:
+            main()
+        case ["variants"]:
+            variants()
+        case [name, times]:
+            print(*gibbs_seconds(name, sample_for(name, int(times))))
+        case _:
+            sys.exit(__doc__)

@@ -10,13 +10,14 @@ frame is a series of draws, each of an outcome in a context, whose counts are ov
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from learners.data.ragged import Array
+from learners.data.ragged import Array, offsets_of
 from learners.data.sounds import VOWEL_SLOT, Frame
 from learners.kernels.compiler import inlined, subroutine
 
@@ -64,26 +65,28 @@ class FrameModel(NamedTuple):
 
     def prior(self, frames: Sequence[Frame]) -> FramePrior:
         share, consonant_count = self.share(), len(self.consonants()) if self.phonotactics else 0
-        numbers: dict[Hashable, int] = {}
-        counters, counters_of, draws, offsets = [], {}, [], [0]
-        for frame in frames:
-            for draw in self._draws(frame):
-                if draw not in counters_of:
-                    before, symbol = draw
-                    if before not in numbers:
-                        numbers[before] = len(counters)
-                        counters.append((self.alpha, True))
-                    counters_of[draw] = len(counters), numbers[before]
-                    base = self.base(before, symbol, share, consonant_count) if self.phonotactics else 0
-                    counters.append((self.alpha * base, False))
-                draws += counters_of[draw]
-            offsets.append(len(draws) // 2)
+        counters: list[tuple[float, bool]] = []
+
+        @cache
+        def counter_of_context(before: Symbol) -> int:
+            counters.append((self.alpha, True))
+            return len(counters) - 1
+
+        @cache
+        def counters_of(before: Symbol, symbol: Symbol) -> tuple[int, int]:
+            context = counter_of_context(before)
+            base = self.base(before, symbol, share, consonant_count) if self.phonotactics else 0
+            counters.append((self.alpha * base, False))
+            return len(counters) - 1, context
+
+        draws = [list(starmap(counters_of, self._draws(frame))) for frame in frames]
+        offsets = offsets_of([len(each) for each in draws])
         fixed = np.ones(len(frames))
         if not self.phonotactics:
             lengths, consonants = np.fromiter(map(len, frames), int), np.diff(offsets)
             fixed = self.g * (1 - self.g) ** (lengths - 1) * share**consonants * (1 - share) ** (lengths - consonants)
-        records = _draw_records(np.array(draws, np.int64), np.array(offsets))
-        return FramePrior(records, np.array(offsets), fixed, np.array(counters, COUNTER), self.alpha)
+        records = _draw_records(np.fromiter(chain(*chain(*draws)), np.int64), offsets)
+        return FramePrior(records, offsets, fixed, np.array(counters, COUNTER), self.alpha)
 
     def _draws(self, frame: Frame) -> Iterator[tuple[Symbol, Symbol]]:
         """Each as its context and its symbol."""

@@ -144,12 +144,12 @@ def _distinct_forms(chances: Array, shape: tuple[int, ...], rng: np.random.Gener
     count, length = shape
     forms = np.empty((0, length), np.int64)
     batch = count + 100
-    for _ in range(1 + MOST_TRIES // batch):
+    for _ in range(10 + MOST_TRIES // batch):
         forms = np.concatenate([forms, draw_forms(chances, batch, length, rng)])
         forms = forms[np.sort(np.unique(_as_keys(forms), return_index=True)[1])]
         if len(forms) >= count:
             return forms[:count]
-    raise ValueError(f"the prior gives too few of the {count:,} distinct forms of {length} sounds. Raise alpha_bigram")
+    raise ValueError(f"the prior gives too few of the {count:,} distinct forms of {length} sounds that the lexicon has")
 
 
 def count_pairs(forms: Array) -> int:
