@@ -109,7 +109,6 @@ def _grown(array: Array, length: int, axis: int = 0) -> Array:
 
 
 @inlined
-def gaussians_of(words: Words, cloud: Cloud, place: int) -> Gaussians:
-    prior = words.gaussians
+def gaussians_of(prior: Gaussians, cloud: Cloud, place: int) -> Gaussians:
     own = cloud.moments[place], cloud.predictive[place], cloud.used[place]
     return Gaussians(prior.axes, prior.nu_0, prior.normalisers, own[0], own[1], own[2], prior.matrices)

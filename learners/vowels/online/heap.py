@@ -19,7 +19,7 @@ NOTHING = HEADER  # a record of no size. Cells follow it all the same, so that i
 FIRST_FREE = NOTHING + NODE
 MOST_CELLS = 2**31 - 1
 LEAST_CELLS = 2**16
-ROOM_PER_LIVE_CELL = 4  # so that collecting costs a constant for each cell that is written
+ROOM_PER_LIVE_CELL = 2  # so that collecting costs a constant for each cell that is written
 
 
 class Heap(NamedTuple):
@@ -42,7 +42,7 @@ def with_room(heap: Heap, roots: Array, needed: int) -> Heap:
     live = int(kept.top[0])
     if ROOM_PER_LIVE_CELL * live + needed <= len(kept.cells):
         return kept
-    if 2 * live + needed > MOST_CELLS:
+    if ROOM_PER_LIVE_CELL * live + needed > MOST_CELLS:
         raise MemoryError("the particles' lexicons are too large. Use fewer particles")
     cells = np.zeros(min((ROOM_PER_LIVE_CELL + 1) * live + 2 * needed, MOST_CELLS), np.int32)
     cells[:live] = kept.cells[:live]

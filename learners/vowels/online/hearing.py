@@ -55,15 +55,15 @@ def hear(words: Words, cloud: Cloud, work: Work, start: int, end: int) -> int:
     """Hears these words for as long as there is room, and returns the first that it has not heard."""
     count = len(cloud.particles)
     for place in range(count if start == 0 else 0):
-        refresh(gaussians_of(words, cloud, place), NEW)
+        refresh(gaussians_of(words.gaussians, cloud, place), NEW)
     for word in range(start, end):
         sounds = words.values[words.offsets[word] : words.offsets[word + 1]]
         if not _has_room(words, cloud, work, word):
             return word
         for slot in range(len(sounds)):
-            work.units[slot] = log_predictive(gaussians_of(words, cloud, 0), NEW, sounds[slot])
+            work.units[slot] = log_predictive(gaussians_of(words.gaussians, cloud, 0), NEW, sounds[slot])
         for place in range(count):
-            _seed(cloud, work, word, cloud.first_places[word] + place)
+            _seed(work.stream, cloud.key, word, cloud.first_places[word] + place)
             _hear_word(words, cloud, work, word, place)
         trace, first = cloud.traces[word], cloud.particles[0]
         trace.log_probability = first.log_probability
@@ -74,7 +74,7 @@ def hear(words: Words, cloud: Cloud, work: Work, start: int, end: int) -> int:
         else:
             trace.log_evidence, trace.effective_particles = weigh(cloud, work.shares)
             if trace.effective_particles < count / 2:
-                _seed(cloud, work, word, NO_PLACE)
+                _seed(work.stream, cloud.key, word, NO_PLACE)
                 resample(cloud, work.shares, work.copies, word, work.stream)
     return end
 
@@ -90,15 +90,15 @@ def _has_room(words: Words, cloud: Cloud, work: Work, word: int) -> bool:
 
 
 @inlined
-def _seed(cloud: Cloud, work: Work, word: int, place: int) -> None:
+def _seed(stream: Stream, key: Array, word: int, place: int) -> None:
     """Random numbers belong to a word and a place, so that one particle can go its whole way again alone."""
-    work.stream[0] = scramble(scramble(cloud.key[0] + np.uint64(word)) + np.uint64(place - NO_PLACE))
+    stream[0] = scramble(scramble(key[0] + np.uint64(word)) + np.uint64(place - NO_PLACE))
 
 
 @inlined
 def _hear_word(words: Words, cloud: Cloud, work: Work, word: int, place: int) -> None:
     """A frame's items are one record. Each has its number of tokens, and then the category of each vowel."""
-    particle, gaussians, cells = cloud.particles[place], gaussians_of(words, cloud, place), cloud.heap.cells
+    particle, gaussians, cells = cloud.particles[place], gaussians_of(words.gaussians, cloud, place), cloud.heap.cells
     first, end = words.offsets[word], words.offsets[word + 1]
     items = start = 0
     is_new = True
@@ -126,7 +126,7 @@ def _hear_word(words: Words, cloud: Cloud, work: Work, word: int, place: int) ->
 @inlined
 def _choose_item(words: Words, cloud: Cloud, work: Work, word: int, place: int, items: int) -> int:
     """Returns its number in the frame. The next free number is for a new one."""
-    particle, gaussians, cells = cloud.particles[place], gaussians_of(words, cloud, place), cloud.heap.cells
+    particle, gaussians, cells = cloud.particles[place], gaussians_of(words.gaussians, cloud, place), cloud.heap.cells
     first, vowels = words.offsets[word], words.offsets[word + 1] - words.offsets[word]
     count = cells[items + SIZE] // (1 + vowels)
     fresh = words.alpha_l * frame_probability(words.frames, cloud.frame_counts[place], words.frame_of[word])
@@ -145,7 +145,7 @@ def _choose_item(words: Words, cloud: Cloud, work: Work, word: int, place: int, 
     total = 0.0
     for weight in weights:
         total += weight
-    item = _pick(words, weights, total, work.stream)
+    item = _pick(words.is_greedy, weights, total, work.stream)
     prior = weights[count] if item == count else float(cells[items + item * (1 + vowels)])
     log_prior = math.log(prior / (word + words.alpha_l))
     particle.log_probability += log_prior
@@ -159,7 +159,7 @@ def _choose_category(
 ) -> int:
     particle, members, weights = cloud.particles[place], cloud.members[place], work.categories
     total = _weigh_categories(gaussians, members, x, unit, weights)
-    category = _pick(words, weights[: gaussians.used[0]], total, work.stream)
+    category = _pick(words.is_greedy, weights[: gaussians.used[0]], total, work.stream)
     scale = 1 / (particle.slots + words.alpha_c)
     particle.log_weight += unit + math.log(total * scale)
     particle.log_probability += unit + math.log(weights[category] * scale)
@@ -183,8 +183,8 @@ def _weigh_categories(gaussians: Gaussians, members: Array, x: Array, unit: floa
 
 
 @inlined
-def _pick(words: Words, weights: Array, total: float, stream: Stream) -> int:
-    if not words.is_greedy:
+def _pick(is_greedy: bool, weights: Array, total: float, stream: Stream) -> int:
+    if not is_greedy:
         return choose(weights, total, stream)
     best = 0
     for index in range(1, len(weights)):

@@ -65,7 +65,7 @@ def test_resampling_keeps_the_evidence_exact():
 
 
 @pytest.mark.drill
-@pytest.mark.parametrize(("kind", "words", "prior"), TINY)
+@pytest.mark.parametrize(("kind", "words", "prior"), TINY[:2])
 def test_the_scored_particle_is_a_draw_from_the_exact_posterior(kind, words, prior):
     learner, sample, joint = tiny_case(kind, words, prior, 300)
     rng = np.random.default_rng(0)

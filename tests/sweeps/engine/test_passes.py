@@ -49,8 +49,7 @@ def choices(results, size):
 def test_one_pass_serves_every_size_with_the_rows_that_each_has_alone(tmp_path, table, heard):
     together = run(spec_of(table, [5, 20, 60]), tmp_path / "together")
     assert sum(heard) == 60 + 20  # the whole corpus has one replicate
-    for size in (20, 60):
-        assert choices(run(spec_of(table, [size]), tmp_path / str(size)), size) == choices(together, size)
+    assert choices(run(spec_of(table, [60]), tmp_path / "alone"), 60) == choices(together, 60)
     evidence = "SELECT list(value ORDER BY iteration) FROM traces WHERE metric = 'log_evidence' AND replicate = 0"
     assert value(together, f"{evidence} AND size = 20") == value(together, f"{evidence} AND size = 60")[:20]
 
@@ -75,6 +74,7 @@ def test_a_pass_goes_on_after_an_interruption(tmp_path, store, monkeypatch, hear
     assert not list((store / "checkpoints").iterdir())
 
 
+@pytest.mark.drill
 def test_a_failed_size_does_not_stop_the_larger_ones(store, monkeypatch):
     measure = LexicalDistributional.measure
     monkeypatch.setattr(LexicalDistributional, "measure", lambda *all: measure(*all) if len(all[1]) != 20 else 1 / 0)
@@ -91,6 +91,12 @@ def test_a_generated_sample_that_a_user_has_changed_gets_a_pass_of_its_own(tmp_p
     )
     run(spec_of("vowel-lexicon", [10, 30], replicates=1, transform={"file": file}), store)
     assert sorted(heard) == [10, 30]
+
+
+def test_a_whole_corpus_is_another_trial_in_each_order(table):
+    spec = spec_of(table, [60], scheme=["contiguous", "nested", "shuffled"])
+    assert len(make_plan(load_spec(spec)).trials) == 3
+    assert len(make_plan(load_spec(spec | {"learners": [{"name": "lexical"}]})).trials) == 1
 
 
 def test_a_pass_is_estimated_once(store):

@@ -77,3 +77,23 @@ def test_tables_2_to_8(real_data, store, study):
     results = sweeps.run(study, store)
     assert value(results, "SELECT bool_and(status = 'done') FROM trials")
     assert not gaps(study, results)
+
+
+@pytest.mark.drill
+def test_phonotactics_expect_most_of_the_dictionarys_minimal_pairs(real_data, store):
+    spec = tomllib.loads(STUDIES["vowel-phonotactics"])
+    counter = spec["learners"][0] | {"whole_dictionary": True, "draws": 1}
+    results = run({"data": spec["data"] | {"sizes": [10], "replicates": 1}, "learners": [counter]}, store)
+    counts = "SELECT list(value ORDER BY phonotactics) FROM scores WHERE metric = '{}'"
+    assert value(results, counts.format("minimal_pairs")) == [27_688] * 2
+    assert value(results, counts.format("expected_pairs")) == pytest.approx([8_776, 20_257], rel=0.05)
+
+
+@pytest.mark.drill
+def test_one_hearing_loses_the_lexicons_advantage(real_data, store):
+    spec = tomllib.loads(STUDIES["vowel-online"])
+    learners = [{"name": name, "inference": ["gibbs", "greedy", "particles"]} for name in ("lexical", "imm")]
+    results = run(spec | {"learners": learners, "data": spec["data"] | {"sizes": [1000]}}, store)
+    query = "SELECT inference, sum(if(learner = 'lexical', mean, -mean)) FROM curves WHERE metric = 'pairwise_f'"
+    advantages = dict(results.sql(f"{query} GROUP BY ALL").fetchall())
+    assert max(advantages["greedy"], advantages["particles"]) < advantages["gibbs"] / 2
