@@ -38,10 +38,16 @@ class ChainResult(NamedTuple):
     segmentation: Utterances
 
 
+def relabels_tables(grammar: str) -> bool:
+    return grammar != "recursive"  # there py-cfg crashes if it does, so ours leaves it out too
+
+
 def our_chain(grammar: str, sample: Utterances, passes: int, seed: int, untimed: int = 0) -> ChainResult:
     """Only the last pass is decoded, as only the last of py-cfg's is printed."""
     learner = AdaptorGrammar(grammar=TextFile(grammar, GRAMMARS[grammar]), iterations=passes)
     data = learner.prepare(sample.speech())._replace(decoded_passes=frozenset([passes - 1]))
+    preset = data.problem.preset._replace(relabels_tables=relabels_tables(grammar))
+    data = data._replace(problem=data.problem._replace(preset=preset))
     rng = np.random.default_rng(seed)
     state, seconds = learner.init(data, rng), []
     for number in range(passes):
@@ -66,7 +72,7 @@ def py_cfg(program: str, grammar: str, sample: Utterances, passes: int, seed: in
         write_phones(sample, phones)
         with phones.open() as given:
             options = ["-n", passes, "-r", seed + 1, "-F", trace, "-A", parses]
-            options += ["-R", 0 if grammar == "recursive" else -1]  # there it crashes if it relabels its tables
+            options += ["-R", -1 if relabels_tables(grammar) else 0]
             usage = run(program, rules, *PY_CFG_OPTIONS, *options, stdin=given)
         last = [line for line in trace.read_text().splitlines() if line[:1].isdigit()][-1]
         words = parses.read_text().split("(Word#")[1:]

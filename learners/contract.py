@@ -83,6 +83,7 @@ class Learner(BaseModel):
     front_end: ClassVar[str | None] = None  # the parameter that may name a learner to run first
     _optional_metrics: ClassVar[Mapping[str, str]] = {}  # that only some samples have
     _ignored_keys: ClassVar[tuple[str, ...]] = ()  # of [data], which could change nothing that it learns
+    _measures_fresh_fits: ClassVar[bool] = False  # its items need more of a fit than is stored, so it is fitted again
 
     def check(self, corpus: Any) -> None:
         """Raises InputError, before any work starts, if the corpus does not suit."""

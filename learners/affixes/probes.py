@@ -5,7 +5,6 @@ Which affixes compete in which tableau depends on the items alone, and so is wor
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
@@ -17,12 +16,9 @@ from learners.contract import Metrics, Table, Tableaux
 from learners.data.items import MAX_AFFIX_PHONES, Affix, Allomorphs
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import PHONE_TYPE, Alphabet, Phones
-from learners.errors import InputError
 from learners.kernels.compiler import kernel
 from learners.kernels.trie import ROOT, Trie, empty_trie, find_child, string_ids
 
-_VOICED, _VOICELESS = ("bæb", "kɛl"), ("dɑp", "tip")
-NONCE_STEMS = {"-z": _VOICED, "-d": _VOICED, "-s": _VOICELESS, "-t": _VOICELESS}
 UNAFFIXED = ROOT
 """In place of an affix's node: the parse with no affix."""
 
@@ -46,7 +42,7 @@ class Probes:
         places = []
         for item in items:
             affixes = item.read(alphabet)
-            score, nonce = [[affix] for affix in affixes], _nonce_tableaux(affixes, item.stems, alphabet)
+            score, nonce = [[affix] for affix in affixes], _nonce_tableaux(affixes, item, alphabet)
             places.append((affixes, add(score), add(nonce) if nonce else None))
         everyone = list(dict.fromkeys(affix for tableau in tableaux for affix in tableau))
         spellings = Ragged.from_rows([(affix.is_suffix, *affix.phones) for affix in everyone], PHONE_TYPE)
@@ -84,9 +80,9 @@ def candidate_affixes(word: Phones) -> list[Affix]:
     return [Affix(False, word[:k]) for k in lengths] + [Affix(True, word[-k:]) for k in lengths]
 
 
-def _nonce_tableaux(affixes: list[Affix], stems: tuple[str, ...] | None, alphabet: Alphabet) -> list[list[Affix]]:
+def _nonce_tableaux(affixes: list[Affix], item: Allomorphs, alphabet: Alphabet) -> list[list[Affix]]:
     """Each affix on each of its stems, and the word's other parses. There are none if an affix has no stem."""
-    nonce_words = [_nonce_words(affix, stems, alphabet) for affix in affixes]
+    nonce_words = [list(map(affix.on, item.nonce_stems(affix, alphabet))) for affix in affixes]
     if not all(nonce_words):
         return []
     # Repeats keep each allomorph's share of the mean equal when their stems differ in number.
@@ -96,19 +92,6 @@ def _nonce_tableaux(affixes: list[Affix], stems: tuple[str, ...] | None, alphabe
         for affix, words in zip(affixes, nonce_words, strict=True)
         for word in words * (each // len(words))
     ]
-
-
-def _nonce_words(affix: Affix, stems: tuple[str, ...] | None, alphabet: Alphabet) -> list[Phones]:
-    """The affix on each stem that the corpus can spell."""
-    if stems is None:
-        label = "-" + alphabet.spell(affix.phones) if affix.is_suffix else ""
-        stems = NONCE_STEMS.get(label, _VOICED + _VOICELESS)
-    words = []
-    for text in stems:
-        with suppress(InputError):
-            stem = alphabet.read(text)
-            words.append(stem + affix.phones if affix.is_suffix else affix.phones + stem)
-    return words
 
 
 @kernel

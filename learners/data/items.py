@@ -1,5 +1,6 @@
 """Things to be acquired, as the user defines them. Labels are no part of them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from learners.data.utterances import Alphabet, Phones
 from learners.errors import InputError
 
 MAX_AFFIX_PHONES = 5
+_VOICED, _VOICELESS = ("bæb", "kɛl"), ("dɑp", "tip")
+NONCE_STEMS = {"-z": _VOICED, "-d": _VOICED, "-s": _VOICELESS, "-t": _VOICELESS}
 
 
 class Affix(NamedTuple):
@@ -21,16 +24,28 @@ class Affix(NamedTuple):
             raise InputError(f'"{text}" is not an affix. Write a suffix as "-z" and a prefix as "s-".')
         return cls(is_suffix, alphabet.read(spelling))
 
+    def on(self, stem: Phones) -> Phones:
+        return stem + self.phones if self.is_suffix else self.phones + stem
+
 
 @dataclass(frozen=True)
 class Allomorphs:
     """One affix, or several that count as one item."""
 
     affixes: tuple[str, ...]
-    stems: tuple[str, ...] | None = None  # nonce stems; None for the learner's own
+    stems: tuple[str, ...] | None = None  # nonce stems; None for those of the experiments
 
     def read(self, alphabet: Alphabet) -> list[Affix]:
         return [Affix.read(affix, alphabet) for affix in self.affixes]
+
+    def nonce_stems(self, affix: Affix, alphabet: Alphabet) -> list[Phones]:
+        """Those for one of its affixes that the corpus can spell."""
+        label = "-" + alphabet.spell(affix.phones) if affix.is_suffix else ""
+        stems = []
+        for text in NONCE_STEMS.get(label, _VOICED + _VOICELESS) if self.stems is None else self.stems:
+            with suppress(InputError):
+                stems.append(alphabet.read(text))
+        return stems
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.trie import string_ids
 from learners.segmenters.scores import are_found
-from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.units import words_of
 
 OWN_VERSION = 1
@@ -50,6 +50,7 @@ class Morfessor(Segmenter):
         "score": "Share of the word types with the affix's phones at that edge in which it is a morph",
         **Segmenter.item_metrics,
     }
+    _measures_fresh_fits: ClassVar[bool] = True
 
     words: Literal["gold"] = Field("gold", description="Where words come from: gold, or a segmenter")
     count: Literal["types", "tokens"] = Field("types", description="Count each word once, or by frequency")
@@ -64,19 +65,25 @@ class Morfessor(Segmenter):
         return Cost(0.004 + 2e-4 * volume**0.8, 1.5 * volume)
 
     def segment(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
-        word_ends, _ = self._segment_both(training, unseen, rng)
-        return Segmentation(word_ends[len(training.phones) :] if unseen else word_ends, {})
+        word_ends, diagnostics = self._segment_both(training, unseen, rng)
+        return Segmentation(word_ends[len(training.phones) :] if unseen else word_ends, diagnostics)
 
     def _segment_both(self, training: Speech, unseen: Speech | None, rng: np.random.Generator) -> Segmentation:
         tokens = _spelt(training)
         counts = Counter(tokens)
         model = _trained(counts if self.count == "tokens" else dict.fromkeys(counts, 1), self.corpus_weight, rng)
-        tokens += _spelt(unseen) if unseen else []
-        morphs = {word: model.segment(word) if word in counts else model.viterbi_segment(word)[0] for word in {*tokens}}
-        ends = np.cumsum([len(morph) for word in tokens for morph in morphs[word]])
-        word_ends = np.zeros(ends[-1], bool)
-        word_ends[ends - 1] = True
-        return Segmentation(word_ends, {})
+
+        def divide(tokens: list[str]) -> Array:
+            morphs = {
+                word: model.segment(word) if word in counts else model.viterbi_segment(word)[0] for word in {*tokens}
+            }
+            ends = np.cumsum([len(morph) for word in tokens for morph in morphs[word]])
+            word_ends = np.zeros(ends[-1], bool)
+            word_ends[ends - 1] = True
+            return word_ends
+
+        word_ends = divide(tokens + _spelt(unseen) if unseen else tokens)
+        return Segmentation(word_ends, {TRAINED: lambda texts: [divide(_spelt(text)) for text in texts]})
 
     @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:

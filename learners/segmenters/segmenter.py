@@ -2,10 +2,11 @@
 
 import inspect
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
@@ -18,17 +19,19 @@ from learners.lexicon import LEXICONS, lexicon_of
 from learners.sampler import Sampler, run_chains, runs_in_steps
 from learners.segmenters import scores
 from learners.segmenters.edges import SPLIT_EDGES, split_edges
-from learners.segmenters.units import check_whole_units, cut_at, speech_of, with_words
+from learners.segmenters.nonce import Trained, all_at_once, frames_of, nonce_test
+from learners.segmenters.units import check_whole_units, checked_word_ends, cut_at, speech_of, with_words
 from learners.segmenters.word_errors import WORD_ERRORS, word_errors
 
 MAX_UTTERANCE_PHONES = 1_000
 SEGMENTATIONS: Schema = {"utterance": int, "segmentation": list[Phones]}
 _HELD_OUT = "_held_out"  # in a fit: the scores of the held-out text. It is no table, and so is not stored
+TRAINED = "_trained"  # among a built-in's diagnostics: its `Trained`, which spares `nonce` a second fit
 
 
 class Segmentation(NamedTuple):
     word_ends: Array  # (P,) bool, true at each word's last phone or syllable
-    diagnostics: Fit  # the segmenter's own tables, such as traces
+    diagnostics: dict[str, Any]  # the segmenter's own tables, such as traces
 
 
 class Segmenter(Learner):
@@ -37,7 +40,10 @@ class Segmenter(Learner):
     version = 1
     takes = Utterances
     item_kind = Allomorphs
-    item_metrics: ClassVar[Mapping[str, str]] = scores.ITEM_METRICS
+    item_metrics: ClassVar[Mapping[str, str]] = {
+        **scores.ITEM_METRICS,
+        "nonce": "How often it cuts the affix off a new stem in a sentence",
+    }
     sample_metrics: ClassVar[Mapping[str, str]] = scores.SAMPLE_METRICS
     tables: ClassVar[Mapping[str, Schema]] = {
         "segmentations": SEGMENTATIONS,
@@ -155,7 +161,46 @@ class Segmenter(Learner):
     @gives_no_tableaux
     def measure_items(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[Metrics]:
         found = type(self).apply(self, sample, fit)
-        return [scores.affix_scores(_gold_of(sample), found, item.read(sample.alphabet)) for item in items]
+        measured = [scores.affix_scores(_gold_of(sample), found, item.read(sample.alphabet)) for item in items]
+        if "nonce" not in type(self).item_metrics:
+            return list(measured)
+        nonces = self._nonce_scores(sample, fit, items)
+        return [each | {"nonce": nonce} for each, nonce in zip(measured, nonces, strict=True)]
+
+    def _nonce_scores(self, sample: Utterances, fit: Fit, items: Sequence[Allomorphs]) -> list[float | None]:
+        if sample.syllable_ends is not None:
+            return [None] * len(items)
+        frames = frames_of(sample)
+        tests = [nonce_test(item, sample.alphabet, frames) for item in items]
+        texts = [test.sentences for test in tests if test]
+        word_ends = iter(self._word_ends_in(texts, sample, fit) if texts else ())
+        return [test.score(next(word_ends)) if test else None for test in tests]
+
+    def _word_ends_in(self, texts: Sequence[Utterances], sample: Utterances, fit: Fit) -> list[Array]:
+        """In new texts, after the sample has been heard. No text bears on another's."""
+        kind = type(self)
+        if TRAINED in fit and kind.__module__.startswith("learners."):  # a user's subclass may segment otherwise
+            trained: Trained = cast(Any, fit[TRAINED])
+            return trained(self._speech_of(texts))
+        # A fit that draws is made anew, with numbers that change with the seed as its words do.
+        seed = zlib.crc32(kind.apply(self, sample, fit).words.offsets.astype("<i8").tobytes())
+        if not (self._segments_unseen() and kind.fit.__module__.startswith("learners.")):
+            return [self._word_ends_when_heard(text, sample, np.random.default_rng(seed)) for text in texts]
+        training, *unseen = self._speech_of([sample, *texts])
+
+        def segment(text: Speech) -> Array:
+            word_ends, _ = kind.segment(self, training, text, np.random.default_rng(seed))
+            return checked_word_ends(word_ends, len(text.phones), "phones")
+
+        return list(map(segment, unseen)) if kind.stochastic else all_at_once(segment)(unseen)
+
+    def _word_ends_when_heard(self, text: Utterances, sample: Utterances, rng: np.random.Generator) -> Array:
+        """For a segmenter that can segment only what it learns from: it hears the text after the sample."""
+        both = replace(sample.followed_by(text), has_words=sample.has_words)
+        if sample.suffix_lengths is not None:
+            both = both.with_suffixes(np.pad(sample.suffix_lengths, (0, text.offsets[-1])))
+        found = type(self).apply(self, both, type(self).fit(self, both, rng))
+        return scores.edge_mask(found)[sample.volume + 1 :]
 
 
 def _gold_of(sample: Utterances) -> Utterances:

@@ -22,7 +22,7 @@ def speech_of(parts: Sequence[Utterances]) -> list[Speech]:
     examples[ids] = np.arange(len(ids))
     phones, offsets = tokens.take(examples[examples >= 0])
     letters = np.array(parts[0].alphabet.symbols, object)[phones].tolist()
-    symbols = tuple("".join(letters[start:end]) for start, end in pairwise(offsets.tolist()))
+    symbols = _spellings([letters[start:end] for start, end in pairwise(offsets.tolist())])
     if len(symbols) > MAX_SYMBOLS:
         raise ValueError(f"the sample has more than {MAX_SYMBOLS:,} distinct syllables")
     unit_type = PHONE_TYPE if len(symbols) <= np.iinfo(PHONE_TYPE).max else np.int32
@@ -34,6 +34,16 @@ def speech_of(parts: Sequence[Utterances]) -> list[Speech]:
         )
         for part, each, (start, end) in zip(parts, syllables, pairwise(firsts), strict=True)
     ]
+
+
+def _spellings(syllables: list[list[str]]) -> tuple[str, ...]:
+    """Of those that would be spelt alike, such as tʃ i and t ʃ i, all but the one of fewest phones get plus signs."""
+    spellings = ["".join(phones) for phones in syllables]
+    plainest = {spellings[each]: each for each in np.argsort([-len(phones) for phones in syllables], kind="stable")}
+    return tuple(
+        spelling if plainest[spelling] == number else "+".join(syllables[number])
+        for number, spelling in enumerate(spellings)
+    )
 
 
 class _SpeechWithWords(Speech):
@@ -66,17 +76,22 @@ def _unit_offsets(utterances: Utterances) -> Array:
     return np.flatnonzero(is_edge)
 
 
+def checked_word_ends(word_ends: Array, count: int, units: str) -> Array:
+    word_ends = np.asarray(word_ends)
+    is_binary = word_ends.dtype == bool or np.isin(word_ends, (0, 1)).all()
+    if word_ends.shape != (count,) or not is_binary:
+        raise ValueError(f"word_ends must be true or false for each of the {count:,} {units}")
+    return word_ends.astype(bool)
+
+
 def cut_at(parts: Sequence[Utterances], word_ends: Array) -> list[Utterances]:
     """The parts with the words that a segmenter found in all their units, once its answer has been checked."""
     in_syllables = parts[0].syllable_ends is not None
     last_phones = [_unit_offsets(part)[1:] - 1 if in_syllables else range(part.volume) for part in parts]
-    firsts, word_ends = offsets_of(list(map(len, last_phones))), np.asarray(word_ends)
-    is_binary = word_ends.dtype == bool or np.isin(word_ends, (0, 1)).all()
-    if word_ends.shape != (firsts[-1],) or not is_binary:
-        units = "syllables" if in_syllables else "phones"
-        raise ValueError(f"word_ends must be true or false for each of the {firsts[-1]:,} {units}")
+    firsts = offsets_of(list(map(len, last_phones)))
+    word_ends = checked_word_ends(word_ends, firsts[-1], "syllables" if in_syllables else "phones")
     found = []
-    for part, last, ends in zip(parts, last_phones, np.split(word_ends.astype(bool), firsts[1:-1]), strict=True):
+    for part, last, ends in zip(parts, last_phones, np.split(word_ends, firsts[1:-1]), strict=True):
         in_phones = np.zeros(part.volume, bool)
         in_phones[last if in_syllables else slice(None)] = ends
         found.append(part.cut(in_phones))

@@ -33,6 +33,7 @@ class Work(NamedTuple):
 
     rows: Array
     needs_fit: Array
+    runs_fit: Array  # also where the fit is stored, but its items cannot be measured on what is stored
     item_counts: Array  # still to measure, with the fit as one
     seconds: Array
 
@@ -112,8 +113,10 @@ class Backlog:
             ]
         )
         needs_fit = ~self.is_fitted[rows]
+        fits_again = np.array([model.learner._measures_fresh_fits for model in self._trials.steps.models])
+        runs_fit = needs_fit | fits_again[self._trials.locate(rows)[0]] if fits_again.any() else needs_fit
         seconds = np.concatenate([self._seconds_to_fit(part) for part in self._in_parts(rows)])
-        return Work(rows, needs_fit, counts, seconds * needs_fit + SECONDS_PER_MEASUREMENT * counts)
+        return Work(rows, needs_fit, runs_fit, counts, seconds * runs_fit + SECONDS_PER_MEASUREMENT * counts)
 
     def _seconds_to_fit(self, rows: Array) -> Array:
         if not len(rows):

@@ -80,8 +80,10 @@ def costs_of(stage: Stage, corpus: Corpus, sizes: Sequence[int], held_out_count:
     return [Cost(*map(float, cost)) for cost in costs]
 
 
-def metric_of(learner: type[Learner], chosen: str | None) -> str | None:
-    if chosen is None or not learner.item_metrics:
+def metric_of(learner: type[Learner], chosen: Sequence[str]) -> str | None:
+    """The first of those chosen that the learner has, or by default its main one."""
+    if not (chosen and learner.item_metrics):
         return next(iter(learner.item_metrics), None)
+    own = {name.lower() for name in learner.item_metrics}
     with located(f"[expect]: metric, for {learner.name}"):
-        return one_of(chosen, learner.item_metrics)
+        return one_of(next((name for name in chosen if name.lower() in own), chosen[0]), learner.item_metrics)

@@ -17,6 +17,8 @@ from sweeps.validation import Section, Text, one_of, validated
 MAX_FINDINGS = 1_000
 _ANSWERS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
+_Names = Annotated[tuple[Text, ...], BeforeValidator(lambda value: () if value in (None, []) else as_list(value))]
+
 
 class Finding(Section):
     months: float = Field(ge=0)
@@ -26,10 +28,8 @@ class Finding(Section):
 
 
 class Expect(Section):
-    order: Annotated[
-        tuple[Text, ...], BeforeValidator(lambda value: () if isinstance(value, list) and not value else as_list(value))
-    ] = ()
-    metric: Text | None = None
+    order: _Names = ()
+    metric: _Names = ()  # a learner is judged by the first that it has
     threshold: float = 0.5
     crossing: Annotated[str, BeforeValidator(lambda value: one_of(value, CROSSINGS))] = CROSSINGS[0]
     reference: dict[str, Any] = Field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Runs the chains of an Adaptor Grammar, and decodes their samples."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -17,11 +18,12 @@ from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.grammars.compiling import Compiled, adapted_categories, compiled
 from learners.segmenters.adaptor.grammars.reading import BuiltIn, Rules, built_in_rules, normal_symbol, read_rules
 from learners.segmenters.adaptor.inventory import GRAMMAR_UNITS, spelt_out, units_of, units_table
+from learners.segmenters.adaptor.learnt import Learnt, learnt_of, word_end_chances
 from learners.segmenters.adaptor.parser import Parser, Problem, problem_of
 from learners.segmenters.adaptor.presets import PRESETS
 from learners.segmenters.adaptor.sampling.seating import Seating, empty_seating
 from learners.segmenters.adaptor.suitability import check_clusters, check_lengths, check_symbols
-from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.units import cut_at, speech_of
 
 SAMPLES_PER_CHAIN = 50
@@ -37,6 +39,7 @@ DIAGNOSTICS = {
 
 
 class _Data(NamedTuple):
+    speech: Speech
     problem: Problem
     decoded_passes: frozenset[float]
 
@@ -53,6 +56,7 @@ class _Kept(NamedTuple):
     samples: Array
     units: Array  # of the last pass
     unparsed_count: int
+    learnt: Learnt
 
 
 class AdaptorGrammar(Sampler, Segmenter):
@@ -67,6 +71,7 @@ class AdaptorGrammar(Sampler, Segmenter):
         "convergence": dict.fromkeys(DIAGNOSTICS, float),
         "grammar_units": GRAMMAR_UNITS,
     }
+    _measures_fresh_fits: ClassVar[bool] = True
 
     grammar: BuiltIn | TextFile = Field("U-T-Phon", description="A built-in grammar, or a file in py-cfg's format")
     category: str = Field("Word", description="The category that is scored as a word")
@@ -115,7 +120,7 @@ class AdaptorGrammar(Sampler, Segmenter):
         earliest, count = (0, MOST_FRESH_SAMPLES) if preset.votes_afresh else (self.iterations // 2, SAMPLES_PER_CHAIN)
         decoded = np.linspace(self.iterations - 1, earliest, count).round()
         problem = problem_of(self._compiled(speech), preset, speech, len(sample.offsets) - 1, self.type_moves)
-        return _Data(problem, frozenset(decoded.tolist()))
+        return _Data(speech, problem, frozenset(decoded.tolist()))
 
     def init(self, data: _Data, rng: np.random.Generator) -> _State:
         seating = empty_seating(data.problem.compiled, data.problem.text)
@@ -131,7 +136,8 @@ class AdaptorGrammar(Sampler, Segmenter):
     def keep(self, data: _Data, state: _State) -> _Kept:
         parser = Parser(data.problem, state.seating, state.stream)
         units = units_of(state.seating.tables, parser.table_tokens(), data.problem.compiled.grammar)
-        return _Kept(state.traces, np.array(state.samples), units, parser.unparsed_count)
+        learnt = learnt_of(state.seating, data.problem.compiled.grammar, state.stream)
+        return _Kept(state.traces, np.array(state.samples), units, parser.unparsed_count, learnt)
 
     def finish(self, data: _Data, chains: Sequence[_Kept]) -> Segmentation:
         probabilities, acceptances = np.stack([chain.traces for chain in chains], axis=1)
@@ -148,6 +154,7 @@ class AdaptorGrammar(Sampler, Segmenter):
             "traces": trace_table({"log_probability": probabilities, "acceptance": acceptances}),
             "convergence": summary,
             "grammar_units": units_table([chain.units for chain in chains], categories),
+            TRAINED: partial(word_end_chances, data.problem, data.speech, [chain.learnt for chain in chains]),
         }
         return Segmentation(most_frequent(np.concatenate(samples), offsets), tables)
 

@@ -84,8 +84,12 @@ class Parser:
         ends[offsets[1:] - 1] = True
         kept = 0 if self._problem.preset.votes_afresh else self._problem.learnt_count
         mark_words(self._chain, kept, ends, _NO_TOKENS)
-        self._relabel(np.arange(kept + 1, len(offsets)), ends)
+        self.mark_fresh_parses(np.arange(kept, len(offsets) - 1), ends)
         return ends
+
+    def mark_fresh_parses(self, utterances: Array, ends: Array) -> None:
+        """Marks the word ends of a new parse of each, and leaves the counts as they were."""
+        self._relabel(utterances + 1, ends)
 
     def table_tokens(self) -> Array:
         """How often each table occurs in the parses of the utterances, at any depth."""

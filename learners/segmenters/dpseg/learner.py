@@ -20,7 +20,8 @@ from learners.segmenters.dpseg.decay import Decay, decay_over, hear_with_decay
 from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
 from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
 from learners.segmenters.dpseg.tables import INDEX
-from learners.segmenters.segmenter import Segmentation, Segmenter, refuse_unused
+from learners.segmenters.nonce import all_at_once
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter, refuse_unused
 from learners.segmenters.substrings import substrings
 
 PUBLISHED_B1 = {1: 20.0, 2: 3_000.0}
@@ -60,6 +61,7 @@ class Dpseg(Sampler, Segmenter):
         "log_probability": "Log probability of the words and their seating, at the end",
     }
     tables: ClassVar[Mapping[str, Schema]] = {**Segmenter.tables, "traces": TRACES}
+    _measures_fresh_fits: ClassVar[bool] = True
 
     ngram: int = Field(1, ge=1, le=2, description="Words are independent (1), or depend on the one before (2)")
     inference: Literal["gibbs", "viterbi", "sample", "decayed"] = Field(
@@ -151,13 +153,15 @@ class Dpseg(Sampler, Segmenter):
 
     def finish(self, data: _Data, chains: Sequence[_State]) -> Segmentation:
         ((chain, lexicon, trace),) = chains
-        word_ends = chain.cuts[1:] > 0
-        if data.unseen:
-            later = chain._replace(cuts=_no_cuts(data.unseen))
-            lexicon = lexicon or _lexicon_of(chain, data)
-            lattice.read(later, lexicon, data.unseen, chart_for(data.unseen.offsets), False, False)
-            word_ends = np.concatenate([word_ends, later.cuts[1:] > 0])
-        return Segmentation(word_ends, {"traces": trace_table({"log_probability": np.array([trace])})})
+
+        def segment(speech: Ragged) -> Array:
+            later = chain._replace(cuts=_no_cuts(speech))
+            lattice.read(later, lexicon or _lexicon_of(chain, data), speech, chart_for(speech.offsets), False, False)
+            return later.cuts[1:] > 0
+
+        word_ends = np.append(chain.cuts[1:] > 0, segment(data.unseen) if data.unseen else np.zeros(0, bool))
+        traces = trace_table({"log_probability": np.array([trace])})
+        return Segmentation(word_ends, {"traces": traces, TRAINED: all_at_once(lambda text: segment(_rows_of(text)))})
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         traces = fit["traces"]

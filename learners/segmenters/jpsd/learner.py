@@ -12,11 +12,13 @@ from pydantic import Field
 
 from learners.contract import TRACES, Cost, Schema
 from learners.convergence import trace_table
+from learners.data.ragged import Array
 from learners.data.utterances import Speech
 from learners.segmenters.jpsd.candidates import candidates_of
-from learners.segmenters.jpsd.objective import Objective
+from learners.segmenters.jpsd.objective import Objective, moved_weights
 from learners.segmenters.jpsd.owlqn import minimise
-from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.nonce import all_at_once
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 
 SHAPE_DAMPING = 0.3
 
@@ -27,6 +29,7 @@ class Jpsd(Segmenter):
     name = "jpsd"
     version = 2
     tables: ClassVar[Mapping[str, Schema]] = {**Segmenter.tables, "traces": TRACES}
+    _measures_fresh_fits: ClassVar[bool] = True
 
     d: float = Field(1.55, ge=0, le=4, description="A word of n phones is penalised by n to this power")
 
@@ -49,4 +52,11 @@ class Jpsd(Segmenter):
         signs[-1] = 0  # the stop term may have either sign
         damping = np.where(is_word, 1, SHAPE_DAMPING)
         weights, history = minimise(objective, signs, damping)
-        return Segmentation(objective.word_ends(weights), {"traces": trace_table({"objective": np.array([history])})})
+
+        def segment(text: Speech) -> Array:
+            wider = candidates_of(training.followed_by(text), len(training.offsets) - 1)
+            moved = moved_weights(weights, candidates, wider, len(training.phones))
+            return Objective(wider, self.d).word_ends(moved)[len(training.phones) :]
+
+        traces = trace_table({"objective": np.array([history])})
+        return Segmentation(objective.word_ends(weights), {"traces": traces, TRAINED: all_at_once(segment)})

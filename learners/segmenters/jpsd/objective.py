@@ -58,6 +58,25 @@ class Objective:
         return ends[self._candidates.phone_places]
 
 
+def moved_weights(weights: Array, old: Candidates, new: Candidates, training_phones: int) -> Array:
+    """Two sets of candidates from the same training speech number its words and features in their own ways."""
+    _, places = np.unique(old.phone_places[:training_phones], return_index=True)
+    old_kinds, new_kinds = (each.lattice.kinds[each.phone_places[places]] for each in (old, new))
+    word_count, shape_count = len(old.shape_of_word), len(old.pool_sizes)
+    new_kind_of = np.full(word_count + shape_count + LONGEST_WORD, -1)
+    new_kind_of[old_kinds] = new_kinds
+    kinds = np.flatnonzero(new_kind_of[: word_count + shape_count] >= 0)
+
+    def features(candidates: Candidates, kinds: Array) -> Array:
+        shape_of_kind = np.append(candidates.shape_of_word, np.arange(len(candidates.pool_sizes)))
+        return word_count + candidates.features[shape_of_kind[kinds]]
+
+    moved = np.zeros(word_count + new.features.max() + 2)
+    moved[new_kind_of[:word_count]], moved[-1] = weights[:word_count], weights[-1]
+    moved[features(new, new_kind_of[kinds])] = weights[features(old, kinds)]
+    return moved
+
+
 @inlined
 def _boost(weight: float) -> float:
     return math.exp(weight) if weight else 1.0  # most are 0

@@ -10,7 +10,6 @@ from learners.sampler import runs_in_steps
 from storage.checkpoints import Checkpoint
 from storage.corpora.sampling import as_samples
 from storage.store.reader import Store
-from storage.store.schemas import WHOLE_SAMPLE
 from sweeps.engine.feed.stored_fits import FitReader
 from sweeps.engine.worker.trials import Recipe, Unit
 from sweeps.models.model import Stage
@@ -51,21 +50,21 @@ class Units:
             for rows, served in self._front_ends(part.rows):
                 for position, key in zip(served.tolist(), self._trials.distinct.keys[rows].tolist(), strict=True):
                     front_ends[position].insert(0, key)
-            for unit, keys in zip(self.bare(part), front_ends, strict=True):
+            for unit, keys, runs_fit in zip(self.bare(part), front_ends, part.runs_fit.tolist(), strict=True):
                 if keys:
                     unit = unit._replace(front_end_fits=[self._fits.tables(key) for key in keys])
-                yield unit if unit.items[0] == WHOLE_SAMPLE else unit._replace(stored_fit=self._fits.tables(unit.key))
+                yield unit if runs_fit else unit._replace(stored_fit=self._fits.tables(unit.key))
 
     def _order(self, work: Work) -> Array:
         """Long tasks come first. Short ones go by seed and by shuffle, since a worker keeps its last permutations."""
         trials = self._trials
         steps, samples = trials.locate(work.rows)
         chains = np.array([model.stages[-1].chain_count or 1 for model in trials.steps.models], np.float32)
-        seconds = np.where(work.needs_fit, trials.costs_at(steps, samples)[:, 0] / chains[steps], 0).astype(np.float32)
+        seconds = np.where(work.runs_fit, trials.costs_at(steps, samples)[:, 0] / chains[steps], 0).astype(np.float32)
         seconds[work.seconds < LONG_SECONDS] = 0
         shuffles = trials.samples["shuffle"][samples].astype(np.uint32)
         keys = [steps, samples, shuffles, trials.draws_at(samples), -seconds]  # the last counts most
-        read = np.where(work.needs_fit, -1, work.rows)
+        read = np.where(work.runs_fit, -1, work.rows)
         for rows, served in self._front_ends(work.rows):
             read[served] = rows
         if (reads := read >= 0).any():
@@ -82,7 +81,7 @@ class Units:
         for step, chosen in by_step(steps):
             streams[chosen] = trials.streams(step, samples[chosen])
             if runs_in_steps(trials.steps.models[step].learner):
-                chosen = chosen[work.needs_fit[chosen]]
+                chosen = chosen[work.runs_fit[chosen]]
                 chains |= dict(zip(chosen.tolist(), trials.chain_keys(step, samples[chosen]).tolist(), strict=True))
         panels, seeds = np.divmod(trials.draws_at(samples), len(trials.seeds))
         units = list(

@@ -139,14 +139,15 @@ class _Trial:
                     return
                 else:
                     fit = made
-                    self._add_fit(learner, sample, fit)
+                    if WHOLE_SAMPLE in unit.items:
+                        self._add_fit(learner, sample, fit)
             except (Exception, SystemExit) as error:
                 if unit.is_chain:
                     self._reaper.harvest.failed_chains[unit.chains[0].key] = outcome = self._outcome(error)
                     self._reaper.note_inputs(outcome.get("files"))
                 else:
                     self._reaper.harvest.failed_fits.add(unit.key)
-                    self._note([WHOLE_SAMPLE] if unit.stored_fit is None else items, error)
+                    self._note([WHOLE_SAMPLE] if WHOLE_SAMPLE in unit.items else items, error)
                 return
             if items:
                 self._measure(learner, sample, fit, items)

@@ -136,6 +136,7 @@ def test_given_onsets_take_the_place_of_those_of_words():
 def test_pearl_brent_has_the_published_syllables(pearl_brent):
     (speech,) = speech_of([heard(Syllables(), pearl_brent)])
     assert (len(speech.phones), len(speech.symbols)) == (118_099, 2_291)
+    assert len(set(speech.symbols)) == 2_291  # though two have the same letters
 
 
 @pytest.mark.parametrize(
