@@ -10,7 +10,7 @@ from learners.kernels.streams import Stream
 from learners.segmenters.adaptor.grammars.compiling import Compiled
 from learners.segmenters.adaptor.grammars.records import ADAPTED, RUN
 from learners.segmenters.adaptor.presets import Preset
-from learners.segmenters.adaptor.sampling.labels import new_chain, with_room_for
+from learners.segmenters.adaptor.sampling.labels import Chain, Workspace, empty_workspace, with_room_for
 from learners.segmenters.adaptor.sampling.moves import mark_words, relabel
 from learners.segmenters.adaptor.sampling.pitman_yor import empty_sizes, end_pass
 from learners.segmenters.adaptor.sampling.seating import NONE, Seating, tidied
@@ -28,7 +28,7 @@ _NO_ENDS, _NO_TOKENS = np.zeros(0, bool), np.zeros(0, np.int64)
 
 
 class Problem(NamedTuple):
-    """What every chain of a fit reads."""
+    """What every chain of a fit reads, and the room in which one at a time works."""
 
     compiled: Compiled
     preset: Preset
@@ -36,12 +36,18 @@ class Problem(NamedTuple):
     learnt_count: int  # of the first utterances; the rest are only parsed
     type_moves: float
     occurrences: Occurrences | None  # only type moves need them
+    relabelled: list[tuple[int, bool]]  # the categories whose labels have choices, and whether each is recursive
+    workspace: Workspace
 
 
 def problem_of(compiled: Compiled, preset: Preset, speech: Speech, learnt_count: int, type_moves: float) -> Problem:
     text = text_of(speech, compiled.has_root_list, parses_at_once=2 if preset.votes_afresh else 1)
     occurrences = occurrences_in(text, learnt_count) if type_moves else None
-    return Problem(compiled, preset, text, learnt_count, type_moves, occurrences)
+    symbols = compiled.grammar.symbols
+    has_choices = (symbols["kind"] == ADAPTED) & (symbols["kind"][symbols["body"]] != RUN)
+    relabelled = [(int(each), bool(symbols["is_recursive"][each])) for each in np.flatnonzero(has_choices)[::-1]]
+    workspace = empty_workspace(compiled.grammar, text)
+    return Problem(compiled, preset, text, learnt_count, type_moves, occurrences, relabelled, workspace)
 
 
 class Parser:
@@ -49,7 +55,7 @@ class Parser:
 
     def __init__(self, problem: Problem, seating: Seating, stream: Stream) -> None:
         self._problem = problem
-        self._chain = new_chain(problem.compiled.grammar, problem.text, seating, stream)
+        self._chain = Chain(problem.compiled.grammar, problem.text, seating, stream, *problem.workspace)
 
     @property
     def seating(self) -> Seating:
@@ -59,6 +65,10 @@ class Parser:
     def unparsed_count(self) -> int:
         """Of the utterances that it learns from."""
         return int(np.count_nonzero(self.seating.tables["label"][1 : self._problem.learnt_count + 1] == NONE))
+
+    @property
+    def _used_tables(self) -> Array:
+        return self.seating.tables[: self.seating.pool["last_table"][0] + 1]
 
     def run_pass(self, number: int, rng: np.random.Generator) -> tuple[float, float]:
         """Resamples everything once. Returns the log probability, and the share of proposals that were taken."""
@@ -73,7 +83,7 @@ class Parser:
         if preset.relabels_tables:
             self._relabel_tables(rng)
         chain = self._chain
-        sizes = empty_sizes(len(chain.seating.restaurants), int(chain.seating.tables["customers"].max()))
+        sizes = empty_sizes(len(chain.seating.restaurants), int(self._used_tables["customers"].max()))
         log_probability = end_pass(sizes, chain.seating, chain.grammar, chain.stream, preset.learns_parameters)
         return log_probability, 1 - rejected / count
 
@@ -124,10 +134,8 @@ class Parser:
 
         Each set is shuffled, since a table's number says something about its label, which would bias a sweep.
         """
-        symbols = self._chain.grammar.symbols
-        has_choices = (symbols["kind"] == ADAPTED) & (symbols["kind"][symbols["body"]] != RUN)
-        for category in np.flatnonzero(has_choices)[::-1]:
-            if not symbols["is_recursive"][category]:
+        for category, is_recursive in self._problem.relabelled:
+            if not is_recursive:
                 self._relabel(rng.permutation(self._tables_of(category)))
                 continue
             for length in range(self._problem.text.width, 0, -1):
@@ -135,5 +143,5 @@ class Parser:
                 self._relabel(rng.permutation(numbers[self.seating.tables["length"][numbers] == length]))
 
     def _tables_of(self, category: int) -> Array:
-        tables = self.seating.tables[: self.seating.pool["last_table"][0] + 1]
+        tables = self._used_tables
         return np.flatnonzero((tables["symbol"] == category) & (tables["customers"] > 0))

@@ -71,12 +71,20 @@ class Chain(NamedTuple):
     steps_a_phone: int  # no parse has more
 
 
-def new_chain(grammar: Grammar, text: Text, seating: Seating, stream: Stream) -> Chain:
+class Workspace(NamedTuple):
+    """The last fields of a Chain, which hold nothing from one move to the next."""
+
+    chart: Chart
+    trail: Array
+    tasks: Array
+    steps_a_phone: int
+
+
+def empty_workspace(grammar: Grammar, text: Text) -> Workspace:
     # A parse has fewer than two spans for each phone, and no state yields a span twice.
     steps_a_phone = 2 * int(np.count_nonzero(grammar.symbols["kind"] >= STATE))
     tasks = np.empty(steps_a_phone * text.longest, TASK)
-    trail = np.empty(2 * len(tasks), TRACE)
-    return Chain(grammar, text, seating, stream, empty_chart(grammar, text), trail, tasks, steps_a_phone)
+    return Workspace(empty_chart(grammar, text), np.empty(2 * len(tasks), TRACE), tasks, steps_a_phone)
 
 
 def with_room_for(chain: Chain, phones: int) -> Chain:

@@ -9,7 +9,7 @@ import pytest
 
 from learners.segmenters.adaptor.grammars.records import ADAPTED, CLASS, END, UTTERANCE
 from learners.segmenters.adaptor.sampling.chart import RESCALING
-from learners.segmenters.adaptor.sampling.labels import new_chain
+from learners.segmenters.adaptor.sampling.labels import Chain, empty_workspace
 from learners.segmenters.adaptor.sampling.moves import relabel
 from tests.learners.segmenters.adaptor.examples import OWN, parser_of, rules_of
 
@@ -61,7 +61,7 @@ def test_the_chart_gives_the_probability_of_an_unseen_utterance(grammar, length)
         parser.run_pass(number, rng)
     parser.word_ends()  # so that the pools have room for the last line
     grammar, text = problem.compiled.grammar, problem.text
-    chain = new_chain(grammar, text, parser.seating, np.ones(1, np.uint64))
+    chain = Chain(grammar, text, parser.seating, np.ones(1, np.uint64), *empty_workspace(grammar, text))
     chart, root = chain.chart, grammar.symbols[-1]
     chart.inside[:] = np.nan  # whatever is read must first be written
     assert relabel(chain, np.array([len(lines)]), np.zeros(len(text.phones), bool))[0] == 1
