@@ -1,13 +1,13 @@
 """Stored measurements under any weights. The twin of `weigh` in storage/views/views.sql."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from learners.data.ragged import Array, offsets_of
+from learners.data.ragged import Array, Ragged, offsets_of
 from learners.kernels.tableaux import Competitions, weighted_sums
 from storage.keys import combine, is_among
 from storage.store.manifest import StoredFile
@@ -31,6 +31,20 @@ class Cells:
     def work(self) -> int:
         """About how many operations each setting takes."""
         return 10 * len(self.values) * len(self.sizes) + len(self.cell_of_tableau) + len(self.competitions.violations)
+
+    def only(self, items: Array) -> "Cells":
+        """Those of some items, given by their positions in rising order."""
+        item_of_tableau, samples = np.divmod(self.cell_of_tableau, self.values.shape[1])
+        kept = np.flatnonzero(np.isin(item_of_tableau, items))
+        violations, offsets = Ragged(self.competitions.violations, self.competitions.offsets).take(kept)
+        return replace(
+            self,
+            values=self.values[items],
+            competitions=Competitions(offsets, violations),
+            cell_of_tableau=np.searchsorted(items, item_of_tableau[kept]) * self.values.shape[1] + samples[kept],
+            share_of_tableau=self.share_of_tableau[kept],
+            is_failed=self.is_failed[items],
+        )
 
     def scores(self, weights: Array) -> Array:
         """Returns the shape (items, samples, settings)."""

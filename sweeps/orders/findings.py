@@ -46,6 +46,21 @@ def judgement_of(curves: Array, sizes: Sequence[int], criteria: Criteria) -> Jud
     return Judgement(likelihoods[0], of_rest, matched, fits)
 
 
+def tested_items(criteria: Criteria) -> Array:
+    return np.unique(_tests(criteria).items)
+
+
+def summed_likelihoods(curves: Array, sizes: Sequence[int], alternatives: Sequence[Criteria]) -> Array:
+    """Takes the curves of the tested items alone, without gaps. The alternatives differ in threshold and lapse."""
+    sums, tests = np.empty(len(alternatives)), [_tests(each) for each in alternatives]
+    rows = np.unique(tests[0].items, return_inverse=True)[1]
+    for threshold in {each.threshold for each in alternatives}:
+        own = [number for number, each in enumerate(alternatives) if each.threshold == threshold]
+        together = tests[0]._replace(items=rows, factors=np.array([tests[number].factors[0] for number in own]))
+        sums[own] = weigh(curves, _axis(sizes, alternatives[own[0]]), together)[0].sum(axis=1)
+    return sums
+
+
 def detection_chances(curves: Array, sizes: Sequence[int], criteria: Criteria) -> Array:
     """The chance (ages, items, settings) that each item is detected at each tested age, given the findings."""
     known, ages = _tests(criteria), np.arange(len(criteria.ages))

@@ -276,21 +276,24 @@ class Landscape:
         fit_setting = self._table["_fit_setting"][int(setting)].as_py()
         return self.terrain.cells(fit_setting, metric or str(self.metric), self.criteria.item_keys)
 
-    def curves(self, settings: Array, metric: str | None = None) -> Array:
+    def curves(self, settings: Array, metric: str | None = None, items: Array | None = None) -> Array:
         """Takes settings that share their sizes, and returns the shape (items, sizes, settings)."""
         sizes = self.sizes_of(settings[0] if len(settings) else self.reference)
-        curves = np.empty((len(self.criteria.labels), len(sizes), len(settings)))
+        curves = np.empty((len(self.criteria.labels if items is None else items), len(sizes), len(settings)))
         for places in _runs(self._table["_fit_setting"].to_numpy()[settings]):
-            curves[:, :, places] = self.cells(settings[places[0]], metric).curves(self.weights[settings[places]])
+            cells = self.cells(settings[places[0]], metric)
+            curves[:, :, places] = (cells if items is None else cells.only(items)).curves(
+                self.weights[settings[places]]
+            )
         return curves
 
-    def curves_in_parts(self, settings: Array) -> Iterator[tuple[Array, Array, list[int]]]:
+    def curves_in_parts(self, settings: Array, items: Array | None = None) -> Iterator[tuple[Array, Array, list[int]]]:
         """Yields positions among these settings, with their curves and sizes, a few at a time."""
         step = 1 + MAX_CURVE_VALUES // (len(self.criteria.labels) * max(map(len, self.ladders)))
         fit_settings = self._table["_fit_setting"].to_numpy()[settings]
         for run in _runs(self.ladder_of[settings]):
             for places in np.array_split(run[np.argsort(fit_settings[run], kind="stable")], -(-len(run) // step)):
-                yield places, self.curves(settings[places]), self.sizes_of(settings[places[0]])
+                yield places, self.curves(settings[places], items=items), self.sizes_of(settings[places[0]])
 
     def analysed(self, chosen: Array) -> Array:
         """The positions of those chosen settings whose trials are all done."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from learners.data.ragged import Array
 from storage.store.schemas import OFF_DESIGN
-from sweeps.orders.findings import chance_evidence, detection_chances, judgement_of
+from sweeps.orders.findings import chance_evidence, detection_chances, summed_likelihoods, tested_items
 from sweeps.robustness.factors import Factor, joint_codes
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments
@@ -104,9 +104,8 @@ class Hypothesis:
     def bayes_factors(self, choices: list[dict[str, float]]) -> list[float]:
         """Against chance, under each choice of `lapse` or `threshold`."""
         alternatives = [replace(self.landscape.criteria, held_out=(), **choice) for choice in choices]  # type: ignore[arg-type]
-        sums = np.zeros(len(choices))
-        for _, curves, sizes in self.landscape.curves_in_parts(self.settings.ravel()):
-            sums += [judgement_of(curves, sizes, each).likelihood.sum() for each in alternatives]
+        parts = self.landscape.curves_in_parts(self.settings.ravel(), tested_items(self.landscape.criteria))
+        sums = np.sum([summed_likelihoods(curves, sizes, alternatives) for _, curves, sizes in parts], axis=0)
         return [
             ratio(total / self.settings.size, chance_evidence(each)[0])
             for total, each in zip(sums, alternatives, strict=True)

@@ -55,6 +55,15 @@ def test_alternatives_equal_a_run_with_that_lapse_or_threshold(tmp_path):
         assert value(results, "SELECT bayes_factor FROM evidence") == pytest.approx(row[f"{name} {choice}"])
 
 
+def test_alternatives_weigh_the_tested_items_alone(tmp_path):
+    findings = [{"months": 6, "item": "b", "detected": True}, {"months": 8, "item": "d", "detected": False}]
+    spec = small_spec(learner={"w_mono": [-32, -28, -24]}, items={"a": "-s", "b": "-z", "c": "-i", "d": "-d"})
+    spec["expect"] = {"findings": findings}
+    (row,) = run(spec, tmp_path).compare().alternatives
+    again = run(spec | {"expect": {"findings": findings, "threshold": 0.7}}, tmp_path)
+    assert value(again, "SELECT bayes_factor FROM evidence") == pytest.approx(row["threshold 0.7"])
+
+
 def test_a_design_gets_an_error_over_its_points_and_its_stated_reference_counts_for_nothing(tmp_path):
     design = {"x": {"from": 0, "to": 3}, "y": {"from": 0, "to": 1}, "design": {"sobol": 16}}
     expect = KNOWN | {"reference": {"x": 3, "y": 0}}
