@@ -34,6 +34,7 @@ class Work(NamedTuple):
 
     rows: Array
     needs_fit: Array
+    runs_fit: Array  # also where the fit is stored, but its items cannot be measured on what is stored
     item_counts: Array  # still to measure, with the fit as one
     seconds: Array
 
@@ -113,11 +114,13 @@ class Backlog:
             ]
         )
         needs_fit = ~self.is_fitted[rows]
+        fits_again = np.array([model.learner._measures_fresh_fits for model in self._trials.steps.models])
+        runs_fit = needs_fit | fits_again[self._trials.locate(rows)[0]] if fits_again.any() else needs_fit
         seconds = np.concatenate([self._seconds_to_fit(part) for part in self._in_parts(rows)])
-        seconds *= needs_fit
+        seconds *= runs_fit
         if self._trials.steps.hear_in_order.any():
-            seconds[needs_fit] = self._beyond_earlier_stops(rows[needs_fit], seconds[needs_fit])
-        return Work(rows, needs_fit, counts, seconds + SECONDS_PER_MEASUREMENT * counts)
+            seconds[runs_fit] = self._beyond_earlier_stops(rows[runs_fit], seconds[runs_fit])
+        return Work(rows, needs_fit, runs_fit, counts, seconds + SECONDS_PER_MEASUREMENT * counts)
 
     def _beyond_earlier_stops(self, rows: Array, seconds: Array) -> Array:
         """A trial that takes on the pass of a smaller one costs only the difference."""
