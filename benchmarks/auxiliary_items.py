@@ -77,7 +77,7 @@ def resample_word(lexicon: Lexicon, work: WordWork, drawn: Array, prior: Array, 
                 if not lexicon.members[category]:
                     category = NEW
             else:
-                category = choose(prior[: gaussians.used[0]], lexicon.totals[0].vowels + prior[NEW], lexicon.stream)
+                category = choose(prior[: gaussians.used[0]], lexicon.slot_count[0] + prior[NEW], lexicon.stream)
             drawn[item, slot] = -1 - slot if category == NEW else category
             weight *= work.likelihoods[slot, category]
         work.weights[frame.used + item] = weight

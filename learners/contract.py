@@ -1,5 +1,6 @@
 """What the engine asks of a learner."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
@@ -22,6 +23,9 @@ TRACES: Schema = {"chain": int, "iteration": int, "metric": str, "value": float}
 WEIGHT = "weight"
 Weight = Annotated[float, WEIGHT]
 """A cheap parameter. It is no part of a trial: it enters only through Tableaux."""
+
+ADDED = "added"
+"""Marks a parameter that a learner gains after its keys were released. At its default it is left out of them."""
 
 
 @dataclass(frozen=True)
@@ -147,3 +151,17 @@ class Learner(BaseModel):
                     "Return Tableaux, or declare it as a float"
                 )
             return super().__getattr__(name)
+
+
+def refuse_unused(learner: Learner, *names: str, unless: str, equals: Any) -> None:
+    """Refuses a value other than the default for parameters that count only at some values of another one."""
+    values = equals if isinstance(equals, tuple) else (equals,)
+    for name in names:
+        if (
+            getattr(learner, unless) not in values
+            and getattr(learner, name) != type(learner).model_fields[name].default
+        ):
+            raise ValueError(
+                f"{name} applies only with {unless} = {' or '.join(map(json.dumps, values))}. "
+                "Leave it out, or give those settings a [[learners]] table of their own."
+            )

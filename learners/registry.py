@@ -13,6 +13,7 @@ from learners.segmenters.puddle import Puddle
 from learners.vowels.gradient import GradientDescent
 from learners.vowels.imm import InfiniteMixture
 from learners.vowels.lexical.learner import LexicalDistributional
+from learners.vowels.lexical.minimal_pairs import MinimalPairs
 from learners.vowels.words import WordBaseline
 
 _BUILT_IN: list[type[Learner]] = [
@@ -29,6 +30,7 @@ _BUILT_IN: list[type[Learner]] = [
     InfiniteMixture,
     GradientDescent,
     WordBaseline,
+    MinimalPairs,
 ]
 LEARNERS = {learner.name: learner for learner in _BUILT_IN}
 RESERVED_NAMES = frozenset({"affix", "jpsd", "puddle", "adaptor", "tp", "lexical", "imm", "gradient", "word_baseline"})

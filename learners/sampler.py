@@ -38,6 +38,13 @@ class Sampler(Learner):
         """The fit, from what was kept of each chain. For a segmenter, its Segmentation."""
         raise NotImplementedError("write a method finish(self, data, chains)")
 
+    def _heard_per_step(self) -> int:
+        """Above 0 for a sampler with one chain that hears each token of its data once, in order, so many a step.
+
+        Its iterations count the tokens. Its state must not depend on those to come, since a larger sample takes it on.
+        """
+        return 0
+
     def fit(self, sample: Any, rng: np.random.Generator) -> Fit:
         return self._fit_from_answer(sample, run_chains(self, data_of(self, sample), rng))
 
@@ -52,8 +59,15 @@ def data_of(sampler: Sampler, sample: Any) -> Any:
     return type(sampler).prepare(sampler, *sampler._parts_to_hear(sample))
 
 
-def iterations_of(sampler: Sampler) -> int:
-    return vars(sampler)["iterations"]
+def hears_in_order(learner: Learner) -> bool:
+    return isinstance(learner, Sampler) and learner._heard_per_step() > 0
+
+
+def iterations_of(sampler: Sampler, data: Any) -> range:
+    """The first iteration of each step."""
+    if hears_in_order(sampler):
+        return range(0, len(data), sampler._heard_per_step())
+    return range(vars(sampler)["iterations"])
 
 
 def chain_rngs(sampler: Sampler, rng: np.random.Generator) -> list[np.random.Generator]:
@@ -74,7 +88,7 @@ def run_chains(sampler: Sampler, data: Any, rng: np.random.Generator) -> Any:
 
     def kept_of(rng: np.random.Generator) -> Any:
         state = kind.init(sampler, data, rng)
-        for iteration in range(iterations_of(sampler)):
+        for iteration in iterations_of(sampler, data):
             state = next_state(sampler, data, state, iteration, rng)
         return kind.keep(sampler, data, state)
 

@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from learners.contract import Cost
+from learners.contract import Cost, refuse_unused
 from learners.data.utterances import Speech
-from learners.segmenters.segmenter import Segmentation, Segmenter, refuse_unused
+from learners.segmenters.segmenter import Segmentation, Segmenter
 from learners.segmenters.units import word_ends_of
 
 

@@ -1,7 +1,6 @@
 """What all segmenters share: checks, stored tables and scores."""
 
 import inspect
-import json
 import zlib
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -209,17 +208,3 @@ def _gold_of(sample: Utterances) -> Utterances:
     if gold is None or not np.array_equal(gold.phone_offsets, sample.phone_offsets):
         return sample
     return gold if np.array_equal(gold.words.values, sample.words.values) else sample
-
-
-def refuse_unused(learner: Learner, *names: str, unless: str, equals: Any) -> None:
-    """Refuses a value other than the default for parameters that count only at some values of another one."""
-    values = equals if isinstance(equals, tuple) else (equals,)
-    for name in names:
-        if (
-            getattr(learner, unless) not in values
-            and getattr(learner, name) != type(learner).model_fields[name].default
-        ):
-            raise ValueError(
-                f"{name} applies only with {unless} = {' or '.join(map(json.dumps, values))}. "
-                "Leave it out, or give those settings a [[learners]] table of their own."
-            )

@@ -102,7 +102,7 @@ class Stage:
             else:
                 count, seconds = count + 1, seconds + unit.seconds
                 if unit.chains:
-                    self._chains.end(unit, is_fitted=unit.key not in harvest.failed_fits)
+                    self._chains.end(unit, unit.key not in harvest.failed_fits, harvest.handed_on.get(unit.key))
         compiled = sum(harvest.compiled.values())
         for node in harvest.compiled:
             self._context.compiling.note(node)

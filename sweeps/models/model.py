@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from learners.contract import Learner, TextFile
-from learners.sampler import runs_in_steps
+from learners.contract import ADDED, Learner, TextFile
+from learners.sampler import hears_in_order, runs_in_steps
 from storage.keys import key_of
 from storage.store.manifest import Parameter
 from sweeps.models.columns import default_of, parameters_of
@@ -38,6 +38,12 @@ class Stage:
         return values | {name: file.name for name, file in self.files.items()}
 
     @cached_property
+    def unkeyed(self) -> set[str]:
+        """The parameters that are newer than the learner's keys, and have their defaults."""
+        added = (name for name, field in self.learner.model_fields.items() if ADDED in field.metadata)
+        return {name for name in added if self.values[name] == default_of(self.learner, name)}
+
+    @cached_property
     def arguments(self) -> dict[str, Any]:
         """What makes the learner again."""
         return self.values | self.files
@@ -50,7 +56,8 @@ class Stage:
     @cached_property
     def stream_key(self) -> int:
         """What its random numbers come from. The number of chains is no part of it, so more can be added to a fit."""
-        values = self.values | {name: {"text": file.text} for name, file in self.files.items()}
+        values = {name: value for name, value in self.values.items() if name not in self.unkeyed}
+        values |= {name: {"text": file.text} for name, file in self.files.items()}
         if self.chain_count:
             values["chains"] = default_of(self.learner, "chains")
         return key_of(self.learner.name, self.learner.version, values)
@@ -74,6 +81,11 @@ class Model:
     def learner(self) -> type[Learner]:
         """The learner of the last stage, which is the one that is measured."""
         return self.stages[-1].learner
+
+    @cached_property
+    def hears_in_order(self) -> bool:
+        """Whether its samples keep the order in which they were drawn, and not that of the corpus."""
+        return hears_in_order(self.stages[0].instance)
 
     @cached_property
     def steps(self) -> list["Model"]:
@@ -103,6 +115,13 @@ class Model:
     def values(self) -> dict[str, Any]:
         """The value of each parameter that is no weight, by its name."""
         return {parameter.name: value for parameter, value in self.parameters.items()}
+
+    @cached_property
+    def keyed_values(self) -> dict[str, Any]:
+        """Those of the values that name its settings."""
+        stages = zip(self.stages, parameters_of(self.learners), strict=True)
+        unkeyed = {columns[field].name for stage, columns in stages for field in stage.unkeyed}
+        return {name: value for name, value in self.values.items() if name not in unkeyed} if unkeyed else self.values
 
     @cached_property
     def weights(self) -> list[Parameter]:

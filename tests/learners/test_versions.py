@@ -33,6 +33,13 @@ GOLDEN = {
     "imm": (1, "e703bed0667bcf85"),
     "gradient": (1, "05feec30dcf29b9a"),
     "word_baseline": (1, "45074f2671ee9d25"),
+    "minimal_pairs": (1, "65257ed62a2b03cd"),
+}
+HEARING_ONCE = {
+    ("imm", "greedy"): (1, "5fb3a8564b11974e"),
+    ("imm", "particles"): (1, "ff4e4859551c6ecd"),
+    ("lexical", "greedy"): (1, "0d5ec6e233bf96e9"),
+    ("lexical", "particles"): (1, "98f977833d1c7ade"),
 }
 QUICK = {
     "adaptor": {"iterations": 6, "grammar": "U-X-T-X-Phon"},
@@ -82,6 +89,12 @@ def fingerprint(learner):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learners_output_is_that_of_its_version(name):
     assert (LEARNERS[name].version, fingerprint(LEARNERS[name](**QUICK.get(name, {})))) == GOLDEN[name]
+
+
+@pytest.mark.parametrize(("name", "inference"), HEARING_ONCE)
+def test_so_is_the_output_of_one_hearing(name, inference):
+    learner = LEARNERS[name](inference=inference, s_0=10_000)
+    assert (learner.version, fingerprint(learner)) == HEARING_ONCE[name, inference]
 
 
 @pytest.mark.parametrize("learner", BASES)

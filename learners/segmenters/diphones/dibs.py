@@ -9,12 +9,12 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from learners.contract import Cost
+from learners.contract import Cost, refuse_unused
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech
 from learners.kernels.trie import string_ids
 from learners.segmenters.diphones.pairs import Pairs
-from learners.segmenters.segmenter import Segmentation, Segmenter, refuse_unused
+from learners.segmenters.segmenter import Segmentation, Segmenter
 from learners.segmenters.units import word_ends_of, words_of
 
 

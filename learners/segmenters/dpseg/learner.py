@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from learners.contract import TRACES, Cost, Fit, Metrics, Schema
+from learners.contract import TRACES, Cost, Fit, Metrics, Schema, refuse_unused
 from learners.convergence import trace_table, traced_iterations
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
@@ -21,7 +21,7 @@ from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
 from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
 from learners.segmenters.dpseg.tables import INDEX
 from learners.segmenters.nonce import all_at_once
-from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter, refuse_unused
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
 
 PUBLISHED_B1 = {1: 20.0, 2: 3_000.0}

@@ -50,7 +50,7 @@ def test_a_replicate_keeps_order_and_depends_on_nothing_but_the_seed(corpus, sch
 def test_the_whole_corpus_is_one_sample(corpus):
     whole = sizes_of(corpus, len(corpus.data), None, [len(corpus.data)])
     samples = [samples_of(Population.of(corpus), scheme, np.array([1, 2]), whole, 9).ravel() for scheme in SCHEMES]
-    assert len(set(np.concatenate(samples).tolist())) == 1
+    assert len(set(as_samples(np.concatenate(samples)))) == len(set(np.concatenate(samples)["key"])) == 1
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
