@@ -18,6 +18,7 @@ from storage.store.schemas import COLUMN_TYPES, SHARED_TABLES, SWEEP_TABLES
 from storage.views.database import memory_cap, null_column, open_database, thread_count
 from storage.views.derived import Derived, DerivedViews
 from storage.views.fit_tables import FitView
+from storage.views.focus import Focus
 from storage.views.names import ID_COLUMNS, OWN_VIEWS, SAMPLE_COLUMNS, folded, free_names, identifier, literal
 from storage.views.narrowing.rewrite import narrowed
 from storage.views.narrowing.syntax import Syntax
@@ -48,10 +49,13 @@ class Standing(NamedTuple):
 
 
 class Views:
+    analysed_grid = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
+
     def __init__(self, store: Store, standing: Standing, harmed: Mapping[str, str], spill_folder: str) -> None:
         """`store` lists no damaged file. `harmed` has the error for each sweep that cannot be shown without one."""
         self._store, self._standing, self._harmed = store, standing, harmed
         self._names_by_view: dict[str, dict[str, str]] = {}
+        self._bodies: dict[str, str] = {}  # of the public views, with their placeholders
         cap = memory_cap()
         self.connection = open_database(spill_folder, cap)
         self.connection.execute("CREATE SCHEMA stored; CREATE SCHEMA fits; CREATE SCHEMA narrowed")
@@ -91,6 +95,10 @@ class Views:
         if self._derived.are_mentioned_in(query) and not self._harmed:
             relation = self._narrowed(query, relation)
         return self._watched(relation)
+
+    def focus(self, condition: str) -> Focus:
+        """For quick queries about the one row of `stored.grid` that meets this condition."""
+        return Focus(self.connection, self._bodies, condition)
 
     def _select(self, query: str) -> duckdb.DuckDBPyRelation:
         # query() takes nothing but a SELECT, and no COPY hidden inside one.
@@ -156,7 +164,7 @@ class Views:
                 name, body = created["name"], created["body"]
                 if marked := _COLUMNS.search(body):
                     body = body.replace(marked[0], self._columns(name, re.findall(r"\w+", marked[1])))
-                self._create_public(name, self._sliced(body), created["argument"])
+                self._create_public(name, body, created["argument"])
 
     def _sliced(self, body: str) -> str:
         if "$in_slice" not in body:
@@ -188,6 +196,9 @@ class Views:
 
         The rows of a harmed sweep raise its error, unless the query's conditions on `sweep` rule them out.
         """
+        if not argument:
+            self._bodies[folded(name)] = body
+        body = self._sliced(body)
         if "$grid" in body:
             body = self._derived.add(name, Derived(body, self._setting_columns(name), argument))
         name = identifier(name)

@@ -35,6 +35,8 @@ class Watch:
         self._is_watching = threading.Lock()
         self._has_outgrown = False
         self.stop_signals = {signal.SIGINT}
+        self.is_unwanted: Callable[[], bool] = bool  # once it says so, the query is interrupted
+        self.shows_progress = True
 
     def run(self, work: Callable[[], Result]) -> Result:
         """Does work that may run queries."""
@@ -86,17 +88,21 @@ class Watch:
                 if not (signals := listener.recv(64)):
                     break
                 is_stopped |= not self.stop_signals.isdisjoint(signals)
+            is_stopped |= self.is_unwanted()
             growth = growth or _Growth(self._cap)
             self._has_outgrown |= growth.is_excessive()
             if is_stopped or self._has_outgrown:
                 self._connection.interrupt()
-            elif (seconds := time.monotonic() - started) > QUIET_SECONDS and sys.stderr and sys.stderr.isatty():
+            elif (seconds := time.monotonic() - started) > QUIET_SECONDS and self._has_audience():
                 percent = self._connection.query_progress()
                 share = f", about {percent:.0f}%" if percent >= 1 else ""
                 line = f"Querying: {seconds:.0f} s{share}".ljust(len(line))
                 print(f"\r{line}", end="", file=sys.stderr, flush=True)
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+
+    def _has_audience(self) -> bool:
+        return bool(self.shows_progress and sys.stderr and sys.stderr.isatty())
 
     def _explain(self, error: Exception) -> None:
         """Arrow reports an error that is met half way as an OSError, so only its text tells the kind."""

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from learners.kernels.numba_cache import is_compiling
+from storage.store.activity import Heartbeat
 from sweeps.wording import plural, printable
 
 LOG_SECONDS = 15
@@ -59,7 +60,8 @@ class CompilingNotice:
 class Progress:
     """Counts things for the reader, but takes the time left from their expected seconds."""
 
-    def __init__(self, noun: str, count: int, seconds: float, cpus: int) -> None:
+    def __init__(self, noun: str, count: int, seconds: float, cpus: int, heartbeat: Heartbeat) -> None:
+        self._heartbeat = heartbeat
         self._noun, self._count, self._seconds, self._cpus = noun, count, seconds, cpus
         self._done_count, self._done_seconds = 0, 0.0
         self._started = self._logged = time.monotonic()
@@ -68,11 +70,13 @@ class Progress:
         self._live = Live(get_renderable=self._bar, console=self._console, transient=True, redirect_stdout=False)
 
     def __enter__(self) -> Self:
+        self._heartbeat.stage = self
         if self._console.is_terminal or self._console.is_jupyter:
             self._live.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._heartbeat.stage = None
         self._live.stop()
         if kind is None:
             self._console.print(
@@ -85,14 +89,14 @@ class Progress:
         is_news, self._note = note not in (None, self._note), note
         if not self._live.is_started and (is_news or time.monotonic() - self._logged > LOG_SECONDS):
             self._logged = time.monotonic()
-            self._console.print(self._status())
+            self._console.print(self.status())
 
     @property
     def share(self) -> float:
         """How much of the expected work is done."""
-        return self._done_seconds / self._seconds
+        return self._done_seconds / self._seconds if self._seconds else 0
 
-    def _status(self) -> str:
+    def status(self) -> str:
         elapsed = time.monotonic() - self._started
         expected = self._seconds / self._cpus
         if self._done_seconds > TRUSTED_SHARE * self._seconds or (self._done_seconds and elapsed > expected):
@@ -102,5 +106,5 @@ class Progress:
 
     def _bar(self) -> Table:
         row = Table.grid(padding=1)
-        row.add_row(ProgressBar(self._seconds, self._done_seconds, BAR_WIDTH), Text(self._status()))
+        row.add_row(ProgressBar(self._seconds, self._done_seconds, BAR_WIDTH), Text(self.status()))
         return row

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +13,10 @@ import pyarrow.compute as pc
 
 from learners.data.ragged import Array
 from storage.store.schemas import OFF_DESIGN, REFERENCE_ONLY
+from storage.views.connect import Views
+from storage.views.focus import Focus
 from storage.views.names import literal
+from storage.views.parameters import ParameterColumn
 from sweeps.models.columns import GROUPING
 from sweeps.orders.curves import Cells, Measurements
 from sweeps.orders.onsets import EARLY, HOLDS, INCOMPLETE, NEVER, VERDICTS, Criteria, find_onsets, judge
@@ -25,10 +29,8 @@ from sweeps.wording import assignments
 
 Result = TypeVar("Result")
 MAX_CURVE_VALUES = 2_000_000
-_OUTCOMES = (
-    *("_setting", "_fit_setting", "_weights", "_design_row", "_is_reference"),
-    *("seed", "ordering", "fits_findings", "onset", "first_above"),
-)
+_KEYS = ("_setting", "_point", "_fit_setting", "_design_row", "seed")
+_ALIKE_FOR_EVERY_REFERENCE = ("ladder_of", "is_designed", "factors_in_shares")
 
 
 class Samples(NamedTuple):
@@ -92,7 +94,11 @@ class Terrain:
 class Landscape:
     """A setting is a position in its arrays. Every point has every seed, so a mean over settings is one over points."""
 
+    reference_name = "the reference setting"
+
     def __init__(self, terrain: Terrain, reference: Row) -> None:
+        """The reference is any row of `settings`. Onsets and verdicts are read when they are first asked for."""
+        self.views: Views | Focus = terrain.sweep.views
         self.terrain, self.sweep, self.criteria = terrain, terrain.sweep, terrain.criteria_of(reference["corpus"])
         self.group = {name: reference[name] for name in GROUPING}
         self.reference_row = reference
@@ -108,26 +114,83 @@ class Landscape:
         ((_, *filled),) = self.sweep.select(counts, "stored.grid", f"AND {self.condition}").fetchall()
         own = [column for column, count in zip(parameters, filled, strict=True) if count]
         own = [*self.sweep.varying_inputs(self.condition), *own]
-        self._table = table = self.read(*_OUTCOMES, *(column.alias for column in own))
-        self._values = {column: table[column.alias] for column in own}
-        self.factors = factors_of(self._values, terrain.front_ends, self.sweep.front_end_of)
-        self.count, self.seeds = len(table), table["seed"].to_numpy()
-        self.seed_count = len(np.unique(self.seeds))
-        self.reference = int(table["_is_reference"].to_numpy().argmax())
-        self.has_reference_seed = self.seeds == self.seeds[self.reference]
-        self.design_rows = table["_design_row"].to_numpy()
-        self.weights = pc.list_flatten(table["_weights"]).to_numpy().reshape(self.count, -1)
+        columns = ", ".join([*_KEYS, *(column.alias for column in own)])
+        table = self.sweep.select(columns, "stored.grid", f"AND {self.condition}").to_arrow_table().combine_chunks()
+        self._hold(table.take(np.argsort(table["_setting"].to_numpy())), own)  # quicker than DuckDB's sort
+        self.reference = self.positions_of(reference["setting"])[0]
         weights = self.sweep.record.weights[self.group["learner"]]
         self.weight_names = [self.sweep.column_of(name, "weight") for name in weights]
+
+    def _hold(self, table: pa.Table, own: list[ParameterColumn]) -> None:
+        self._table, self._values = table, {column: table[column.alias] for column in own}
+        self.factors = factors_of(self._values, self.terrain.front_ends, self.sweep.front_end_of)
+        self.count, self.seeds, self.points = len(table), table["seed"].to_numpy(), table["_point"].to_numpy()
+        self.seed_count = len(pc.unique(table["seed"]))
+        self.design_rows = table["_design_row"].to_numpy()
         self.in_shares = self.design_rows != REFERENCE_ONLY
-        self.fits_findings = table["fits_findings"].cast(pa.float64()).to_numpy()  # NaN where unknown
         self._results: dict[Callable[..., Any], Any] = {}
+        self._determines = cache(Factor.determines)
+
+    def around(self, setting: int) -> "Landscape":
+        """The same settings, with this one as the reference."""
+        other = self._copy(kept=_ALIKE_FOR_EVERY_REFERENCE)
+        other.reference, other.reference_row, other._results = setting, self.row_of(setting), {}
+        return other
+
+    def alone(self, setting: int) -> "Landscape":
+        """A landscape of just this setting. Its `views` are quick, and know of no other."""
+        other, row = self._copy(), self.row_of(setting)
+        other.reference, other.reference_row, other.reference_name = 0, row, "this setting"
+        other.ladders = [self.sizes_of(setting)]
+        other._hold(self._table.slice(setting, 1), list(self._values))
+        # The files' ranges of the weights rule out most of their rows.
+        weights = [f"{each.alias} = '{row[each.name]!r}'" for each in self._values if each.name in self.weight_names]
+        own = [f"sweep = {literal(self.sweep.name)}", f"_setting = {int(row['setting'], 16)}::UBIGINT"]
+        other.views = self.sweep.views.focus(" AND ".join([*own, *weights]))
+        return other
+
+    def _copy(self, kept: Sequence[str] = ()) -> "Landscape":
+        other = copy(self)
+        for name, member in vars(Landscape).items():
+            if isinstance(member, cached_property) and name not in kept:
+                vars(other).pop(name, None)
+        return other
+
+    def row_of(self, setting: int) -> Row:
+        """Its row of `settings`."""
+        keys = {"setting": self.id_of(setting), "point": f"{self.points[setting]:016x}"}
+        values = {column.name: values[int(setting)].as_py() for column, values in self._values.items()}
+        return self.reference_row | keys | {"seed": int(self.seeds[setting])} | values
+
+    def positions_of(self, setting_id: str) -> list[int]:
+        """One, or none if the setting is another landscape's."""
+        keys, key = self._table["_setting"].to_numpy(), np.uint64(int(setting_id, 16))
+        return list(range(np.searchsorted(keys, key, "left"), np.searchsorted(keys, key, "right")))
 
     def read(self, *columns: str) -> pa.Table:
         """Columns of the grid and the analyses, with a row for each setting."""
-        joined = "stored.grid LEFT JOIN stored.analyses ON analysis = _analysis"
-        rows = self.sweep.select(", ".join(columns), joined, f"AND {self.condition} ORDER BY _setting")
+        rest = f"AND {self.condition} ORDER BY _setting"
+        rows = self.views.sql(self.sweep.query(", ".join(columns), self.views.analysed_grid, rest))
         return rows.to_arrow_table().combine_chunks()
+
+    @cached_property
+    def _outcomes(self) -> pa.Table:
+        return self.read("ordering", "fits_findings", "onset", "first_above")
+
+    @cached_property
+    def fits_findings(self) -> Array:
+        """NaN where unknown."""
+        return self._outcomes["fits_findings"].cast(pa.float64()).to_numpy()
+
+    @cached_property
+    def weights(self) -> Array:
+        """The shape is (settings, weights)."""
+        by_name = {column.name: values for column, values in self._values.items()}
+        return np.column_stack([np.empty((self.count, 0)), *(by_name[name].to_numpy() for name in self.weight_names)])
+
+    @cached_property
+    def has_reference_seed(self) -> Array:
+        return self.seeds == self.seeds[self.reference]
 
     def once(self, work: Callable[["Landscape"], Result]) -> Result:
         """Remembers the result of work that several questions share."""
@@ -165,6 +228,16 @@ class Landscape:
         """The share of the corpus that each size of the reference setting is."""
         own = f"AND _fit_setting = {self._table['_fit_setting'][self.reference].as_py()} ORDER BY size"
         return [row["fraction"] for row in self.sweep.rows("DISTINCT size, fraction", "stored.uses", own)]
+
+    @property
+    def steps(self) -> tuple[str, list[Any]]:
+        """The column that pairs the samples of different settings, and its values at the reference.
+
+        Where settings differ in their sizes, as children do, that is the fraction.
+        """
+        if len(self.ladders) == 1 or None in self.fractions:
+            return "size", self.sizes
+        return "fraction", self.fractions
 
     def by_ladder(self, settings: Array) -> Iterator[Array]:
         """These settings, in parts that share their sizes."""
@@ -211,19 +284,19 @@ class Landscape:
     def onsets(self) -> Array:
         """The shape is (items, settings), and censored values are as in `orders.onsets`."""
         onsets = np.full((self.count, len(self.criteria.labels)), np.nan)
-        values, first = (pc.list_flatten(self._table[name]).to_numpy() for name in ("onset", "first_above"))
+        values, first = (pc.list_flatten(self._outcomes[name]).to_numpy() for name in ("onset", "first_above"))
         known = np.select([first == 0, (first > 0) & np.isnan(values)], [EARLY, NEVER], values)
-        onsets[self._table["onset"].is_valid().to_numpy()] = known.reshape(-1, onsets.shape[1])
+        onsets[self._outcomes["onset"].is_valid().to_numpy()] = known.reshape(-1, onsets.shape[1])
         return onsets.T
 
     @cached_property
     def orderings(self) -> tuple[list[str | None], Array]:
         """The distinct orderings, and which of them each setting has."""
-        spellings = pc.unique(self._table["ordering"]).sort()
-        return spellings.to_pylist(), pc.index_in(self._table["ordering"], spellings).to_numpy()
+        spellings = pc.unique(self._outcomes["ordering"]).sort()
+        return spellings.to_pylist(), pc.index_in(self._outcomes["ordering"], spellings).to_numpy()
 
     def ordering_of(self, setting: int) -> str | None:
-        return self._table["ordering"][int(setting)].as_py()
+        return self._outcomes["ordering"][int(setting)].as_py()
 
     @cached_property
     def verdicts(self) -> Array:
@@ -266,7 +339,7 @@ class Landscape:
         return [
             other
             for other in self.factors
-            if other in factors or (not self.is_designed and any(factor.determines(other) for factor in factors))
+            if other in factors or (not self.is_designed and any(self._determines(each, other) for each in factors))
         ]
 
     def samples(self, setting: int) -> Samples:
@@ -294,7 +367,7 @@ class Landscape:
 
     def analysed(self, chosen: Array) -> Array:
         """The positions of those chosen settings whose trials are all done."""
-        return np.flatnonzero(chosen & self._table["onset"].is_valid().to_numpy())
+        return np.flatnonzero(chosen & self._outcomes["onset"].is_valid().to_numpy())
 
 
 def _runs(keys: Array) -> Iterator[Array]:
