@@ -2,18 +2,20 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from learners.data.ragged import Array
 from storage.views.names import literal
+from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, among, rows_of
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.style import Figure
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
+from sweeps.wording import assignments, plural
 
 
 class Chart(NamedTuple):
@@ -22,6 +24,10 @@ class Chart(NamedTuple):
     draw: Callable[[list[Row]], Figure]
     caption: str
     where: Callable[[Row], bool] = bool  # where several charts share a query
+    title: str = ""
+    scope: str = ""  # whose figure it is, and at which values
+    metrics: tuple[str, ...] = ()  # that it shows, for the page to explain
+    group: Landscape | None = None  # None if it compares the groups
 
 
 class Answers:
@@ -42,6 +48,54 @@ class Answers:
         return self._rows[query]
 
 
+def synthetic_note(sweep: StoredSweep) -> str:
+    names = dict.fromkeys(corpus["name"] for corpus in sweep.record.corpora if corpus["synthetic"])
+    return f"synthetic data: {', '.join(names)}" if names else ""
+
+
+def group_names(landscapes: Iterable[Landscape]) -> dict[Landscape, str]:
+    """For each, only what tells it from the others."""
+    landscapes = list(landscapes)
+    varying = [name for name in GROUPING if len({each.group[name] for each in landscapes}) > 1]
+    return {each: _spelt_group(each, varying) for each in landscapes}
+
+
+def shared_scope(landscapes: Sequence[Landscape]) -> str:
+    """What the groups have in common."""
+    first = landscapes[0].group
+    shared = [name for name in GROUPING if first[name] and all(each.group[name] == first[name] for each in landscapes)]
+    return _spelt_group(landscapes[0], shared)
+
+
+def _spelt_group(landscape: Landscape, columns: list[str]) -> str:
+    values = {name: landscape.group[name] for name in columns if landscape.group[name]}
+    return ", ".join(f"talkers = {value}" if name == "talkers" else value for name, value in values.items())
+
+
+def at_setting(landscape: Landscape, setting: int, free: Iterable[Factor] = ()) -> str:
+    """A scope: the group, and the setting's values of all but the free factors."""
+    moving = landscape.moving_with(*free)
+    values = {factor.name: factor.at(setting) for factor in landscape.factors if factor not in moving}
+    seed = {"seed": int(landscape.seeds[setting])} if landscape.seed_count > 1 else {}
+    return "; ".join(filter(None, [group_title(landscape), assignments(values | seed)]))
+
+
+def at_reference(landscape: Landscape, free: Iterable[Factor] = ()) -> str:
+    """A design holds no other factor still."""
+    free = list(free)
+    return at_setting(landscape, landscape.reference, landscape.factors if free and landscape.is_designed else free)
+
+
+def over_points(landscape: Landscape) -> str:
+    seeds = f", {landscape.seed_count} seeds" if landscape.seed_count > 1 else ""
+    return f"{group_title(landscape)}; {plural(int(landscape.in_shares.sum()) // landscape.seed_count, 'point')}{seeds}"
+
+
+def group_title(landscape: Landscape) -> str:
+    """Every figure has a note on synthetic data already."""
+    return landscape.title.replace(landscape.sweep.corpus_title(corpus := landscape.group["corpus"]), corpus)
+
+
 def of_group(landscape: Landscape, columns: str, view: str, rest: str = "") -> str:
     return landscape.sweep.query(columns, view, f"AND {landscape.condition}\n{rest}")
 
@@ -50,9 +104,11 @@ def of_reference(landscape: Landscape, columns: str, view: str, rest: str = "") 
     return landscape.sweep.query(columns, view, f"AND setting = '{landscape.id_of(landscape.reference)}' {rest}")
 
 
-def of_one_fit(landscape: Landscape, columns: str, view: str, rest: str = "") -> str:
-    """A query for the reference setting's fit to the first of its largest samples."""
-    return of_reference(landscape, columns, view, f"AND size = {landscape.sizes[-1]} AND replicate = 0 {rest}")
+def of_one_fit(landscape: Landscape, columns: str, view: str, rest: str = "", setting: int | None = None) -> str:
+    """A query for a setting's fit to the first of its largest samples: by default, the reference setting's."""
+    setting = landscape.reference if setting is None else setting
+    fit = f"setting = '{landscape.id_of(setting)}' AND size = {landscape.sizes_of(setting)[-1]} AND replicate = 0"
+    return landscape.sweep.query(columns, view, f"AND {fit} {rest}")
 
 
 def columns_of(landscape: Landscape, factor: Factor) -> list[str]:

@@ -1,8 +1,9 @@
-"""How every figure looks. Names from the user are drawn as plain text."""
+"""What charts draw with. Names from the user are drawn as plain text."""
 
 import io
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
 
 import matplotlib
 import matplotlib.figure
@@ -12,6 +13,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FixedFormatter, FixedLocator, FuncFormatter, LogLocator, NullLocator
 
 from sweeps.query.rows import Row
+from sweeps.report.drawing.lettering import MAIN_FONT, quiet_fonts
+from sweeps.report.drawing.look import FONT_SIZE, current_sheet
 from sweeps.wording import printable, spelt
 
 # Both sets are made for colour-blind readers: Okabe & Ito's for lines, and Paul Tol's "muted" for areas.
@@ -19,23 +22,25 @@ LINE_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 AREA_COLOURS = ("#332288", "#DDCC77", "#88CCEE", "#CC6677", "#44AA99", "#882255", "#999933", "#AA4499", "#117733")
 BLUE, ORANGE, GREY, PALE = LINE_COLOURS[0], LINE_COLOURS[1], "#666666", "#DDDDDD"
 MARKERS = "os^Dv"
-ORDINARY_LABEL_CHARACTERS, MAX_LABEL_CHARACTERS = 18, 64
-INCHES_PER_CHARACTER = 0.075
-WIDTH, HEIGHT = 7.0, 3.8
+MAX_LABEL_CHARACTERS = 120
+WIDTH, HEIGHT = 4.8, 3.1  # so that a phone shows a figure whole, and can read it
+SMALL = 0.9  # of the font size
 
 STYLE: Any = {
-    "font.family": "DejaVu Sans",  # it comes with matplotlib, and has all of the IPA
-    "font.size": 9.5,
+    "font.family": MAIN_FONT,
+    "font.size": FONT_SIZE,
     "text.parse_math": False,
     "text.usetex": False,
     "text.hinting": "no_hinting",  # so that a text is as wide in every format
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "center",
+    "axes.titlesize": "medium",
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "lines.markersize": 4,
+    "savefig.bbox": "standard",
     "savefig.dpi": 200,
     "pdf.fonttype": 42,
     "svg.fonttype": "path",
@@ -44,18 +49,43 @@ STYLE: Any = {
 UNDATED: Any = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
 
 
-class Figure(matplotlib.figure.Figure):
-    legend_side: str | None = None
+class Key(NamedTuple):
+    """A legend, before its place is known."""
 
-    def outside_legend(self, side: str, end: str, *entries: Any, **options: Any) -> None:
-        """Puts the legend on one side of the panels, towards one end of that side."""
-        self.legend_side = side
-        place: Any = f"outside {side} {end}"
-        self.legend(*entries, loc=place, **options)
+    handles: list[Any]
+    labels: list[str]
+    title: str | None
+
+
+class Canvas:
+    """What a chart draws on: a figure, or a facet of one."""
+
+    axes: Any
+    wanted = (WIDTH, HEIGHT)  # inches, without the title and the legend
+    key: Key | None = None
+
+
+class Facet(Canvas, matplotlib.figure.SubFigure):
+    """A part of a figure, with panels and a legend of its own."""
+
+
+class Figure(Canvas, matplotlib.figure.Figure):
+    style = STYLE
+    unfound = frozenset[str]()  # the characters that no font has
+    used_names: set[str]  # those of the user's labels and colours that it shows
+
+    @contextmanager
+    def styled(self) -> Iterator[None]:
+        has_other_fonts = self.style["font.family"] != MAIN_FONT
+        with matplotlib.rc_context(self.style), quiet_fonts() if has_other_fonts else nullcontext():
+            yield
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with self.styled():
+            super().savefig(*arguments, **options)
 
     def content(self, kind: str) -> bytes:
-        with matplotlib.rc_context(STYLE):
-            self.savefig(buffer := io.BytesIO(), format=kind, metadata=UNDATED.get(kind))
+        self.savefig(buffer := io.BytesIO(), format=kind, metadata=UNDATED.get(kind))
         return buffer.getvalue()
 
     def _repr_svg_(self) -> str:
@@ -64,7 +94,9 @@ class Figure(matplotlib.figure.Figure):
 
 
 def canvas(height: float = HEIGHT, width: float = WIDTH) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
+    figure = current_sheet().facet or Figure(figsize=(width, height), layout="constrained")
+    figure.wanted = (width, height)
+    return figure
 
 
 def panel(x: str = "", y: str = "", height: float = HEIGHT, width: float = WIDTH) -> tuple[Figure, Axes]:
@@ -72,14 +104,23 @@ def panel(x: str = "", y: str = "", height: float = HEIGHT, width: float = WIDTH
     return figure, figure.add_subplot(xlabel=label(x), ylabel=label(y))
 
 
+def text_of(words: str) -> str:
+    """With the user's labels in place of the names."""
+    return current_sheet().relabelled(printable(words))
+
+
 def label(value: Any) -> str:
-    text = printable(spelt(value))
+    text = text_of(spelt(value))
     return text if len(text) <= MAX_LABEL_CHARACTERS else text[: MAX_LABEL_CHARACTERS - 1] + "…"
 
 
-def cell_text(axes: Axes, column: int, row: int, text: str, **looks: Any) -> None:
+def small() -> float:
+    return SMALL * current_sheet().look.font_size
+
+
+def cell_text(axes: Axes, column: float, row: float, text: str, **looks: Any) -> None:
     """It lies within its panel, so the layout need not measure it."""
-    axes.text(column, row, text, ha="center", va="center", in_layout=False, **looks)
+    axes.text(column, row, text, ha="center", va="center", size=small(), in_layout=False, **looks)
 
 
 def series(number: int) -> dict[str, Any]:
@@ -89,27 +130,17 @@ def series(number: int) -> dict[str, Any]:
     return {"color": LINE_COLOURS[number % colours], "marker": MARKERS[number % len(MARKERS)], "linestyle": dashes}
 
 
-def banded_line(axes: Axes, rows: list[Row], along: str, number: int) -> Any:
+def banded_line(axes: Axes, rows: list[Row], along: str, style: dict[str, Any]) -> Any:
     """Draws the rows' `mean` as a line, with a band of one `se`."""
     x, mean, error = (np.array([row[key] for row in rows], float) for key in (along, "mean", "se"))
-    style = series(number)
-    axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.2, linewidth=0)
+    if np.nan_to_num(error).any():
+        axes.fill_between(x, mean - error, mean + error, color=style["color"], alpha=0.2, linewidth=0)
     return axes.plot(x, mean, markevery=1 + len(x) // 30, **style)[0]
 
 
-def legend(figure: Figure, handles: dict[Any, Any], title: str | None = None) -> None:
-    labels = [label(name) for name in handles]
-    is_wide = max(map(len, labels), default=0) > 36
-    side, end = ("lower", "left") if is_wide else ("right", "upper")
-    figure.outside_legend(side, end, list(handles.values()), labels, title=title, alignment="left")
-    if is_wide:
-        figure.set_figheight(figure.get_figheight() + 0.2 * len(labels))
-
-
-def footnote(figure: Figure, text: str) -> None:
-    margin = 0.16 / figure.get_figheight()
-    figure.set_layout_engine("constrained", rect=(0, margin, 1, 1 - margin))
-    figure.text(0.995, margin / 4, text, ha="right", size=7, color=GREY)
+def legend(figure: Canvas, handles: Mapping[Any, Any], title: str | None = None) -> None:
+    if handles:
+        figure.key = Key(list(handles.values()), [label(name) for name in handles], title and label(title))
 
 
 def log_scale(axes: Axes, which: str, ticks: Sequence[float] = ()) -> None:
@@ -130,12 +161,5 @@ def fixed_ticks(axis: Axis, places: Sequence[float]) -> None:
 
 
 def named_ticks(axis: Axis, names: Sequence[Any]) -> None:
-    labels = [label(name) for name in names]
-    if axis is axis.axes.xaxis and max(map(len, labels)) * len(labels) > 50:
-        axis.set_ticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
-    else:
-        fixed_ticks(axis, range(len(labels)))
-        axis.set_major_formatter(FixedFormatter(labels))
-    figure: Any = axis.get_figure()
-    room = INCHES_PER_CHARACTER * max(max(map(len, labels)) - ORDINARY_LABEL_CHARACTERS, 0)
-    figure.set_size_inches(figure.get_size_inches() + ((0, 0.6 * room) if axis is axis.axes.xaxis else (room, 0)))
+    fixed_ticks(axis, range(len(names)))
+    axis.set_major_formatter(FixedFormatter([label(name) for name in names]))

@@ -1,5 +1,6 @@
 """The answers in plain sentences, a paragraph for each learner, corpus and scheme."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,8 +9,10 @@ from sweeps.orders.onsets import INCOMPLETE
 from sweeps.query.rows import Row
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.robustness.landscape import Landscape
-from sweeps.wording import listed, percent, plural, printable
+from sweeps.robustness.questions.mixing import HIGH_R_HAT, unmixed
+from sweeps.wording import listed, listed_few, percent, plural, printable
 
+MAX_NAMED_SAMPLERS = 3
 Tables = Callable[[str], list[Row]]
 
 
@@ -22,6 +25,14 @@ def warnings(sweep: StoredSweep) -> Iterator[str]:
     if sweep.trial_counts["failed"]:
         (row,) = sweep.errors(1)
         yield printable(f"The commonest failure is that of {row['learner']}, {row['where']}: {row['error']}")
+    samplers = list(unmixed(sweep))
+    if stuck := [row for row in samplers if row["high"]]:
+        count, fits = sum(row["high"] for row in stuck), plural(sum(row["fits"] for row in samplers), "fit")
+        worst = listed_few([f"{row['highest']:.2f} for {row['name']}" for row in stuck], MAX_NAMED_SAMPLERS)
+        yield printable(
+            f"The chains have not converged in {count:,} of {fits}: R-hat is above {HIGH_R_HAT}. It reaches {worst}. "
+            "Their scores depend on the number of iterations, and are not those of the posterior."
+        )
     if not sweep.item_sets:
         yield "This sweep has no [items], so it predicts no order. Its report shows each metric against each parameter."
 
@@ -79,14 +90,33 @@ def _edge(landscape: Landscape, table: Tables) -> Iterator[str]:
         return
     outcome = "is incomplete" if verdict == INCOMPLETE else f"gives {landscape.ordering_of(reference)}"
     yield f"The reference setting ({landscape.describe(reference)}) {outcome}."
+    yield from _other_seeds(landscape)
+    nearest = (
+        "The nearest setting"
+        if landscape.seed_count == 1
+        else f"With seed {landscape.seeds[reference]}, the nearest setting"
+    )
     for row in table("nearest_changes"):
         if row["reference_holds"]:
             effect = "breaks the order" if landscape.criteria.order else "changes that"
-            yield f"The nearest setting that {effect} has {row['change']}: {row['ordering']}."
+            yield f"{nearest} that {effect} has {row['change']}: {row['ordering']}."
         else:
-            yield f"The nearest setting that holds has {row['change']}."
+            yield f"{nearest} that holds has {row['change']}."
     if touching := [row["parameter"] for row in table("margins") if "edge" in (row["below"], row["above"])]:
         yield f"It holds up to the grid's edge in {listed(touching)}, so the region may go further."
+
+
+def _other_seeds(landscape: Landscape) -> Iterator[str]:
+    """The reference is one seed of its point, and may be an unusual one."""
+    if landscape.seed_count == 1:
+        return
+    counts = Counter(map(landscape.ordering_of, np.flatnonzero(landscape.alike(landscape.reference)).tolist()))
+    own = counts[landscape.ordering_of(landscape.reference)]
+    (commonest, most), seeds = counts.most_common(1)[0], f"the {counts.total()} seeds"
+    if most > own:
+        yield f"That is so with only {own} of {seeds}: {most} {f'give {commonest}' if commonest else 'are incomplete'}."
+    else:
+        yield f"That is so with {own} of {seeds}."
 
 
 def _luck(table: Tables) -> Iterator[str]:

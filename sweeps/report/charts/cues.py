@@ -2,35 +2,45 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from sweeps.query.rows import Row
-from sweeps.report.chart import Chart, grouped, numbers, of_one_fit, of_reference
+from sweeps.report.chart import Chart, at_reference, grouped, numbers, of_one_fit, of_reference
 from sweeps.report.charts.learning import MAX_CURVES
-from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel, series
+from sweeps.report.colours import item_series
+from sweeps.report.style import BLUE, GREY, Figure, label, legend, log_scale, panel
 from sweeps.robustness.landscape import Landscape
 
 MAX_CANDIDATES = 400
 LABELLED = 16
 _AXES = ("Terminus Frequency", "Parse Reliability")
+_CUES = ("terminus_frequency", "parse_reliability")
 
 
 def cues(landscape: Landscape) -> Iterator[Chart]:
     if "affix_counts" not in landscape.tables:
         return
+    about: Any = {"scope": at_reference(landscape), "metrics": _CUES}
     for side in ("suffix", "prefix"):
         rest = f"AND side = '{side}'\nORDER BY n DESC, affix LIMIT {MAX_CANDIDATES}"
         sql = of_one_fit(landscape, "affix, terminus_frequency, parse_reliability, score", "affix_counts", rest)
         caption = f"The {MAX_CANDIDATES} commonest candidates in the largest sample, at the reference setting."
-        yield Chart({"Show": f"{side} candidates"}, sql, _draw_candidates, caption)
-    columns = "item, size, " + ", ".join(
-        f"\n  any_value(mean) FILTER (metric = '{cue}') AS {cue}" for cue in ("terminus_frequency", "parse_reliability")
-    )
+        yield Chart(
+            {"Show": f"{side} candidates"},
+            sql,
+            _draw_candidates,
+            caption,
+            title=f"The cues of {side} candidates",
+            **about,
+        )
+    columns = "item, size, " + ", ".join(f"\n  any_value(mean) FILTER (metric = '{cue}') AS {cue}" for cue in _CUES)
     sql = of_reference(landscape, columns, "curves", "AND item NOT NULL\nGROUP BY ALL ORDER BY item, size")
     caption = "Each item's mean cues as the corpus grows. The large mark is the largest size."
-    yield Chart({"Show": "trajectories"}, sql, partial(_draw_trajectories, landscape), caption, _was_seen)
+    draw = partial(_draw_trajectories, landscape)
+    yield Chart({"Show": "trajectories"}, sql, draw, caption, _was_seen, "Cues as input grows", **about)
 
 
 def _was_seen(row: Row) -> bool:
@@ -38,7 +48,7 @@ def _was_seen(row: Row) -> bool:
 
 
 def _draw_candidates(rows: list[Row]) -> Figure:
-    figure, axes = panel(*_AXES, height=4.4)
+    figure, axes = panel(*_AXES, height=3.6)
     x, y, score = (numbers(rows, key) for key in ("terminus_frequency", "parse_reliability", "score"))
     handles = {
         "score above 0.5": axes.plot(x[score > 0.5], y[score > 0.5], "o", color=BLUE, markersize=5)[0],
@@ -58,20 +68,20 @@ def _annotate(axes: Axes, points: list[tuple[str, float, float]]) -> None:
     for text, x, y in points:
         across, up = to_axes.transform((x, y))
         for side in (1, -1):
-            if all(abs(across + side * 0.04 - left) > 0.07 or abs(up - height) > 0.04 for left, height in taken):
-                taken.append((across + side * 0.04, up))
+            if all(abs(across + side * 0.05 - left) > 0.1 or abs(up - height) > 0.055 for left, height in taken):
+                taken.append((across + side * 0.05, up))
                 align = "left" if side > 0 else "right"
                 axes.annotate(label(text), (x, y), (5 * side, 0), textcoords="offset points", va="center", ha=align)
                 break
 
 
 def _draw_trajectories(landscape: Landscape, rows: list[Row]) -> Figure:
-    figure, axes = panel(*_AXES, height=4.4)
+    figure, axes = panel(*_AXES, height=3.6)
     by_item, handles = grouped(rows, "item"), {}
-    for number, item in enumerate([item for item in landscape.criteria.labels if item in by_item][:MAX_CURVES]):
-        x, y = (numbers(by_item[item], key) for key in ("terminus_frequency", "parse_reliability"))
-        handles[item] = axes.plot(x, y, markersize=3, linewidth=1, **series(number))[0]
-        axes.plot(x[-1], y[-1], markersize=8, **series(number))
+    for item in [item for item in landscape.criteria.labels if item in by_item][:MAX_CURVES]:
+        x, y = (numbers(by_item[item], key) for key in _CUES)
+        handles[item] = axes.plot(x, y, markersize=3, linewidth=1, **item_series(landscape, item))[0]
+        axes.plot(x[-1], y[-1], markersize=8, **item_series(landscape, item))
     log_scale(axes, "x")
     legend(figure, handles)
     return figure

@@ -10,13 +10,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 
-from sweeps.query.rows import Row
-from sweeps.report.chart import Chart, grouped, numbers, of_one_fit
+from sweeps.query.rows import Row, among
+from sweeps.report.chart import Chart, at_reference, at_setting, grouped, numbers, of_one_fit
 from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
 from sweeps.robustness.landscape import Landscape
+from sweeps.robustness.questions.kinds import kinds_of
+from sweeps.robustness.questions.mixing import HIGH_R_HAT, R_HATS, may_have_r_hat
 
 MAX_CATEGORIES = 60
 MAX_DIMENSION_PAIRS = 6
+MAX_TRACED_KINDS = 12
 RADIUS = 2.146  # standard deviations: an ellipse of this radius holds 90%
 _ELLIPSES = "An ellipse holds 90% of a category, is bolder with more tokens, and bears its commonest gold label"
 _TITLES = {True: "True categories", False: "Found categories"}
@@ -38,7 +41,8 @@ def categories(landscape: Landscape) -> Iterator[Chart]:
     for shown in [*pairs] if pairs else [(0,)]:
         choices = {"Dimensions": " × ".join(names[axis] for axis in shown)}
         caption = f"One fit of the reference setting to the largest size. {shape}."
-        yield Chart(choices, f"{found}\nUNION ALL\n{true}", partial(_draw_categories, names, shown), caption)
+        sql, draw = f"{found}\nUNION ALL\n{true}", partial(_draw_categories, names, shown)
+        yield Chart(choices, sql, draw, caption, title="Vowel categories", scope=at_reference(landscape))
 
 
 def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) -> Figure:
@@ -48,12 +52,12 @@ def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) 
         _densities(axes, rows)
         legend(figure, {_TITLES[is_true]: Line2D([], [], **_LOOKS[is_true]) for is_true in kinds})
         return figure
-    figure, up, across = canvas(4.2, 4 * len(kinds)), *shown
+    figure, up, across = canvas(), *shown
     panels = figure.subplots(1, len(kinds), sharex=True, sharey=True, squeeze=False)[0]
     for axes, is_true in zip(panels, sorted(kinds, reverse=True), strict=True):
         _ellipses(axes, kinds[is_true], [across, up], _LOOKS[is_true]["color"])
         axes.set_xlabel(label(names[across]))
-        axes.set_title(f"{_TITLES[is_true]}: {len(kinds[is_true])}", size=9.5)
+        axes.set_title(f"{_TITLES[is_true]}: {len(kinds[is_true])}")
     panels[0].set_ylabel(label(names[up]))
     if (names[up], names[across]) == ("f1", "f2"):  # as phoneticians draw vowels
         panels[0].invert_xaxis()
@@ -62,7 +66,7 @@ def _draw_categories(names: list[str], shown: tuple[int, ...], rows: list[Row]) 
 
 
 def _ellipses(axes: Axes, rows: list[Row], shown: list[int], colour: str) -> None:
-    most_tokens, halo = numbers(rows, "tokens").max(), [withStroke(linewidth=4, foreground="white")]
+    most_tokens, halo = numbers(rows, "tokens").max(), [withStroke(linewidth=3, foreground="white")]
     for row in rows:
         x, y = np.array(row["mean"])[shown]
         covariance = np.reshape(row["covariance"], (len(row["mean"]), -1))[np.ix_(shown, shown)]
@@ -71,7 +75,7 @@ def _ellipses(axes: Axes, rows: list[Row], shown: list[int], colour: str) -> Non
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         boldness = 0.3 + 1.2 * row["tokens"] / most_tokens
         axes.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, color=colour, alpha=0.8, lw=boldness))
-        axes.text(x, y, label(row["vowel"] or "·"), ha="center", va="center", size=12, path_effects=halo)
+        axes.text(x, y, label(row["vowel"] or "·"), ha="center", va="center", path_effects=halo)
     axes.autoscale_view()
 
 
@@ -84,22 +88,43 @@ def _densities(axes: Axes, rows: list[Row]) -> None:
             peak = share / (spread * np.sqrt(2 * np.pi))
             axes.plot(x, peak * np.exp(-(((x - mean) / spread) ** 2) / 2), **_LOOKS[row["is_true"]])
             if row["is_true"]:
-                axes.text(mean, peak / 2, label(row["vowel"]), ha="center", size=13)
+                axes.text(mean, peak / 2, label(row["vowel"]), ha="center", size="large")
     axes.set_ylim(bottom=0)
 
 
 def traces(landscape: Landscape) -> Iterator[Chart]:
-    if "traces" in landscape.tables:
-        sql = of_one_fit(landscape, "metric, chain, iteration, value", "traces", "ORDER BY ALL")
+    """One for each kind of the learner, such as each grammar."""
+    sweep, (kinds, left_out) = landscape.sweep, kinds_of(landscape, MAX_TRACED_KINDS)
+    if not any(sweep.store.manifest.fit_tables[table][0] == "traces" for table in sweep.record.fit_tables):
+        return
+    for setting, name in kinds:
+        sql = of_one_fit(landscape, "metric, chain, iteration, value", "traces", "ORDER BY ALL", setting)
         caption = (
-            "One fit of the reference setting to the largest size. Chains that have converged run level and overlap."
+            "One fit to the largest size, with a line for each chain. Chains that have converged run level and overlap."
         )
-        yield Chart({}, sql, _draw_traces, caption)
+        caption += f" Other kinds of this learner, {left_out:,} in all, are not drawn." if left_out else ""
+        title, scope = "Traces of the chains", at_setting(landscape, setting)
+        if (r_hat := _r_hat(landscape, setting)) is not None:
+            title += f": R-hat {r_hat:.2f}" + (", not converged" if r_hat > HIGH_R_HAT else "")
+            caption += f" An R-hat above {HIGH_R_HAT} says that they have not: scores may move with more iterations."
+        yield Chart({"Kind": name or landscape.group["learner"]}, sql, _draw_traces, caption, title=title, scope=scope)
+
+
+def _r_hat(landscape: Landscape, setting: int) -> float | None:
+    """That of the fit whose traces the setting shows, which may be its front end's."""
+    sweep, own = landscape.sweep, (landscape.id_of(setting), landscape.sizes_of(setting)[-1])
+    if not may_have_r_hat(sweep):
+        return None
+    ids = among("setting", (landscape.id_of(kind.setting) for kind in kinds_of(landscape, MAX_TRACED_KINDS)[0]))
+    source = f"{R_HATS} JOIN (SELECT sweep, _fit_setting, setting FROM stored.grid) USING (sweep, _fit_setting)"
+    rest = f"AND {ids} AND replicate = 0 AND list_contains(tables, 'traces')"
+    rows = sweep.answer(sweep.query("setting, size, r_hat", source, rest))
+    return next((row["r_hat"] for row in rows if (row["setting"], row["size"]) == own), None)
 
 
 def _draw_traces(rows: list[Row]) -> Figure:
     metrics = grouped(rows, "metric")
-    figure = canvas(0.9 + 1.5 * len(metrics))
+    figure = canvas(0.7 + 1.35 * len(metrics))
     panels = figure.subplots(len(metrics), 2, sharex="col", squeeze=False)
     half = numbers(rows, "iteration").max() / 2
     for (whole, late), (metric, own) in zip(panels, metrics.items(), strict=True):
@@ -114,7 +139,8 @@ def _draw_traces(rows: list[Row]) -> Figure:
         whole.set_ylabel(label(metric))
         for axes in (whole, late):
             axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+            axes.locator_params(nbins=3)
     for top, bottom, title in zip(panels[0], panels[-1], ("The whole run", "Its second half"), strict=True):
-        top.set_title(title, size=9.5)
-        bottom.set_xlabel("Iteration")
+        top.set_title(title)
+        bottom.set_xlabel(label("Iteration"))
     return figure

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import ListedColormap
@@ -10,7 +11,8 @@ from matplotlib.patches import Patch, Rectangle
 from storage.views.names import literal
 from sweeps.orders.findings import pieces_of
 from sweeps.query.rows import Row
-from sweeps.report.chart import Chart, grouped, numbers, of_reference
+from sweeps.report.chart import Chart, at_reference, grouped, numbers, of_reference
+from sweeps.report.colours import item_series
 from sweeps.report.style import (
     BLUE,
     GREY,
@@ -20,7 +22,6 @@ from sweeps.report.style import (
     log_scale,
     named_ticks,
     panel,
-    series,
 )
 from sweeps.robustness.landscape import Landscape
 from sweeps.robustness.questions.findings import workable
@@ -36,6 +37,11 @@ def _curves_sql(landscape: Landscape) -> str:
     return of_reference(landscape, columns, view, f"AND metric = {literal(str(landscape.metric))}\nORDER BY item, size")
 
 
+def _chart(landscape: Landscape, choices: dict[str, str], draw: Any, caption: str, title: str) -> Chart:
+    scope, metrics = at_reference(landscape), (str(landscape.metric),)
+    return Chart(choices, _curves_sql(landscape), draw, caption, title=title, scope=scope, metrics=metrics)
+
+
 def curves(landscape: Landscape) -> Iterator[Chart]:
     labels = landscape.criteria.labels
     expected = [labels[item] for item in landscape.criteria.order]
@@ -47,23 +53,25 @@ def curves(landscape: Landscape) -> Iterator[Chart]:
     for name, items in sets.items():
         caption = (
             "Means over replicates at the reference setting, with bands of one standard error where there are "
-            "several. The dashed line is the threshold, and a dotted line drops from each onset."
+            "several. The dashed line is the threshold, and a dotted line drops from each onset. An early item is "
+            "above it from the start, and one marked never is not above it at the end."
         )
-        yield Chart({"Items": name}, _curves_sql(landscape), partial(_draw_curves, landscape, items), caption)
+        yield _chart(landscape, {"Items": name}, partial(_draw_curves, landscape, items), caption, "Learning curves")
 
 
 def _draw_curves(landscape: Landscape, items: list[str], rows: list[Row]) -> Figure:
     figure, axes = panel(landscape.unit.capitalize(), str(landscape.metric))
     by_item, handles, threshold = grouped(rows, "item"), {}, landscape.criteria.threshold
-    for number, item in enumerate(items):
+    for item in items:
         status = by_item[item][0]["status"] if by_item[item] else "incomplete"
-        handles[item if status == "crossed" else f"{item}: {status}"] = banded_line(axes, by_item[item], "size", number)
+        line = banded_line(axes, by_item[item], "size", item_series(landscape, item))
+        handles[item if status == "crossed" else f"{item}: {status}"] = line
     axes.axhline(threshold, color=GREY, linestyle="--", linewidth=1)
-    bottom = axes.get_ylim()[0]
-    for number, item in enumerate(items):
+    bottom, top = axes.get_ylim()
+    for item in items:
         if by_item[item] and (onset := by_item[item][0]["onset"]):
-            axes.vlines(onset, bottom, threshold, color=series(number)["color"], linestyle=":")
-    axes.set_ylim(bottom=bottom)
+            axes.vlines(onset, 2 * bottom - top, threshold, color=item_series(landscape, item)["color"], linestyle=":")
+    axes.set_ylim(bottom, top)  # the dotted lines go further, since a facet may get a wider range
     log_scale(axes, "x", landscape.sizes)
     legend(figure, handles)
     return figure
@@ -77,7 +85,7 @@ def findings(landscape: Landscape) -> Iterator[Chart]:
             f"Where the mean {landscape.metric} at the reference setting agrees with each finding. A frame marks the "
             "sizes that an age can take in a mapping that fits every finding. With no frame, there is no such mapping."
         )
-        yield Chart({}, _curves_sql(landscape), partial(_draw_findings, landscape), caption)
+        yield _chart(landscape, {}, partial(_draw_findings, landscape), caption, "Agreement with each infant finding")
 
 
 def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
@@ -88,7 +96,7 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     edges, agrees = pieces_of(means, sizes, criteria)
     if len(sizes) == 1:
         edges = edges * [0.9, 1.1]
-    figure, axes = panel(landscape.unit.capitalize(), height=1.3 + 0.3 * len(agrees))
+    figure, axes = panel(landscape.unit.capitalize(), height=0.7 + 0.25 * len(agrees))
     colours, lines = ("#F6D8C3", "#A9D3EE"), np.arange(len(agrees) + 1) - 0.5
     axes.pcolormesh(edges, lines, agrees, cmap=ListedColormap(colours), vmin=0, vmax=1)
     axes.hlines(lines, edges[0], edges[-1], color="white")
@@ -107,6 +115,5 @@ def _draw_findings(landscape: Landscape, rows: list[Row]) -> Figure:
     log_scale(axes, "x", sizes)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
-    keys = [Patch(color=colour) for colour in colours[::-1]]
-    figure.outside_legend("upper", "right", keys, ["agrees with the infants", "does not"], ncols=2)
+    legend(figure, {"agrees with the infants": Patch(color=colours[1]), "does not": Patch(color=colours[0])})
     return figure

@@ -7,18 +7,31 @@ from typing import Any
 import numpy as np
 
 from learners.data.ragged import Array
-from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row, among
-from sweeps.report.chart import Answers, Chart, grouped, level_sql, numbers, of_group, others_at_reference
-from sweeps.report.style import BLUE, WIDTH, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.report.chart import (
+    Answers,
+    Chart,
+    at_reference,
+    group_names,
+    grouped,
+    level_sql,
+    numbers,
+    of_group,
+    others_at_reference,
+    shared_scope,
+)
+from sweeps.report.colours import item_series
+from sweeps.report.style import BLUE, PALE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
+from sweeps.robustness.questions.kinds import kinds_of
 from sweeps.wording import percent
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300
-SIDEWAYS_TICKS = 6  # more would run long numbers together
+MAX_COMPARED_KINDS = 24  # of each group
+MAX_COMPARED_LINES = 7
 REPORTED_METRICS = ("token_f", "pairwise_f", "score", "vi")
 
 
@@ -31,8 +44,10 @@ def shown_curves(landscapes: list[Landscape]) -> str:
         for factor in landscape.factors
         for setting in _settings_along(landscape, factor)[:MAX_DRAWN_SETTINGS]
     }
-    rows = [among("setting", references), *dict.fromkeys(map(_shown_points, landscapes))]
-    return f"{among('setting', sorted(others.union(references)))} AND ({' OR '.join(rows)})"
+    compared = compared_names(landscapes)
+    rows = [among("setting", references), f"item IS NULL AND {among('setting', compared)}"]
+    rows += dict.fromkeys(map(_shown_points, landscapes))
+    return f"{among('setting', sorted(others.union(compared)))} AND ({' OR '.join(rows)})"
 
 
 def _shown_points(landscape: Landscape) -> str:
@@ -77,7 +92,8 @@ def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart
                 caption = f"Means with one standard error{at_size}. {others}."
                 choices = {"Metric": f"{metric} per item" if per_item else metric, "Against": factor.name}
                 draw = partial(_draw_against_parameter, landscape, factor)
-                yield Chart(choices, sql, draw, caption, partial(_is_of, metric, per_item))
+                title, scope = f"{metric} against {factor.name}", at_reference(landscape, [factor])
+                yield Chart(choices, sql, draw, caption, partial(_is_of, metric, per_item), title, scope, (metric,))
 
 
 def _moves(rows: list[Row]) -> bool:
@@ -101,15 +117,15 @@ def _is_of(metric: str, per_item: bool, row: Row) -> bool:
 def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row]) -> Figure:
     is_upright = factor.is_numeric
     names = (factor.name, rows[0]["metric"])
-    figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(2.6, 1 + 0.3 * len(factor.levels)))
+    figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(1.6, 0.7 + 0.3 * len(factor.levels)))
     per_item, handles = rows[0]["item"] is not None, dict[Any, Any]()
     lines = grouped(rows, "item" if per_item else "step")
     column, steps = _steps_of(landscape)
-    # In this order, an item has the colour of its learning curve.
     items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items]
     for number, name in enumerate([name for name in (*items, *steps) if name in lines]):
         mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
-        dots: Any = series(number) | {"linestyle": ""}
+        style = item_series(landscape, name) if per_item else series(number)
+        dots: Any = style | {"linestyle": ""}
         if not is_upright:
             offset = 0.6 * ((number + 0.5) / len(lines) - 0.5)  # so that the marks of one level stand side by side
             places = np.array([factor.levels.index(row["x"]) for row in lines[name]]) + offset
@@ -117,40 +133,70 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
         elif landscape.is_designed:
             handles[name] = axes.plot(numbers(lines[name], "x"), mean, markersize=2.5, **dots)[0]
         else:
-            handles[name] = banded_line(axes, lines[name], "x", number)
+            handles[name] = banded_line(axes, lines[name], "x", style)
     if not is_upright:
         named_ticks(axes.yaxis, factor.levels)
         axes.set_ylim(len(factor.levels) - 0.5, -0.5)
-        axes.locator_params("x", nbins=SIDEWAYS_TICKS)
     elif factor.is_logarithmic:
         log_scale(axes, "x", factor.levels)
     legend(figure, handles, None if per_item else (landscape.unit if column == "size" else column).capitalize())
     return figure
 
 
-def of_references(answers: Answers, robustness: Robustness) -> Iterator[Chart]:
-    sweep, landscapes = robustness.sweep, {each.id_of(each.reference): each for each in robustness.landscapes}
-    rest = f"AND item IS NULL AND {among('setting', landscapes)}\nORDER BY ALL"
-    sql = sweep.query(f"metric, item, {', '.join(GROUPING)}, setting, size, mean, se", "curves", rest)
+def compared_names(landscapes: list[Landscape]) -> dict[str, str]:
+    """The name of each kind of each group, by the id of its setting."""
+    return {
+        landscape.id_of(kind.setting): ": ".join(filter(None, [group, kind.name])) or landscape.group["learner"]
+        for landscape, group in group_names(landscapes).items()
+        for kind in sorted(kinds_of(landscape, MAX_COMPARED_KINDS)[0], key=lambda kind: kind.name)
+    }
+
+
+def of_whole_samples(answers: Answers, robustness: Robustness) -> Iterator[Chart]:
+    landscapes, names = robustness.landscapes, compared_names(robustness.landscapes)
+    rest = f"AND item IS NULL AND {among('setting', names)}\nORDER BY ALL"
+    sql = robustness.sweep.query("metric, item, setting, size, mean, se", "curves", rest)
+    units = " or ".join(dict.fromkeys(each.unit for each in landscapes))
+    caption = "Means with one standard error. A parameter that is not named has its value at the reference setting."
+    if left_out := sum(kinds_of(each, MAX_COMPARED_KINDS)[1] for each in landscapes):
+        caption += f" The kinds that lie furthest from it, {left_out:,} in all, are left out."
     for (metric, _), rows in _by_metric(answers.to(sql)).items():
         if len(rows) > 1:
-            caption = "Means with one standard error, at each reference setting."
-            yield Chart(
-                {"Metric": metric}, sql, partial(_draw_references, landscapes), caption, partial(_is_of, metric, False)
-            )
+            is_of, scope = partial(_is_of, metric, False), shared_scope(landscapes)
+            if len(grouped(rows, "setting")) <= min(MAX_COMPARED_LINES, len(rows) - 1):
+                draw, title = partial(_draw_lines, names, units), f"{metric} as input grows"
+            else:
+                sizes = sorted({row["size"] for row in at_largest_size(rows)})
+                size = f"{sizes[0]:,} {units}" if len(sizes) == 1 else "each largest size"
+                draw, title = partial(_draw_dots, names), f"{metric} at {size}"
+            yield Chart({"Metric": metric}, sql, draw, caption, is_of, title, scope, (metric,))
 
 
-def _draw_references(landscapes: dict[str, Landscape], rows: list[Row]) -> Figure:
-    lines = {landscapes[setting].title: own for setting, own in grouped(rows, "setting").items()}
-    if len(lines) == len(rows):
-        figure, axes = panel(rows[0]["metric"], height=1 + 0.3 * len(rows), width=4.5)
-        axes.errorbar(numbers(rows, "mean"), range(len(rows)), xerr=numbers(rows, "se"), fmt="o", color=BLUE)
-        named_ticks(axes.yaxis, list(lines))
-        axes.set_ylim(len(rows) - 0.5, -0.5)
-        return figure
-    units = " or ".join(dict.fromkeys(each.unit for each in landscapes.values()))
-    figure, axes = panel(units.capitalize(), rows[0]["metric"], width=WIDTH + 2)  # the legend has long titles
-    handles = {title: banded_line(axes, own, "size", number) for number, (title, own) in enumerate(lines.items())}
+def at_largest_size(rows: list[Row]) -> list[Row]:
+    """The last row of each setting, with the highest mean first."""
+    return sorted((own[-1] for own in grouped(rows, "setting").values()), key=lambda row: -row["mean"])
+
+
+def _draw_dots(names: dict[str, str], rows: list[Row]) -> Figure:
+    rows = at_largest_size(rows)
+    figure, axes = panel(rows[0]["metric"], height=0.7 + 0.2 * len(rows))
+    means, errors, places = numbers(rows, "mean"), np.nan_to_num(numbers(rows, "se")), np.arange(len(rows))
+    axes.hlines(places, means - errors, means + errors, color=BLUE)
+    axes.plot(means, places, "o", color=BLUE)
+    axes.hlines(places, 0, 1, transform=axes.get_yaxis_transform(), color=PALE, linewidth=0.5, zorder=0)
+    named_ticks(axes.yaxis, [names[row["setting"]] for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    return figure
+
+
+def _draw_lines(names: dict[str, str], units: str, rows: list[Row]) -> Figure:
+    figure, axes = panel(units.capitalize(), rows[0]["metric"])
+    lines = grouped(rows, "setting")
+    handles = {
+        name: banded_line(axes, lines[setting], "size", series(number))
+        for number, (setting, name) in enumerate(names.items())
+        if setting in lines
+    }
     log_scale(axes, "x", sorted({row["size"] for row in rows}))
     legend(figure, handles)
     return figure

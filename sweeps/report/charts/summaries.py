@@ -11,12 +11,27 @@ from storage.corpora.variants import COLUMN_PREFIX
 from storage.views.names import identifier
 from sweeps.models.columns import GROUPING
 from sweeps.query.rows import Row
-from sweeps.report.chart import Chart, grouped, numbers, of_group
-from sweeps.report.charts.phases import ordering_colours
-from sweeps.report.style import BLUE, GREY, ORANGE, PALE, WIDTH, Figure, canvas, cell_text, label, named_ticks, panel
+from sweeps.report.chart import Chart, grouped, numbers, of_group, over_points, shared_scope
+from sweeps.report.colours import ordering_colours
+from sweeps.report.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALE,
+    WIDTH,
+    Figure,
+    canvas,
+    cell_text,
+    fixed_ticks,
+    label,
+    legend,
+    named_ticks,
+    panel,
+    small,
+)
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
-from sweeps.wording import percent
+from sweeps.wording import percent, spelt
 
 MAX_ORDERINGS = 15
 MAX_MATRIX_ITEMS = 16
@@ -27,25 +42,36 @@ def census(landscape: Landscape) -> Iterator[Chart]:
     if landscape.count > 1:
         sql = of_group(landscape, "ordering, share", "census", f"ORDER BY share DESC, ordering LIMIT {MAX_ORDERINGS}")
         caption = f"The commonest orderings, at most {MAX_ORDERINGS}. A model that can give any order explains little."
-        yield Chart({}, sql, partial(_draw_census, landscape), caption)
+        yield Chart(
+            {},
+            sql,
+            partial(_draw_census, landscape),
+            caption,
+            title="Commonest orderings",
+            scope=over_points(landscape),
+        )
 
 
 def _draw_census(landscape: Landscape, rows: list[Row]) -> Figure:
-    figure, axes = panel("Share of the points", height=0.9 + 0.27 * len(rows))
+    figure, axes = panel("Share of the points", height=0.6 + 0.22 * len(rows))
     colours = ordering_colours(landscape, [row["ordering"] for row in rows])
     fills = [colours.get(row["ordering"], PALE) for row in rows]
     bars = axes.barh(range(len(rows)), numbers(rows, "share"), color=fills, edgecolor=GREY, linewidth=0.3)
-    axes.bar_label(bars, [percent(row["share"]) for row in rows], padding=3, size=8)
+    axes.bar_label(bars, [percent(row["share"]) for row in rows], padding=3, size=small())
     named_ticks(axes.yaxis, [row["ordering"] or "incomplete" for row in rows])
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    axes.margins(x=0.12, y=0.02)
+    axes.margins(x=0.3, y=0.02)
     axes.invert_yaxis()
     return figure
 
 
 def pairs(landscape: Landscape) -> Iterator[Chart]:
-    caption = "The share of points in which the row's item comes strictly before the column's. The rest are ties."
-    yield Chart({}, of_group(landscape, "item, other, before, tied, after", "pairs"), _draw_pairs, caption)
+    caption = (
+        "The percentage of the points in which the row's item comes strictly before the column's. The cell across the "
+        "diagonal has the reverse. What the two lack of 100 is ties, and points that are incomplete."
+    )
+    sql, title = of_group(landscape, "item, other, before, tied, after", "pairs"), "How often one item precedes another"
+    yield Chart({}, sql, _draw_pairs, caption, title=title, scope=over_points(landscape))
 
 
 def _draw_pairs(rows: list[Row]) -> Figure:
@@ -55,13 +81,13 @@ def _draw_pairs(rows: list[Row]) -> Figure:
         if row["item"] in items and row["other"] in items:
             first, second = items.index(row["item"]), items.index(row["other"])
             shares[first, second], shares[second, first] = row["before"], row["after"]
-    figure, axes = panel("comes before", height=1.6 + 0.33 * len(items), width=2.4 + 0.45 * len(items))
+    figure, axes = panel("Later item", "Earlier item", 1 + 0.25 * len(items), max(WIDTH, 1 + 0.31 * len(items)))
     edges = np.arange(len(items) + 1) - 0.5
     axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
     for (first, second), share in np.ndenumerate(shares):
         if first != second:
             ink = "white" if share > 0.6 else "black"
-            cell_text(axes, second, first, f"{share:.0%}", size=8, color=ink)
+            cell_text(axes, second, first, f"{100 * share:.0f}", color=ink)
     named_ticks(axes.xaxis, items)
     named_ticks(axes.yaxis, items)
     axes.invert_yaxis()
@@ -73,23 +99,27 @@ def sensitivity(landscape: Landscape) -> Iterator[Chart]:
     sql = of_group(
         landscape, "outcome, parameter, first_order, total, error", "sensitivity", "AND first_order NOT NULL"
     )
-    caption = "Sobol's indices. Where the total far exceeds the first order, a parameter acts together with others."
-    yield Chart({}, sql, _draw_sensitivity, caption)
+    caption = (
+        "Sobol's indices: the share of an outcome's variance that a parameter explains alone (first order), and with "
+        "its interactions (total). Where the total is far larger, it acts together with others."
+    )
+    yield Chart({}, sql, _draw_sensitivity, caption, title="Which parameter matters", scope=over_points(landscape))
 
 
 def _draw_sensitivity(rows: list[Row]) -> Figure:
     outcomes = grouped(rows, "outcome")
-    figure = canvas(1.5 + 0.45 * len(grouped(rows, "parameter")))
+    figure = canvas(1 + 0.4 * len(grouped(rows, "parameter")))
     panels = figure.subplots(1, len(outcomes), sharey=True, squeeze=False)[0]
     for axes, (outcome, own) in zip(panels, outcomes.items(), strict=True):
         places = np.arange(len(own))
         first = axes.barh(places - 0.2, numbers(own, "first_order"), 0.38, color=BLUE)
         total = axes.barh(places + 0.2, numbers(own, "total"), 0.38, xerr=numbers(own, "error"), color="#E69F00")
         title = {"holds": "Whether the order holds", "smallest_gap": "The smallest gap between onsets"}[outcome]
-        axes.set(xlim=(0, max(1, axes.get_xlim()[1])), xlabel="Share of variance", ylim=(len(own) - 0.5, -0.5))
-        axes.set_title(title, size=9.5)
+        axes.set(xlim=(0, max(1, axes.get_xlim()[1])), xlabel=label("Share of variance"), ylim=(len(own) - 0.5, -0.5))
+        axes.set_title(label(title))
+        fixed_ticks(axes.xaxis, [0, 0.5, 1])
         named_ticks(axes.yaxis, [row["parameter"] for row in own])
-    figure.outside_legend("lower", "center", [first, total], ["first order", "total"], ncols=2)
+    legend(figure, {"first order": first, "total": total})
     return figure
 
 
@@ -104,9 +134,11 @@ def specifications(robustness: Robustness) -> Iterator[Chart]:
     sql = sweep.query(f"{columns},\n  {outcomes},\n  {holds}", "specifications", rest)
     caption = (
         "Each column is one way to analyse a reference setting, and the marks below it show which. The gap is the "
-        "least between neighbours in the order, averaged over seeds; a line spans the seeds. Below 0 is a reversal."
+        "least between neighbours in the order, in doublings of size, "
+        "averaged over seeds; a line spans the seeds. Below 0 is a reversal."
     )
-    yield Chart({}, sql, partial(_draw_specifications, choices), caption)
+    draw, scope = partial(_draw_specifications, choices), shared_scope(robustness.landscapes)
+    yield Chart({}, sql, draw, caption, title="The order under each choice of analysis", scope=scope)
 
 
 def _choice_lines(name: str, rows: list[Row]) -> dict[str, list[int]]:
@@ -120,7 +152,7 @@ def _choice_lines(name: str, rows: list[Row]) -> dict[str, list[int]]:
     step, lines = 1 + (len(levels) - 1) // MAX_LINES_OF_A_CHOICE, {}
     for start in range(0, len(levels), step):
         shared = levels[start : start + step]
-        title = " to ".join(dict.fromkeys([label(shared[0]), label(shared[-1])]))
+        title = " to ".join(dict.fromkeys([spelt(shared[0]), spelt(shared[-1])]))
         lines[f"{name.replace('_', ' ')}: {title}"] = [place for level in shared for place in places[level]]
     return lines
 
@@ -128,26 +160,26 @@ def _choice_lines(name: str, rows: list[Row]) -> dict[str, list[int]]:
 def _draw_specifications(choices: list[str], rows: list[Row]) -> Figure:
     groups = filter(None, (_choice_lines(name, rows) for name in choices))
     lines = [(title, taken, number % 2) for number, group in enumerate(groups) for title, taken in group.items()]
-    lower = 0.17 * len(lines) + 0.1
-    figure = canvas(2.7 + lower, WIDTH + 1)
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=[2.2, lower])
+    lower = 0.19 * len(lines) + 0.1
+    figure = canvas(2.3 + lower, float(np.clip(2 + 0.04 * len(rows), WIDTH, 8)))
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=[1.9, lower])
     places, holds = np.arange(len(rows)), numbers(rows, "holds")
     top.vlines(places, numbers(rows, "low"), numbers(rows, "high"), color=PALE, linewidth=1)
     top.axhline(0, color=GREY, linewidth=0.8)
     size = float(np.clip(400 / len(rows), 2, 5))
+    handles = {}
     for name, chosen, colour, marker in [
         ("holds", holds == 1, BLUE, "o"),
         ("holds with some seeds", (holds > 0) & (holds < 1), "#E69F00", "s"),
         ("does not hold", holds == 0, ORANGE, "x"),
     ]:
         if chosen.any():
-            top.plot(places[chosen], numbers(rows, "gap")[chosen], marker, color=colour, markersize=size, label=name)
-    figure.outside_legend("upper", "right", ncols=3)
-    top.set(ylabel="Smallest gap\n(doublings of size)", xticks=[])
+            (handles[name],) = top.plot(places[chosen], numbers(rows, "gap")[chosen], marker, color=colour, ms=size)
+    legend(figure, handles)
+    top.set(ylabel=label("Smallest gap"), xticks=[])
     for line, (_, taken, is_odd) in enumerate(lines):
         shade = "black" if is_odd else GREY
         bottom.plot(taken, [line] * len(taken), "|", color=shade, markersize=7, markeredgewidth=size / 2.5)
     named_ticks(bottom.yaxis, [title for title, _, _ in lines])
     bottom.set(ylim=(len(lines) - 0.5, -0.5), xlabel=f"{len(rows):,} specifications")
-    bottom.tick_params(labelsize=8)
     return figure

@@ -39,12 +39,13 @@ def fix_layout(figure: Figure, renderer: RendererBase) -> None:
             axis.set_visible(False)
     grid: Any = figure.axes[0].get_gridspec()
     for _ in range(PASSES):
-        margins = np.reshape([_margins(axes, renderer) for axes in figure.axes], (grid.nrows, grid.ncols, 4)) + PAD
+        margins = np.full((grid.nrows, grid.ncols, 4), PAD)  # the last row may have a gap
+        margins.reshape(-1, 4)[: len(figure.axes)] += [_margins(axes, renderer) for axes in figure.axes]
         left, _, right, _ = margins.max(axis=0).T
         _, bottom, _, top = margins.max(axis=1)[::-1].T
         columns = _spans(free.x0, free.x1, left, right, grid.get_width_ratios())
         rows = _spans(free.y0, free.y1, bottom, top, grid.get_height_ratios()[::-1])[::-1]
-        for axes, (row, column) in zip(figure.axes, np.ndindex(grid.nrows, grid.ncols), strict=True):
+        for axes, (row, column) in zip(figure.axes, np.ndindex(grid.nrows, grid.ncols), strict=False):
             axes.set_position(Bbox(np.transpose([columns[column], rows[row]]) / figure.bbox.size))
 
 
@@ -56,17 +57,11 @@ def _measure_entries_once(legend: Legend) -> None:
 
 
 def _free_space(figure: Figure, renderer: RendererBase) -> Bbox:
-    """What the footnote and the legend leave."""
+    """What the title and the legend leave."""
     engine: Any = figure.get_layout_engine()
     free = Bbox.from_bounds(*engine.get()["rect"]).transformed(figure.transFigure)
     for legend in figure.legends:
-        box = legend.get_window_extent(renderer)
-        if figure.legend_side == "right":
-            free.x1 -= box.width + 2 * PAD
-        elif figure.legend_side == "upper":
-            free.y1 -= box.height + 2 * PAD
-        else:
-            free.y0 += box.height + 2 * PAD
+        free.y0 += legend.get_window_extent(renderer).height + 2 * PAD
     return free
 
 

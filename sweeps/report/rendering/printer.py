@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import matplotlib
-
+from sweeps.report.drawing.lettering import MAIN_FONT
 from sweeps.report.rendering.fonts import SmallFonts
 from sweeps.report.rendering.layout import fix_layout
+from sweeps.report.rendering.scale import POINTS_PER_INCH
 from sweeps.report.rendering.svg import SvgWriter
-from sweeps.report.style import STYLE, Figure
+from sweeps.report.style import Figure
 
 
 class Printer:
@@ -19,19 +19,33 @@ class Printer:
 
     def contents(self, figure: Figure, kind: str) -> dict[str, bytes]:
         """The figure as SVG and in this kind of file. It is of no further use afterwards."""
-        fix_layout(figure, self._svg.ruler)
-        contents = {"svg": self._svg.content(figure)}
-        if kind == "pdf":
-            self._fonts.use_in(figure, self._svg.characters)
+        with figure.styled():
+            if figure.subfigs:
+                _settle(figure)
+            else:
+                fix_layout(figure, self._svg.ruler)
+            contents = {"svg": self._svg.content(figure)}
+            if kind == "pdf" and figure.style["font.family"] == MAIN_FONT:
+                self._fonts.use_in(figure, self._svg.characters)
         if kind not in contents:
             contents[kind] = figure.content(kind)
         return contents
 
 
+def _settle(figure: Figure) -> None:
+    """Facets are rare, and so are left to matplotlib's own layout."""
+    figure.set_dpi(POINTS_PER_INCH)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+
+
 @contextmanager
 def printing() -> Iterator[Printer]:
-    with (
-        matplotlib.rc_context(STYLE),
-        tempfile.TemporaryDirectory(prefix="sweeps-", ignore_cleanup_errors=True) as scratch,
-    ):
+    with tempfile.TemporaryDirectory(prefix="sweeps-", ignore_cleanup_errors=True) as scratch:
         yield Printer(Path(scratch))
+
+
+def file_content(figure: Figure, kind: str) -> bytes:
+    """For one figure alone."""
+    with printing() as printer:
+        return printer.contents(figure, kind)[kind]

@@ -1,8 +1,10 @@
 """SVG for many figures that share their words: each text is shaped once."""
 
 import io
+from contextlib import nullcontext
 from typing import Any
 
+import matplotlib
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.font_manager import FontProperties
@@ -37,6 +39,8 @@ class _Shapes(TextToPath):
 
 
 class _Renderer(RendererSVG):
+    unfound = frozenset[str]()
+
     def __init__(self, width: float, height: float, file: io.StringIO, shapes: _Shapes) -> None:
         super().__init__(width, height, file, image_dpi=STYLE["savefig.dpi"], metadata=UNDATED["svg"])
         self._shapes = shapes
@@ -44,6 +48,11 @@ class _Renderer(RendererSVG):
 
     def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
         return self._shapes.get_text_width_height_descent(s, prop, ismath)
+
+    def draw_text(self, gc: Any, x: float, y: float, s: str, *rest: Any, **options: Any) -> None:
+        """A text with a character that no font here has stays text, for the reader's fonts to draw."""
+        with nullcontext() if self.unfound.isdisjoint(s) else matplotlib.rc_context({"svg.fonttype": "none"}):
+            super().draw_text(gc, x, y, s, *rest, **options)
 
 
 class SvgWriter:
@@ -59,6 +68,7 @@ class SvgWriter:
     def content(self, figure: Figure) -> bytes:
         """Takes a figure whose unit is the point."""
         vectors = _Renderer(figure.bbox.width, figure.bbox.height, file := io.StringIO(), self._shapes)
+        vectors.unfound = figure.unfound
         width, height = figure.get_size_inches()
         renderer: Any = MixedModeRenderer(figure, width, height, STYLE["savefig.dpi"], vectors)
         figure.draw(renderer)

@@ -1,25 +1,25 @@
 import re
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure as PlainFigure
 from matplotlib.ft2font import FT2Font
 
+from sweeps.report.chart import Chart
+from sweeps.report.drawing import finishing
 from sweeps.report.rendering.fonts import SmallFonts
 from sweeps.report.rendering.printer import printing
-from sweeps.report.style import STYLE, canvas, footnote, legend, log_scale, named_ticks, panel
+from sweeps.report.style import STYLE, canvas, legend, log_scale, named_ticks, panel
 
 LONG = "a label that is long enough to need a legend of its own"
 
 
-def lines_beside_a_legend():
+def lines_over_a_legend():
     figure, axes = panel("Utterances", "log probability")
     handles = {name: axes.plot([10, 100, 1000], [1e7, 2e7, top])[0] for name, top in [("-ɪŋ", 3e7), ("-z", 5e7)]}
     log_scale(axes, "x", [10, 100, 1000])
     legend(figure, handles, "Item")
-    footnote(figure, "Synthetic data")
     return figure
 
 
@@ -37,10 +37,14 @@ def panels_that_share_axes():
     figure = canvas()
     panels = figure.subplots(2, 2, sharex="col", height_ratios=[2, 1])
     for number, axes in enumerate(panels.flat):
-        axes.plot([0, 10], [0, -(10**number)], label="chain" if number == 0 else None)
+        axes.plot([0, 10], [0, -(10**number)])
     panels[0, 1].set_title("Its second half")
-    figure.outside_legend("upper", "right")
+    legend(figure, {"chain": panels[0, 0].lines[0]})
     return figure
+
+
+def finished(drawing):
+    return finishing.draw(Chart({}, "", lambda _: drawing(), "", title="A title"), [], "synthetic data")
 
 
 def words_and_places(svg):
@@ -49,12 +53,11 @@ def words_and_places(svg):
     return [text for text, _, _ in found], np.array([place for _, *place in found], float)
 
 
-@pytest.mark.parametrize("draw", [lines_beside_a_legend, slanted_names_over_a_legend, panels_that_share_axes])
+@pytest.mark.parametrize("draw", [lines_over_a_legend, slanted_names_over_a_legend, panels_that_share_axes])
 def test_a_printed_figure_has_the_texts_of_matplotlibs_own_in_the_same_places(draw):
-    with matplotlib.rc_context(STYLE):
-        words, places = words_and_places(draw().content("svg"))
+    words, places = words_and_places(finished(draw).content("svg"))
     with printing() as printer:
-        svg = printer.contents(draw(), "svg")["svg"]
+        svg = printer.contents(finished(draw), "svg")["svg"]
     printed_words, printed_places = words_and_places(svg)
     assert len(words) > 5
     assert printed_words == words
@@ -63,7 +66,7 @@ def test_a_printed_figure_has_the_texts_of_matplotlibs_own_in_the_same_places(dr
 
 def test_each_svg_has_the_glyphs_that_it_uses():
     with printing() as printer:
-        _, second = (printer.contents(lines_beside_a_legend(), "svg")["svg"] for _ in range(2))
+        _, second = (printer.contents(finished(lines_over_a_legend), "svg")["svg"] for _ in range(2))
     defined = {element.get("id") for element in ElementTree.fromstring(second).iter()}
     used = set(re.findall(r'href="#(DejaVu[^"]+)"', second.decode()))
     assert len(used) > 10
@@ -82,7 +85,7 @@ def test_a_small_font_gains_the_characters_of_a_later_figure(tmp_path):
 
 def test_a_pdf_embeds_its_font_as_truetype():
     with printing() as printer:
-        pdf = printer.contents(lines_beside_a_legend(), "pdf")["pdf"]
+        pdf = printer.contents(finished(lines_over_a_legend), "pdf")["pdf"]
     assert b"+DejaVuSans" in pdf
     assert b"/FontFile2" in pdf
     assert b"LastResort" not in pdf

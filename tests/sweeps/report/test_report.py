@@ -44,7 +44,8 @@ def affixes(tmp_path_factory):
 
 def test_a_suffix_sweep_gets_its_figures_and_each_query_runs(affixes, tmp_path):
     figures = affixes.figures()
-    expected = "curves phases census pairs sensitivity specifications findings ranking predictions cues scores metrics"
+    expected = "outcomes curves phases census pairs sensitivity specifications findings ranking predictions"
+    expected += " cues scores metrics"
     assert sections(figures) == set(expected.split())
     page = affixes.report(tmp_path / "report.html").read_text()
     assert not re.search(r"""(src|href)=["'](?!data:|#)""", page)

@@ -1,0 +1,87 @@
+"""Finds the charts that a user means by a name, and arranges them as facets."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from learners.errors import InputError, suggest
+from sweeps.models.columns import GROUPING
+from sweeps.report.chart import Chart, group_names, group_title, shared_scope
+from sweeps.validation import one_of
+from sweeps.wording import listed, listed_few
+
+GROUP_MENU = "Group"
+MAX_FACETS = 24
+MAX_SUGGESTED = 8
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def choose(
+    name: str, facets: Sequence[str], sections: list[str], charts_of: Callable[[str], dict[str, Chart]]
+) -> list[Chart]:
+    """One chart, or one for each group. The name must settle the group; of any other choice, the first is taken."""
+    section, *words = words_of(name) or [""]
+    if section not in sections or not (charts := charts_of(section)):
+        raise InputError(f'This sweep has no figure "{name}". {suggest(section, filter(charts_of, sections))}')
+    facets = [one_of(facet, GROUPING) for facet in facets]
+    if name in charts and not facets:
+        return [charts[name]]
+    found = [chart for chart in charts.values() if _has_words(chart, words)]
+    if not found:
+        raise InputError(f'This sweep has no figure "{name}". It has {listed_few(list(charts), MAX_SUGGESTED)}.')
+    if found[0].group is None:
+        if facets:
+            raise InputError(f'"{section}" compares the groups already. Leave out the facet.')
+        return found[:1]
+    # Where groups have different choices, as learners have parameters, the one that most of them share.
+    by_choices: dict[tuple, list[Chart]] = {}
+    for chart in found:
+        by_choices.setdefault(tuple(each for each in chart.choices.items() if each[0] != GROUP_MENU), []).append(chart)
+    groups = list(dict.fromkeys(chart.group for chart in found if chart.group))
+    open_columns = [each for each in GROUPING if len({group.group[each] for group in groups}) > 1]
+    if unsettled := [each for each in open_columns if each not in facets]:
+        example = "-".join([section, *words, *words_of(str(groups[0].group[unsettled[0]]))])
+        raise InputError(
+            f'"{name}" fits several groups. Name the {listed(unsettled)}, as in {example}, or facet by that.'
+        )
+    if len(groups) > MAX_FACETS:
+        raise InputError(f"That makes {len(groups)} facets, and the limit is {MAX_FACETS}. Name fewer groups.")
+    shared = {chart.group: chart for chart in max(by_choices.values(), key=len)}
+    return [shared.get(group) or next(chart for chart in found if chart.group is group) for group in groups]
+
+
+def _has_words(chart: Chart, words: list[str]) -> bool:
+    """The group's own words count even where it is the only one."""
+    about = [*chart.choices.values(), chart.group.title if chart.group else ""]
+    return set(words) <= set(words_of(" ".join(about)))
+
+
+class Titles(NamedTuple):
+    title: str
+    scope: str
+    headings: list[str]
+    places: list[tuple[int, int] | None]
+
+
+def facet_titles(charts: list[Chart], facets: Sequence[str]) -> Titles:
+    """What all facets share goes over the figure, and the rest over each. Two facets make columns and rows."""
+    groups = [chart.group for chart in charts if chart.group]
+    names, facets = group_names(groups), list(dict.fromkeys(one_of(facet, GROUPING) for facet in facets))
+    titles = [chart.title for chart in charts]
+    values = [
+        chart.scope.replace(group_title(group), "").strip("; ") for chart, group in zip(charts, groups, strict=True)
+    ]
+    (title, own_titles), (value, own_values) = _parted(titles), _parted(values)
+    headings = ["; ".join(filter(None, each)) for each in zip(names.values(), own_titles, own_values, strict=True)]
+    places: list[tuple[int, int] | None] = [None] * len(charts)
+    if len(facets) == 2:
+        across, down = (list(dict.fromkeys(group.group[facet] for group in groups)) for facet in facets)
+        places = [(down.index(group.group[facets[1]]), across.index(group.group[facets[0]])) for group in groups]
+    return Titles(title, "; ".join(filter(None, [shared_scope(groups), value])), headings, places)
+
+
+def _parted(texts: list[str]) -> tuple[str, list[str]]:
+    return (texts[0], [""] * len(texts)) if len(set(texts)) == 1 else ("", texts)
