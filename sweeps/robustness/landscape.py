@@ -94,8 +94,6 @@ class Terrain:
 class Landscape:
     """A setting is a position in its arrays. Every point has every seed, so a mean over settings is one over points."""
 
-    reference_name = "the reference setting"
-
     def __init__(self, terrain: Terrain, reference: Row) -> None:
         """The reference is any row of `settings`. Onsets and verdicts are read when they are first asked for."""
         self.views: Views | Focus = terrain.sweep.views
@@ -140,7 +138,7 @@ class Landscape:
     def alone(self, setting: int) -> "Landscape":
         """A landscape of just this setting. Its `views` are quick, and know of no other."""
         other, row = self._copy(), self.row_of(setting)
-        other.reference, other.reference_row, other.reference_name = 0, row, "this setting"
+        other.reference, other.reference_row = 0, row
         other.ladders = [self.sizes_of(setting)]
         other._hold(self._table.slice(setting, 1), list(self._values))
         # The files' ranges of the weights rule out most of their rows.

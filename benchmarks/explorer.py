@@ -1,0 +1,113 @@
+"""The explorer on a million settings, timed in Chromium. Needs Pearl-Brent, `chromium` and the extra `browser`.
+
+Given a folder, it keeps its store there, and uses it again.
+"""
+
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import psutil
+from evidence import GRID
+from measuring import SWEEPS, report
+from playwright.sync_api import Page, sync_playwright
+from queries import kept, run_specs
+
+from sweeps.studies import STUDIES
+
+ROUNDS, CLICKS = 3, 20
+QUIET = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# The page's own clock, from the user's act until no picture is still to come.
+STOPWATCH = """
+for (const act of ["click", "change"]) addEventListener(act, () => { window.began = performance.now(); }, true);
+window.began = 0;
+for (const step of ["shown", "drawn"]) addEventListener(step, () => queueMicrotask(() => setTimeout(() => {
+  if (!document.querySelector(".picture.loading, html.busy")) window.finish?.(performance.now() - window.began);
+})), true);
+window.arm = () => { window.taken = new Promise(resolve => { window.finish = resolve; }); };
+arm();
+"""
+
+
+def make_store(store: Path) -> None:
+    study = STUDIES["suffix-robustness"]
+    rest = study[study.index("[items]") : study.index("reference =")] + study[study.index("findings = [") :]
+    run_specs(store, {"million": GRID.format(learner='name = "affix"', steps=100) + rest})
+
+
+@contextmanager
+def serving(store: Path) -> Iterator[tuple[str, psutil.Process]]:
+    line = [*SWEEPS, "serve", "--store", store]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield server.stdout.readline().strip(), psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+def seconds_of(page: Page, act: Callable[[], object]) -> float:
+    page.evaluate("arm()")
+    act()
+    seconds = page.evaluate("taken") / 1_000
+    if page.locator(".warning:visible").count() or page.locator(".picture:not(:has(img))").count():
+        raise SystemExit(f"The page shows a fault: {page.locator('.warning:visible').all_inner_texts()}")
+    return seconds
+
+
+def first_screens(page: Page, store: Path) -> None:
+    """Each is the first request to a new server."""
+    starts, lists, maps = [], [], []
+    for _ in range(ROUNDS):
+        for path, times in [("/?", lists), ("/map?", maps)]:
+            started = time.perf_counter()
+            with serving(store) as (address, _):
+                starts.append(time.perf_counter() - started)
+                times.append(seconds_of(page, partial(page.goto, address.replace("/?", path))))
+                page.goto("about:blank")
+    report("from the command to its address", f"{min(starts):.2f} s")
+    report("the first screen: the sweeps", f"{min(lists):.2f} s; {min(starts) + min(lists):.2f} s with that", "2 s")
+    report("  or else the map, with a setting's curves and findings", f"{min(maps):.2f} s", "2 s")
+
+
+def clicks(page: Page, store: Path) -> None:
+    with serving(store) as (address, server):
+        seconds_of(page, partial(page.goto, address.replace("/?", "/map?")))
+        box, chance, cpu = page.locator("#map").bounding_box(), random.Random(1), sum(server.cpu_times()[:2])
+        places = [(chance.uniform(0.15, 0.95), chance.uniform(0.15, 0.65)) for _ in range(CLICKS)]
+        times = [
+            seconds_of(page, partial(page.mouse.click, box["x"] + x * box["width"], box["y"] + y * box["height"]))
+            for x, y in places
+        ]
+        measured = f"median {statistics.median(times):.2f} s, longest {max(times):.2f} s"
+        report("a click on the map, until its curves and findings show", measured, "0.3 s")
+        report("  the server's CPU time for each", f"{(sum(server.cpu_times()[:2]) - cpu) / CLICKS:.2f} s")
+        for what, menu, values in [
+            ("another value of the third weight", "set.w_reliability", ["10", "30", "70"]),
+            ("colouring by verdict or likelihood", "colour", ["verdict", "likelihood", "matched"]),
+            ("colouring by a score", "colour", ["=score -z", "=score -ɪŋ", "=score -d"]),
+        ]:
+            times = [seconds_of(page, partial(page.select_option, f"[name='{menu}']", value)) for value in values]
+            report(what, f"{statistics.median(times):.2f} s")
+        report("the server's memory", f"{server.memory_info().rss / 1e6:,.0f} MB")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        store = kept(Path(sys.argv[1] if sys.argv[1:] else scratch, "million"), make_store)
+        with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET) as browser:
+            page = browser.new_page(viewport={"width": 1400, "height": 900})
+            page.add_init_script(STOPWATCH)
+            first_screens(page, store)
+            clicks(page, store)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A module for each page, with its routes and its figures."""
