@@ -54,7 +54,7 @@ def serving(store: Path) -> Iterator[tuple[str, psutil.Process]]:
 
 
 def seconds_of(page: Page, act: Callable[[], object]) -> float:
-    page.evaluate("arm()")
+    page.evaluate("window.arm?.()")
     act()
     seconds = page.evaluate("taken") / 1_000
     if page.locator(".warning:visible").count() or page.locator(".picture:not(:has(img))").count():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import duckdb
 
@@ -37,9 +38,19 @@ class Focus:
         self._cursor.execute(f"CREATE TEMPORARY TABLE {name} AS FROM {source} WHERE {condition}")
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
+        self._shadow_views_of(query)
+        return self._cursor.sql(query)
+
+    def rows(self, query: str) -> list[dict[str, Any]]:
+        """A relation would bind the query twice, and binding is most of the work."""
+        self._shadow_views_of(query)
+        result = self._cursor.execute(query)
+        names = [name for name, *_ in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def _shadow_views_of(self, query: str) -> None:
         for name in self._bodies.keys() & set(re.findall(r"\w+", folded(query))):
             self._shadow(name)
-        return self._cursor.sql(query)
 
     def _shadow(self, name: str) -> None:
         body = self._bodies[name]

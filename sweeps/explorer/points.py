@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from storage.views.focus import Focus
 from sweeps.models.columns import GROUPING
-from sweeps.query.rows import Row, rows_of
+from sweeps.query.rows import Row
 from sweeps.report.chart import of_reference
 from sweeps.report.charts.metrics import REPORTED_METRICS
 from sweeps.report.charts.planes import drawn_factors
@@ -46,8 +47,13 @@ class Group:
         fits = self.sweep.query("_fit_setting", "stored.fit_settings", f"AND {self.landscape.condition}")
         trials = self.sweep.query("trial", "stored.uses", f"AND NOT is_front_end AND _fit_setting IN ({fits})")
         query = f"SELECT DISTINCT metric, item <> 0 AS of_items FROM stored.measurements WHERE trial IN ({trials})"
-        ranks = {metric: rank for rank, metric in reversed(list(enumerate([self.landscape.metric, *REPORTED_METRICS])))}
-        found = sorted(self.sweep.answer(query), key=lambda row: (ranks.get(row["metric"], 99), *row.values()))
+        first = [self.landscape.metric, *REPORTED_METRICS]
+
+        def rank(row: Row) -> tuple:
+            metric = row["metric"]
+            return [*first, metric].index(metric), not metric.endswith("_f"), metric, row["of_items"]
+
+        found = sorted(self.sweep.answer(query), key=rank)
         items = self.landscape.criteria.labels
         return [Measure(row["metric"], item) for row in found for item in (items if row["of_items"] else [None])]
 
@@ -63,11 +69,11 @@ class Group:
             (landscape.seeds, landscape.seeds[start] if seed is None else seed),
             *((factor.codes, factor.codes[start]) for factor in listed),
         ]
-        candidates = np.arange(landscape.count)
+        is_candidate = np.ones(landscape.count, bool)
         for values, value in wishes:
-            if (matches := values[candidates] == value).any():
-                candidates = candidates[matches]
-        if len(candidates) > 1:
+            if (matches := is_candidate & (values == value)).any():
+                is_candidate = matches
+        if len(candidates := np.flatnonzero(is_candidate)) > 1:
             squares = sum(factor.distances(start)[candidates] ** 2 for factor in landscape.factors)
             candidates = candidates[[np.argmin(squares)]]
         return Point(self, int(candidates[0]))
@@ -123,7 +129,7 @@ class Point:
     def answer(self, query: str) -> list[Row]:
         """The query must ask about this setting alone."""
         if query not in self._rows:
-            self._rows[query] = rows_of(self.landscape.views.sql(query))
+            self._rows[query] = cast(Focus, self.landscape.views).rows(query)
         return self._rows[query]
 
     def rows(self, columns: str, view: str, rest: str = "") -> list[Row]:

@@ -66,6 +66,8 @@ def short_names(points: Sequence[Point]) -> list[str]:
     columns, names = differences(points), []
     for place, point in enumerate(points, 1):
         own = [name for name in columns if name in point.parameters]
+        if sum(other.row["learner"] == point.row["learner"] for other in points) == 1:
+            own = [name for name in own if name in ("sweep", *GROUPING, "seed", *point.values)] or own
         parts = [
             point.row[name] if name in ("sweep", *GROUPING) else assignments({name: point.row[name]})
             for name in own[:MAX_NAMED_VALUES]

@@ -113,16 +113,21 @@ class StoredSweep:
     @cached_property
     def varying(self) -> list[str]:
         """The setting columns that tell this sweep's settings apart."""
-        names = [*self.record.columns, *(column.name for column in self.parameters if not column.is_input)]
+        own = [column for column in self.parameters if not column.is_input]
+        weights = {each.name: each.alias for each in own if any(part.kind == "weight" for part in each.parameters)}
+        others = {name: identifier(name) for name in self.record.columns}
+        others |= {each.name: each.expression for each in own if each.name not in weights}
+        found = {column.name for column in self.varying_inputs()}
+        found |= self._varying_among(weights, "stored.grid") | self._varying_among(others, "stored.fit_settings")
+        return [name for name in self._names if name in found]
+
+    def _varying_among(self, values: dict[str, str], view: str) -> set[str]:
         set_to_none = self.set_to_none()
         tests = [
-            f"count({column}) > 0" if name in set_to_none else f"min({column}) <> max({column})"
-            for name, column in zip(names, map(identifier, names), strict=True)
+            f"count({value}) > 0" if name in set_to_none else f"min({value}) <> max({value})"
+            for name, value in values.items()
         ]
-        (varies,) = self.select(", ".join(tests), "settings").fetchall()
-        found = {name for name, does_vary in zip(names, varies, strict=True) if does_vary}
-        found |= {column.name for column in self.varying_inputs()}
-        return [name for name in self._names if name in found]
+        return set(compress(values, self.select(", ".join(tests), view).fetchall()[0])) if tests else set()
 
     @property
     def _names(self) -> list[str]:

@@ -113,8 +113,8 @@ class Landscape:
         own = [column for column, count in zip(parameters, filled, strict=True) if count]
         own = [*self.sweep.varying_inputs(self.condition), *own]
         columns = ", ".join([*_KEYS, *(column.alias for column in own)])
-        table = self.sweep.select(columns, "stored.grid", f"AND {self.condition}").to_arrow_table().combine_chunks()
-        self._hold(table.take(np.argsort(table["_setting"].to_numpy())), own)  # quicker than DuckDB's sort
+        table = self.sweep.select(columns, "stored.grid", f"AND {self.condition}").to_arrow_table()
+        self._hold(_sorted(table), own)
         self.reference = self.positions_of(reference["setting"])[0]
         weights = self.sweep.record.weights[self.group["learner"]]
         self.weight_names = [self.sweep.column_of(name, "weight") for name in weights]
@@ -366,6 +366,16 @@ class Landscape:
     def analysed(self, chosen: Array) -> Array:
         """The positions of those chosen settings whose trials are all done."""
         return np.flatnonzero(chosen & self._outcomes["onset"].is_valid().to_numpy())
+
+
+def _sorted(table: pa.Table) -> pa.Table:
+    """By setting. It is quicker than DuckDB's sort, and a column with one value need not be moved."""
+    order, columns = pa.array(np.argsort(table["_setting"].to_numpy())), []
+    for column in table.columns:
+        whole, (least, most) = column.combine_chunks(), pc.min_max(column).values()
+        is_constant = least == most and not column.null_count
+        columns.append(whole if is_constant else whole.take(order))
+    return pa.table(columns, table.column_names)
 
 
 def _runs(keys: Array) -> Iterator[Array]:

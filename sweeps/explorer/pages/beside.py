@@ -26,6 +26,7 @@ from sweeps.report.chart import synthetic_note
 from sweeps.report.charts.beside import curve_sql, side_by_side
 from sweeps.report.charts.planes import measure_name
 
+MAX_TABLED_METRICS = 5
 page = Blueprint("beside", __name__)
 
 
@@ -69,12 +70,14 @@ def _page(state: State) -> str | Response:
     for panel in panels if tab == "map" else ():
         if figure := map_figure(state, panel["point"])[1]:
             panel |= {"tab": tab, "figures": {tab: figure}}
+    items = list(dict.fromkeys(row["item"] for point in points for row in point.onsets))
     return render_template(
         "beside.html",
         points=dict(zip(names, points, strict=True)),
         losses=losses,
         columns=differences(points),
-        items=list(dict.fromkeys(row["item"] for point in points for row in point.onsets)),
+        items=items,
+        metrics=[] if items else [each.metric for each in measures.values() if each.item is None][:MAX_TABLED_METRICS],
         measures={key: measure_name(*each) for key, each in measures.items()},
         measure=measure,
         figure=measure and figure_of(page.name, "side-by-side", _find(state).chart, state, pin=keys, measure=measure),

@@ -1,6 +1,6 @@
 """The map that an address asks for: its axes, what it holds still, and what colours it."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from flask import request
 from sweeps.explorer.addresses import chosen
 from sweeps.explorer.pictures import Picture
 from sweeps.explorer.points import Point
+from sweeps.explorer.wording import number
 from sweeps.query.rows import Row, rows_of
 from sweeps.report.chart import synthetic_note
 from sweeps.report.charts import planes
@@ -130,26 +131,26 @@ class Map:
 
     def _places(self, rows: list[Row], figure: Figure) -> dict[str, Any]:
         """What the browser needs to tell the cell under the pointer."""
-        panel, sides = figure.axes[0], []
+        panel, cells, sides = figure.axes[0], self.plane.cells(rows), []
         spans, limits = panel.get_position().get_points().T.tolist(), (panel.get_xlim(), panel.get_ylim())
-        for factor, codes, span, ends in zip(self.axes, self.plane.codes(rows), spans, limits, strict=False):
-            used, cells = np.unique(codes, return_inverse=True)
+        for factor, codes, span, ends in zip(self.axes, cells.codes, spans, limits, strict=False):
+            used, which = np.unique(codes, return_inverse=True)
             levels = [[code, place_of(factor, code), spelt(factor.levels[code])] for code in used.tolist()]
             scale = {"span": span, "limits": ends, "isLog": factor.is_logarithmic}
-            sides.append({"name": factor.name, "levels": levels, "cells": cells.tolist(), **scale})
-        spell = partial(_spelt_value, self.shading)
+            scale["count"] = len(used if factor.is_numeric else factor.levels)
+            sides.append({"name": factor.name, "levels": levels, "cells": which.tolist(), **scale})
         return {
             "sides": sides,
             "strip": spans[1],
-            "values": [spell(row["value"]) for row in rows],
-            "settings": [row["setting"] for row in rows] if self.plane.is_scattered else None,
+            "values": [_spelt_value(self.shading, value) for value in cells.values],
+            "settings": list(map(self._landscape.id_of, cells.examples)) if self.plane.is_scattered else None,
         }
 
 
 def _spelt_value(shading: Shading, value: Any) -> str:
     if shading.scale == "names":
         return value or "incomplete"
-    return "no value" if value is None else f"{shading.name}: {value:.3g}"
+    return "no value" if value is None else f"{shading.name}: {number(value)}"
 
 
 def quarter_of(factor: Factor, quarter: str) -> tuple[int, int]:

@@ -34,7 +34,8 @@ def _with_findings(state: State) -> list[str]:
 
 def _chosen_sweeps(state: State) -> list[str]:
     offered = _with_findings(state)
-    return [name for name in offered if name in request.args.getlist("of")] or offered[:1]
+    asked = request.args.getlist("of") or request.args.getlist("sweep")
+    return [name for name in offered if name in asked] or offered[:1]
 
 
 def _landscapes(state: State) -> list[Landscape]:

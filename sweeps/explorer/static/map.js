@@ -4,6 +4,7 @@
 const ARROWS = {ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1]};
 const SIDEWAYS_COST = 3; // an arrow prefers a cell straight ahead to a nearer one aside
 const MARGIN = 0.01;
+const LARGE_CELL = 16; // pixels
 let cursor = null; // where the chosen setting lies
 let isWalking = false; // a run of arrows is one step in the history
 
@@ -60,13 +61,27 @@ function showMarks() {
   const {chosen, pins} = JSON.parse(map.dataset.marks);
   for (const [name, values] of Object.entries(pins)) mark("pinned", placeOf(map.places, values), name);
   cursor = chosen && placeOf(map.places, chosen);
-  if (cursor) mark("chosen", cursor);
+  if (cursor) markChosen();
+}
+
+// A large cell gets a frame, which leaves its number in sight. Anything else gets a ring.
+function markChosen() {
+  const map = theMap(), {sides, strip, settings} = map.places, ring = mark("chosen", cursor);
+  const [across, up] = sides.map((side, which) => {
+    const own = which ? 1 - cursor[1] : cursor[0];
+    const gaps = side.levels.map(level => Math.abs(shareOf(side, level[1]) - own)).filter(gap => gap > 1e-9);
+    return Math.min(...gaps, (side.span[1] - side.span[0]) / side.count);
+  });
+  const height = up ?? strip[1] - strip[0];
+  if (settings || across * map.clientWidth < LARGE_CELL || height * map.clientHeight < LARGE_CELL) return;
+  Object.assign(ring.style, {width: `${100 * across}%`, height: `${100 * height}%`, borderRadius: "2px"});
 }
 
 function choose(cell, how) {
   const {places} = theMap();
   clearMarks(".chosen");
-  mark("chosen", cursor = places.cells[cell]);
+  cursor = places.cells[cell];
+  markChosen();
   if (places.settings) return change({at: places.settings[cell]}, how);
   const codes = levelsOf(places, cell).map((level, which) => [`set.${places.sides[which].name}`, level[0]]);
   return change(Object.fromEntries(codes), how);

@@ -8,25 +8,28 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.colors import LogNorm, Normalize, to_rgba_array
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from learners.data.ragged import Array
 from sweeps.query.rows import Row
-from sweeps.report.chart import Chart, group_title, numbers
-from sweeps.report.charts.planes import MAX_SCATTERED, ORDERING, Plane, Shading, drawn_factors, place_of
+from sweeps.report.chart import Chart, group_title
+from sweeps.report.charts.planes import MATCHED, MAX_SCATTERED, ORDERING, Cells, Plane, Shading, drawn_factors, place_of
 from sweeps.report.colours import INCOMPLETE_COLOUR, VERDICT_COLOURS, ordering_colours
-from sweeps.report.style import GREY, PALE, Figure, fixed_ticks, legend, log_scale, named_ticks, panel
+from sweeps.report.style import GREY, PALE, Figure, cell_text, fixed_ticks, legend, log_scale, named_ticks, panel
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
 from sweeps.wording import assignments, listed, percent, spelt
 
 MAX_FACTORS = 6
 MAX_VECTOR_CELLS = 300
+MAX_NUMBERED_LINES = 12  # with more, or half as many columns, the cells are too small to bear their numbers
 SHADES = 5  # in the legend of a number
 _STAR: Any = {"marker": "*", "markersize": 13, "mfc": "white", "mec": "black", "linestyle": "", "clip_on": False}
-_DOT: Any = {"marker": "o", "markersize": 2.5, "mfc": "white", "mec": "black", "mew": 0.4, "linestyle": ""}
+_ABSENT: Any = {"facecolor": "white", "edgecolor": "#BBBBBB", "hatch": "///", "linewidth": 0}
+_DOT: Any = {"marker": "o", "markersize": 3.5, "mfc": "white", "mec": "black", "mew": 0.4, "linestyle": ""}
 
 
 def phase_maps(landscape: Landscape) -> Iterator[Chart]:
@@ -88,67 +91,88 @@ def _caption(plane: Plane, shading: Shading) -> Iterator[str]:
 
 
 def _draw(plane: Plane, shading: Shading, starred: int | None, rows: list[Row]) -> Figure:
-    pair, is_strip = plane.axes, len(plane.axes) == 1
-    figure, axes = panel(pair[0].name, "" if is_strip else pair[1].name, _height(pair))
-    values, scale, handles = (_named if shading.scale == "names" else _numeric)(plane, shading, rows)
-    scale["rasterized"] = len(rows) > MAX_VECTOR_CELLS
-    places = [np.zeros(len(rows))] * 2
-    for side, (factor, codes) in enumerate(zip(pair, plane.codes(rows), strict=True)):
-        places[side] = numbers(rows, "xy"[side]) if factor.is_numeric else codes
+    pair, cells = plane.axes, plane.cells(rows)
+    figure, axes = panel(pair[0].name, pair[1].name if len(pair) > 1 else "", _height(pair))
+    colours, handles = _named(plane, shading, cells.values) if shading.scale == "names" else _numeric(shading, cells)
+    x, y = np.zeros((2, len(colours)))
+    for side, factor, codes in zip((x, y), pair, cells.codes, strict=False):
+        side[:] = [place_of(factor, code) for code in codes.tolist()]
+    star = [] if starred is None else [*(place_of(factor, factor.codes[starred]) for factor in pair), 0][:2]
+    has_numbers = False
     if plane.is_scattered:
-        axes.scatter(places[0], places[1], 12, values, edgecolor="#00000030", lw=0.3, plotnonfinite=True, **scale)
+        area = np.clip(15_000 / len(x), 12, 45)
+        axes.scatter(x, y, area, colours, edgecolor="#00000050", lw=0.3, rasterized=len(x) > MAX_VECTOR_CELLS)
     else:
-        (xs, columns), (ys, lines) = (np.unique(side, return_inverse=True) for side in places)
-        cells = np.full((len(ys), len(xs)), np.nan)
-        cells[lines, columns] = values
-        logs = [factor.is_logarithmic for factor in pair] + [False]
-        axes.pcolormesh(cell_edges(xs, logs[0]), cell_edges(ys, logs[1]), cells, **scale)
+        handles |= _fill(axes, pair, x, y, colours)
+        has_numbers = shading.scale != "names" and max(len(set(x)) * 2, len(set(y))) <= MAX_NUMBERED_LINES
     _label_axes(axes, pair)
-    if unusual := [place for place, row in enumerate(rows) if row.get("is_unusual")]:
-        dots = axes.plot(*(side[unusual] for side in places), rasterized=len(unusual) > MAX_VECTOR_CELLS, **_DOT)
-        handles["most seeds differ"] = dots[0]
-    if starred is not None:
-        star = [place_of(factor, factor.codes[starred]) for factor in pair] + [0]
-        handles["reference setting"] = axes.plot(*star[:2], **_STAR)[0]
+    if (unusual := cells.is_unusual).any():
+        dot = _DOT | ({"markersize": 1.8} if plane.is_scattered else {})
+        handles["most seeds differ"] = axes.plot(x[unusual], y[unusual], **dot)[0]
+        handles["most seeds differ"].set_rasterized(unusual.sum() > MAX_VECTOR_CELLS)
+    for across, up, value, colour in zip(x, y, cells.values, colours, strict=True) if has_numbers else ():
+        text = f"{'☆ ' if [across, up] == star else ''}{_short(value)}".strip()
+        cell_text(axes, across, up, text, color="white" if colour[1] < 0.62 else "black")
+    if star:
+        handles["reference setting"] = Line2D([], [], **_STAR) if has_numbers else axes.plot(*star, **_STAR)[0]
     legend(figure, handles)
     return figure
 
 
-def _named(plane: Plane, shading: Shading, rows: list[Row]) -> tuple[Array, dict[str, Any], dict[str, Any]]:
-    """Returns each row's value, how values become colours, and the legend."""
-    shown = [row["value"] for row in rows]
+def _short(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e5 else f"{value:.2g}"
+
+
+def _fill(axes: Axes, pair: tuple[Factor, ...], x: Array, y: Array, colours: Array) -> dict[str, Patch]:
+    """Returns the legend's entry for places that the sweep lacks, if there are any."""
+    centres, edges = [], []
+    for places, factor in zip((x, y), [*pair, None], strict=False):
+        # A cell reaches half way to the next, and so would cover a name that is absent.
+        centres.append(np.arange(len(factor.levels)) if factor and not factor.is_numeric else np.unique(places))
+        edges.append(cell_edges(centres[-1], bool(factor and factor.is_logarithmic)))
+    grid = np.zeros((len(centres[1]), len(centres[0]), 4))
+    grid[np.searchsorted(centres[1], y), np.searchsorted(centres[0], x)] = colours
+    axes.pcolormesh(*edges, grid, rasterized=grid[..., 0].size > MAX_VECTOR_CELLS)
+    if grid[..., 0].size == len(colours):
+        return {}
+    axes.patch.set(**_ABSENT)
+    return {"not in the sweep": Patch(**_ABSENT)}
+
+
+def _named(plane: Plane, shading: Shading, shown: list[Any]) -> tuple[Array, dict[str, Any]]:
+    """Returns the colour of each place, and the legend."""
     colours: dict[Any, str]
     if shading is ORDERING:
         colours = ordering_colours(plane.landscape, shown)
     else:
+        shown = [verdict or "incomplete" for verdict in shown]
         colours = {verdict: colour for verdict, colour in VERDICT_COLOURS.items() if verdict in shown}
     position = {name: place for place, name in enumerate(colours)}
-    values = np.array([position.get(name, len(colours)) for name in shown])
+    which = np.array([position.get(name, len(colours)) for name in shown])
     handles = {name or "incomplete": Patch(fc=colour, ec=PALE) for name, colour in colours.items()}
-    handles |= {"other orderings": Patch(color=PALE)} if (values == len(colours)).any() else {}
-    return (
-        values,
-        {"cmap": ListedColormap([*colours.values(), PALE]), "vmin": -0.5, "vmax": len(colours) + 0.5},
-        handles,
-    )
+    handles |= {"other orderings": Patch(color=PALE)} if (which == len(colours)).any() else {}
+    return to_rgba_array([*colours.values(), PALE])[which], handles
 
 
-def _numeric(_: Plane, shading: Shading, rows: list[Row]) -> tuple[Array, dict[str, Any], dict[str, Any]]:
-    values, palette = numbers(rows, "value"), matplotlib.colormaps["viridis"].with_extremes(bad=INCOMPLETE_COLOUR)
-    known = values[np.isfinite(values)]
-    low, high = (0, 1) if shading.scale == "share" or not len(known) else (known.min(), known.max())
-    norm = Normalize(low, high)
-    shades = np.array(MaxNLocator(SHADES).tick_values(low, high) if low < high else [low])
+def _numeric(shading: Shading, cells: Cells) -> tuple[Array, dict[str, Any]]:
+    values = np.array(cells.values, float)
+    palette, known = matplotlib.colormaps["viridis"].with_extremes(bad=INCOMPLETE_COLOUR), values[np.isfinite(values)]
+    lacking = {"no value": Patch(fc=INCOMPLETE_COLOUR, ec=GREY)} if len(known) < len(values) else {}
+    if not len(known):
+        return palette(values), lacking
+    low, high = (0, 1) if shading.scale == "share" else (known.min(), known.max())
+    norm = Normalize(low, high if low < high else low + max(abs(low), 1))
+    shades = np.array(MaxNLocator(SHADES, integer=shading is MATCHED).tick_values(low, high) if low < high else [low])
     if shading.scale == "log" and (least := known[known > 0].min(initial=high)) < high / 100:
-        norm, values = LogNorm(least, high), np.maximum(values, least)  # 0 looks like the least
+        norm, values, low = LogNorm(least, high), np.maximum(values, least), least  # 0 looks like the least
         shades = 10.0 ** np.array(MaxNLocator(SHADES, integer=True).tick_values(*np.log10([least, high])))
     handles = {
-        percent(shade) if shading.scale == "share" else spelt(float(shade)): Patch(color=palette(norm(shade)))
-        for shade in shades[(low <= shades) & (shades <= high)]
-        if len(known)
+        percent(shade) if shading.scale == "share" else spelt(shade): Patch(color=palette(norm(shade)))
+        for shade in shades[(low <= shades) & (shades <= high)].tolist()
     }
-    handles |= {"no value": Patch(fc=INCOMPLETE_COLOUR, ec=GREY)} if len(known) < len(values) else {}
-    return values, {"cmap": palette, "norm": norm}, handles
+    return palette(norm(values)), handles | lacking
 
 
 def _height(pair: tuple[Factor, ...]) -> float:
@@ -173,5 +197,6 @@ def _label_axes(axes: Axes, pair: tuple[Factor, ...]) -> None:
             log_scale(axes, side, factor.levels)
         elif not factor.is_numeric:
             named_ticks(axis, factor.levels)
+            axes.set(**{f"{side}lim": (-0.5, len(factor.levels) - 0.5)})
         elif len(factor.levels) <= 7:
             fixed_ticks(axis, factor.levels)

@@ -1,10 +1,10 @@
 """What a map shows: the settings that lie on it, and the value that colours them."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from sweeps.robustness.landscape import Landscape
 from sweeps.wording import percent
 
 MAX_SCATTERED = 4_000
-MAX_CELLS = 40_000
+MAX_CELLS, MAX_AXIS_LEVELS = 40_000, 2_000
 MAX_LISTED_LEVELS = 32  # in a design, a number with more levels is taken to be one of its ranges
 
 
@@ -82,6 +82,15 @@ def place_of(factor: Factor, code: int) -> float:
     return factor.levels[code] if factor.is_numeric else code
 
 
+class Cells(NamedTuple):
+    """The places of a map: the cells of a grid, or the dots of a design."""
+
+    examples: Array  # a setting of each
+    codes: list[Array]  # on each axis
+    values: list[Any]
+    is_unusual: Array  # whether most seeds give another value
+
+
 @dataclass(frozen=True, eq=False)
 class Plane:
     """Whatever is not an axis, pooled or drawn is held at the landscape's reference."""
@@ -116,26 +125,26 @@ class Plane:
         return chosen
 
     @cached_property
-    def thinned(self) -> dict[Factor, list[Any]]:
+    def thinned(self) -> dict[Factor, Array]:
         """The levels that are shown, of each axis that has more than a figure can tell apart."""
-        if self.is_scattered:
+        if self.is_scattered or math.prod(len(axis.levels) for axis in self.axes) <= MAX_AXIS_LEVELS:
             return {}
         used = {axis: np.flatnonzero(np.bincount(axis.codes[self.settings])) for axis in self.axes}
         fewest = min(map(len, used.values())) if len(used) > 1 else 1
-        most = MAX_CELLS // min(max(fewest, 20), math.isqrt(MAX_CELLS))
+        most = min(max(MAX_CELLS // max(fewest, 1), math.isqrt(MAX_CELLS)), MAX_AXIS_LEVELS)
         return {
-            axis: [axis.levels[code] for code in codes[np.linspace(0, len(codes) - 1, most).round().astype(int)]]
+            axis: codes[np.linspace(0, len(codes) - 1, most).round().astype(int)]
             for axis, codes in used.items()
             if len(codes) > most and axis.is_numeric
         }
 
     @cached_property
-    def last_point(self) -> str | None:
-        """Of those that are shown, if a design has too many. Ids are in random order."""
-        points = self.landscape.points[self.settings & self.landscape.has_reference_seed] if self.is_scattered else ()
-        if len(points) <= MAX_SCATTERED:
+    def last_point(self) -> int | None:
+        """The key of the last that is shown, if a design has too many. Keys are in random order."""
+        if not self.is_scattered:
             return None
-        return f"{np.partition(points, MAX_SCATTERED - 1)[MAX_SCATTERED - 1]:016x}"
+        points = self.landscape.points[self.settings & self.landscape.has_reference_seed]
+        return int(np.partition(points, MAX_SCATTERED - 1)[MAX_SCATTERED - 1]) if len(points) > MAX_SCATTERED else None
 
     def compares_seeds(self, shading: Shading) -> bool:
         return shading.scale == "names" and self.landscape.seed_count > 1 and not self.is_pooled
@@ -153,26 +162,51 @@ class Plane:
             rest += "" if self.pools_seeds else f"AND {seed} "
         for factor, ends in self.bounds.items():
             rest += f"AND {levels[factor]} BETWEEN {' AND '.join(_number(factor.levels[end]) for end in ends)}\n"
-        for factor, shown in self.thinned.items():
-            rest += f"AND {levels[factor]} IN ({', '.join(map(_number, shown))})\n"
+        for factor, codes in self.thinned.items():
+            rest += f"AND {levels[factor]} IN ({', '.join(_number(factor.levels[code]) for code in codes)})\n"
+        columns += ["count(*) AS settings"] if self.is_pooled else []
         if self.is_scattered:
-            columns += ["point", f"arg_min(setting, NOT {seed}) AS setting"]
-            rest += f"AND point <= '{self.last_point}' " if self.last_point else ""
+            columns.append("point")
+            rest += f"AND point <= '{self.last_point:016x}' " if self.last_point else ""
         elif self.is_pooled:  # a reference that was added to a design counts in no summary
             added = map(landscape.id_of, np.flatnonzero(~landscape.in_shares).tolist())
             rest += "".join(f"AND setting <> '{setting}' " for setting in added)
-        return of_group(landscape, ", ".join(columns), view, f"{shading.condition}{rest}GROUP BY ALL ORDER BY ALL")
+        return of_group(landscape, ", ".join(columns), view, f"{shading.condition}{rest}GROUP BY ALL")
 
-    def codes(self, rows: list[Row]) -> list[Array]:
-        """The level of each row, on each axis."""
-        found = []
-        for factor, side in zip(self.axes, "xy", strict=False):
-            values = [row[side] for row in rows]
-            if factor.is_numeric:
-                found.append(np.array([bisect_left(factor.levels, value) for value in values]))
-            else:
-                found.append(np.array([factor.levels.index(value) for value in values]))
-        return found
+    def cells(self, rows: list[Row]) -> Cells:
+        """Takes the rows of its query. A place gets no value while any of its settings lacks a row."""
+        examples, counts = self._places
+        codes = [axis.codes[examples] for axis in self.axes]
+        if self.is_scattered:
+            by_point = {int(row["point"], 16): row for row in rows}
+            found = [by_point.get(point) for point in self.landscape.points[examples].tolist()]
+        else:
+            by_place = {(row["x"], row.get("y")): row for row in rows}
+            xs, *ys = ([axis.levels[code] for code in own.tolist()] for axis, own in zip(self.axes, codes, strict=True))
+            found = [by_place.get(place) for place in zip(xs, ys[0] if ys else repeat(None), strict=False)]
+        whole = [
+            row if row and row.get("settings", count) == count else {}
+            for row, count in zip(found, counts.tolist(), strict=True)
+        ]
+        is_unusual = np.array([bool(row.get("is_unusual")) for row in whole])
+        return Cells(examples, codes, [row.get("value") for row in whole], is_unusual)
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array]:
+        """A setting of each cell or dot, with the reference's seed, and how many lie there."""
+        landscape, shown = self.landscape, self.settings.copy()
+        for axis, codes in self.thinned.items():
+            shown &= np.isin(axis.codes, codes)
+        if self.last_point:
+            shown &= landscape.points <= np.uint64(self.last_point)
+        if self.is_pooled and not self.is_scattered:
+            shown &= landscape.in_shares
+        own = np.flatnonzero(shown)
+        own = own[np.argsort(~landscape.has_reference_seed[own], kind="stable")]
+        first, last = self.axes[0], self.axes[-1]
+        keys = landscape.points[own] if self.is_scattered else first.codes[own] * len(last.levels) + last.codes[own]
+        _, examples, counts = np.unique(keys, return_index=True, return_counts=True)
+        return own[examples], counts
 
 
 def _summary(shading: Shading) -> str:
