@@ -8,9 +8,8 @@ from typing import Protocol, Self
 from pydantic import BaseModel
 
 from learners.errors import InputError
-from storage.store.places.folder import Place, StoreError
+from storage.store.places.folder import ACTIVITY, Place, StoreError
 
-ACTIVITY = "activity.json"
 BEAT_SECONDS = 2.0
 SILENT_SECONDS = 15.0  # after which the writer is taken to be dead
 

@@ -77,14 +77,14 @@ def point_of(state: State, key: str) -> Point:
     return state.point(name, setting_id)
 
 
-def pinned(state: State) -> tuple[list[Point], list[str]]:
+def pinned(state: State) -> tuple[list[Point], dict[str, str]]:
     """The pinned settings, and why any others cannot be shown. A lost pin should not block every page."""
-    points, losses = [], []
+    points, losses = [], {}
     for key in checked_pins(pin_keys()):
         try:
             points.append(point_of(state, key))
         except InputError as error:
-            losses.append(f"A pin is left out. {error}")
+            losses[key] = str(error)
     return points, losses
 
 

@@ -42,11 +42,17 @@ class State:
             self._remembered.popitem(last=False)
         return self._remembered[key]
 
+    def opening(self, work: Callable[[], Result]) -> Result:
+        """Does work that each new snapshot needs again. The longer it takes, the less often a run is caught up with."""
+        started, before = time.monotonic(), self.opening_seconds
+        result = work()
+        self.opening_seconds = before + time.monotonic() - started
+        return result
+
     def group(self, name: str, reference: Row) -> Group:
         if (key := (name, reference["setting"])) not in self._groups:
-            started, terrain = time.monotonic(), self._terrains.setdefault(name, Terrain(self.snapshot.sweep(name)))
-            self._groups[key] = Group(Landscape(terrain, reference))
-            self.opening_seconds += time.monotonic() - started
+            terrain = self._terrains.setdefault(name, Terrain(self.snapshot.sweep(name)))
+            self._groups[key] = Group(self.opening(lambda: Landscape(terrain, reference)))
         return self._groups[key]
 
     def point(self, name: str | None, setting_id: str | None) -> Point:

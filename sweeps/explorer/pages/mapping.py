@@ -20,7 +20,7 @@ from sweeps.robustness.factors import Factor
 from sweeps.wording import spelt
 
 QUARTERS = ("1", "2", "3", "4")
-MAX_NAMED_LEVELS = 12
+MANY_LEVELS = 12  # among factors with more, the learner's own order counts
 
 
 class Map:
@@ -34,7 +34,7 @@ class Map:
     def axes(self) -> tuple[Factor, ...]:
         """Unless the address says, they are those with the most levels."""
         factors = self.group.factors
-        ranked = sorted(factors.values(), key=lambda factor: -min(len(factor.levels), MAX_NAMED_LEVELS))
+        ranked = sorted(factors.values(), key=lambda each: (-min(len(each.levels), MANY_LEVELS), not each.is_numeric))
         x, y = (factors.get(request.args.get(side, "")) for side in "xy")
         first = x or y or ranked[0]
         if x and y and x is not y:
@@ -106,11 +106,12 @@ class Map:
     @property
     def address(self) -> dict[str, Any]:
         """That of its picture. It is the same for every point on it, so that a click draws no new map."""
-        plane = self.plane
-        shared = self._landscape.id_of(int(plane.settings.argmax())) if plane.settings.any() else self.point.id
+        alike, landscape = self.plane.settings, self.group.landscape
+        if self.step and len(landscape.ladders) > 1:  # the size must be one of its own
+            alike = alike & (landscape.ladder_of == landscape.ladder_of[self.point.position])
         return {
             "sweep": self.group.sweep.name,
-            "at": shared if len(self._landscape.ladders) == 1 or not self.step else self.point.id,
+            "at": landscape.id_of(int(alike.argmax())) if alike.any() else self.point.id,
             **{side: factor.name for side, factor in zip("xy", self.axes, strict=False)},
             "colour": self.colour,
             "size": self.step,

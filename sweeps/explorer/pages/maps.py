@@ -45,7 +45,9 @@ def map_figure(state: State, point: Point) -> tuple[Map, dict[str, Any] | None]:
     shown = Map(point)
     if not (point.group.factors and shown.colour):
         return shown, None
-    return shown, figure_of(page.name, "map", shown.picture.chart, state, **shown.address)
+    address = shown.address
+    chart = state.remembered(repr(address), lambda: shown.picture.chart)
+    return shown, figure_of(page.name, "map", chart, state, **address)
 
 
 def _page(state: State) -> str | Response:

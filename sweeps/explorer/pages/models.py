@@ -39,7 +39,7 @@ def _chosen_sweeps(state: State) -> list[str]:
 
 
 def _landscapes(state: State) -> list[Landscape]:
-    return [landscape for name in _chosen_sweeps(state) for landscape in state.views.of(name).landscapes]
+    return state.opening(lambda: [each for name in _chosen_sweeps(state) for each in state.views.of(name).landscapes])
 
 
 def _corpora(state: State) -> list[str]:
@@ -48,8 +48,8 @@ def _corpora(state: State) -> list[str]:
 
 def _comparison(state: State) -> Comparison:
     corpus = chosen("corpus", _corpora(state))
-    landscapes = (each for each in _landscapes(state) if corpus in ("", each.group["corpus"]))
-    return state.remembered((page.name, corpus, *_chosen_sweeps(state)), lambda: Comparison(landscapes))
+    compare = partial(Comparison, [each for each in _landscapes(state) if corpus in ("", each.group["corpus"])])
+    return state.remembered((page.name, corpus, *_chosen_sweeps(state)), partial(state.opening, compare))
 
 
 def _charts(comparison: Comparison, section: str) -> dict[str, Chart]:

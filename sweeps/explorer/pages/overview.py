@@ -18,7 +18,9 @@ def show() -> str:
 
 
 def _page(state: State) -> str:
-    sweeps = state.remembered("overview", lambda: list(map(_facts, state.snapshot.sound_sweeps())))
+    sweeps = state.remembered(
+        "overview", lambda: state.opening(lambda: list(map(_facts, state.snapshot.sound_sweeps())))
+    )
     latest_first = sorted(sweeps, key=lambda sweep: -state.records[sweep["name"]].defined)
     return render_template("overview.html", sweeps=latest_first, harmed=state.snapshot.harmed, run=source().activity)
 

@@ -14,8 +14,8 @@ function reasonFor(error) {
   return error instanceof TypeError ? "The explorer does not answer. Is `sweeps serve` still running?" : error.message;
 }
 
-async function fetched(address, signal) {
-  const response = await fetch(address, {signal});
+async function fetched(address, signal, priority = "auto") {
+  const response = await fetch(address, {signal, priority});
   if (!response.ok) throw new Error(await response.text());
   return response;
 }

@@ -16,7 +16,7 @@ async function loadPicture(holder) {
   holder.address = address;
   let content, places = null;
   try {
-    const picture = await (await fetched(address, controller.signal)).json();
+    const picture = await (await fetched(address, controller.signal, "low")).json();
     content = picture.svg ? await imageOf(picture.svg, holder.dataset.alt) : textOf("Nothing is stored for this yet.", "note");
     places = picture.places;
   } catch (error) {

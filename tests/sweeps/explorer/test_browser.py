@@ -55,7 +55,7 @@ def settled(page):
 def chosen(page, grid):
     (setting,) = parse_qs(urlsplit(settled(page).url).query)["at"]
     x, y, z = value(grid, f"SELECT x, y, z FROM settings WHERE setting = '{setting}'")
-    assert page.locator("#setting .values").first.inner_text().startswith(f"x = {x:g} y = {y:g} z = {z:g}")
+    assert f"x = {x:g} y = {y:g} z = {z:g}" in page.locator("#setting .values").first.inner_text()
     return x, y, z
 
 
@@ -136,7 +136,7 @@ def test_by_keyboard_alone(page, grid):
     assert chosen(page, grid) == (1, 1, 1)
     page.keyboard.press("ArrowLeft")
     assert chosen(page, grid) == (0.5, 1, 1)
-    assert page.locator(".pins .chip").inner_text().startswith("1. x = 1, y = 1, z = 1")
+    assert page.locator(".pins .chip").inner_text().startswith("1. mode = plain, x = 1, y = 1, z = 1")
     page.go_back()
     page.locator("#setting .values").first.filter(has_text="x = 1").wait_for()
     assert page.locator(".pinned").count() == 1

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from storage.store import activity
-from storage.store.activity import ACTIVITY, Activity, Listener
-from storage.store.places.folder import Folder
+from storage.store.activity import Activity, Listener
+from storage.store.places.folder import ACTIVITY, Folder
 from tests.examples import run, small_spec, wait_until
 from tests.storage.store.conftest import server, url  # noqa: F401
 from tests.sweeps.explorer.visiting import Visitor
@@ -55,6 +55,7 @@ def test_a_note_counts_while_it_changes_whatever_the_clocks_say(tmp_path, monkey
     assert not listener.activity()
     folder.write(ACTIVITY, b"{")
     assert not Listener(folder).activity()
+    assert folder.is_blank()  # a run that is killed before its first manifest can start again
 
 
 def test_a_store_of_the_first_format_opens(tmp_path):
