@@ -2,21 +2,32 @@
 
 import base64
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import Any, NamedTuple
 
 from learners.errors import InputError
 from storage.export import replacing
+from sweeps.provenance.learners import explanation
 from sweeps.query.stored_sweep import StoredSweep
+from sweeps.report.chart import grouped
+from sweeps.report.choosing import GROUP_MENU
 from sweeps.report.figures import Figures
+from sweeps.report.markup import rendered
 from sweeps.report.rendering.printer import printing
+from sweeps.robustness import prose
 from sweeps.robustness.digest import digests
-from sweeps.wording import assignments, cell
+from sweeps.wording import assignments
 
 MAX_ERRORS = 50
+PIXELS_PER_INCH = 96
+
+
+class Image(NamedTuple):
+    content: str  # SVG, in base 64
+    width: int  # pixels
 
 
 def write_report(figures: Figures, output: Path, folder: Path | None = None, kind: str = "pdf") -> None:
@@ -24,10 +35,10 @@ def write_report(figures: Figures, output: Path, folder: Path | None = None, kin
     figures.sweep.store.check_outside(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page. Give --output a name that ends in .html, not {output}.")
-    with replacing(output) as partial:
+    with replacing(output) as unfinished:
         if folder:
             _make_folder(figures, folder)
-        partial.write_text(_page(figures, _images(figures, folder, kind)), encoding="utf-8")
+        unfinished.write_text(_page(figures, _images(figures, folder, kind)), encoding="utf-8")
 
 
 def _make_folder(figures: Figures, folder: Path) -> None:
@@ -38,16 +49,18 @@ def _make_folder(figures: Figures, folder: Path) -> None:
         raise InputError(f"Cannot make {folder}: {error.strerror}. Give --figures another folder.") from error
 
 
-def _images(figures: Figures, folder: Path | None, kind: str) -> dict[str, str]:
+def _images(figures: Figures, folder: Path | None, kind: str) -> dict[str, Image]:
     """Each figure is drawn and laid out once, for the page and for its file."""
     images = {}
     with printing() as printer:
         for name, figure in figures.items():
             contents = printer.contents(figure, kind if folder else "svg")
-            images[name] = base64.b64encode(contents["svg"]).decode()
+            images[name] = Image(
+                base64.b64encode(contents["svg"]).decode(), round(figure.get_figwidth() * PIXELS_PER_INCH)
+            )
             if folder:
-                with replacing(folder / f"{name}.{kind}") as partial:
-                    partial.write_bytes(contents[kind])
+                with replacing(folder / f"{name}.{kind}") as unfinished:
+                    unfinished.write_bytes(contents[kind])
     return images
 
 
@@ -65,21 +78,37 @@ def _described_corpora(sweep: StoredSweep) -> list[dict[str, Any]]:
     return described
 
 
-def _page(figures: Figures, images: dict[str, str]) -> str:
-    sweep, record, sections = figures.sweep, figures.sweep.record, []
+def _sections(figures: Figures, lead_name: str | None) -> Iterator[dict[str, Any]]:
     for section, title in figures.titles.items():
-        if own := {name: chart for name, (place, chart) in figures.entries.items() if place == section}:
-            first = next(iter(own.values()))
-            menus = {menu: list(dict.fromkeys(chart.choices[menu] for chart in own.values())) for menu in first.choices}
-            sections.append({"id": section, "title": title, "menus": menus, "charts": own})
-    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    environment.filters["cell"] = cell
-    return environment.get_template("page.html").render(
+        if (charts := figures.charts_of(section)) and list(charts) != [lead_name]:
+            menus = [menu for menu in next(iter(charts.values())).choices if menu != GROUP_MENU]
+            yield {"id": section, "title": title, "menus": menus, "charts": charts}
+
+
+def _page(figures: Figures, images: dict[str, Image]) -> str:
+    sweep, record, robustness = figures.sweep, figures.sweep.record, figures.robustness
+    charts, tables = {name: entry.chart for name, entry in figures.entries.items()}, list(digests(robustness))
+    lead_name = next(iter(figures.charts_of(figures.lead.section))) if figures.lead.section else None
+    for name, chart in figures.charts_of("traces").items():  # only its rows say what a sampler traces
+        charts[name] = chart._replace(metrics=tuple(grouped(figures.rows_of(chart), "metric")))
+    metrics = [metric for chart in charts.values() for metric in chart.metrics]
+    metrics += [row["metric"] for table in tables for row in table.rows if row.get("metric")]
+    judged = [each for each in robustness.landscapes if each.metric]
+    return rendered(
+        "page.html",
         sweep=sweep,
-        verdict=figures.robustness.verdict,
-        sections=sections,
+        lead=figures.lead,
+        lead_name=lead_name,
+        warnings=list(prose.cautions(sweep)),
+        comparison=robustness.comparison.lead if robustness.comparison.models else None,
+        verdicts={each.title: prose.paragraph(each, partial(robustness.rows_of, each)) for each in judged},
+        group_menu=GROUP_MENU,
+        groups=[each.title for each in robustness.landscapes],
+        sections=list(_sections(figures, lead_name)),
+        charts=charts,
         images=images,
-        tables=list(digests(figures.robustness)),
+        metrics={metric: explanation(record, metric) for metric in dict.fromkeys(metrics)},
+        tables=tables,
         errors=sweep.errors(MAX_ERRORS),
         record=record,
         corpora=_described_corpora(sweep),

@@ -16,7 +16,8 @@ MAX_NAMED_SAMPLERS = 3
 Tables = Callable[[str], list[Row]]
 
 
-def warnings(sweep: StoredSweep) -> Iterator[str]:
+def cautions(sweep: StoredSweep) -> Iterator[str]:
+    """What whoever uses its numbers must know."""
     if sweep.trial_counts["failed"] or sweep.trial_counts["missing"]:
         yield (
             f"This sweep is unfinished. Trials: {sweep.progress()}. Settings that lack a trial count as incomplete, "
@@ -33,6 +34,10 @@ def warnings(sweep: StoredSweep) -> Iterator[str]:
             f"The chains have not converged in {count:,} of {fits}: R-hat is above {HIGH_R_HAT}. It reaches {worst}. "
             "Their scores depend on the number of iterations, and are not those of the posterior."
         )
+
+
+def warnings(sweep: StoredSweep) -> Iterator[str]:
+    yield from cautions(sweep)
     if not sweep.item_sets:
         yield "This sweep has no [items], so it predicts no order. Its report shows each metric against each parameter."
 

@@ -14,7 +14,7 @@ from sweeps.query.rows import Row, among
 from sweeps.report.chart import Chart, at_reference, at_setting, grouped, numbers, of_one_fit
 from sweeps.report.style import BLUE, GREY, LINE_COLOURS, Figure, canvas, label, legend, panel
 from sweeps.robustness.landscape import Landscape
-from sweeps.robustness.questions.kinds import kinds_of
+from sweeps.robustness.questions.kinds import Kind, kinds_of
 from sweeps.robustness.questions.mixing import HIGH_R_HAT, R_HATS, may_have_r_hat
 
 MAX_CATEGORIES = 60
@@ -94,8 +94,8 @@ def _densities(axes: Axes, rows: list[Row]) -> None:
 
 def traces(landscape: Landscape) -> Iterator[Chart]:
     """One for each kind of the learner, such as each grammar."""
-    sweep, (kinds, left_out) = landscape.sweep, kinds_of(landscape, MAX_TRACED_KINDS)
-    if not any(sweep.store.manifest.fit_tables[table][0] == "traces" for table in sweep.record.fit_tables):
+    kinds, left_out = kinds_of(landscape, MAX_TRACED_KINDS, of_any_input=False)
+    if "traces" not in landscape.tables and not any(factor.is_front_end for factor in landscape.factors):
         return
     for setting, name in kinds:
         sql = of_one_fit(landscape, "metric, chain, iteration, value", "traces", "ORDER BY ALL", setting)
@@ -104,18 +104,18 @@ def traces(landscape: Landscape) -> Iterator[Chart]:
         )
         caption += f" Other kinds of this learner, {left_out:,} in all, are not drawn." if left_out else ""
         title, scope = "Traces of the chains", at_setting(landscape, setting)
-        if (r_hat := _r_hat(landscape, setting)) is not None:
+        if (r_hat := _r_hat(landscape, kinds, setting)) is not None:
             title += f": R-hat {r_hat:.2f}" + (", not converged" if r_hat > HIGH_R_HAT else "")
             caption += f" An R-hat above {HIGH_R_HAT} says that they have not: scores may move with more iterations."
         yield Chart({"Kind": name or landscape.group["learner"]}, sql, _draw_traces, caption, title=title, scope=scope)
 
 
-def _r_hat(landscape: Landscape, setting: int) -> float | None:
+def _r_hat(landscape: Landscape, kinds: list[Kind], setting: int) -> float | None:
     """That of the fit whose traces the setting shows, which may be its front end's."""
     sweep, own = landscape.sweep, (landscape.id_of(setting), landscape.sizes_of(setting)[-1])
     if not may_have_r_hat(sweep):
         return None
-    ids = among("setting", (landscape.id_of(kind.setting) for kind in kinds_of(landscape, MAX_TRACED_KINDS)[0]))
+    ids = among("setting", (landscape.id_of(kind.setting) for kind in kinds))
     source = f"{R_HATS} JOIN (SELECT sweep, _fit_setting, setting FROM stored.grid) USING (sweep, _fit_setting)"
     rest = f"AND {ids} AND replicate = 0 AND list_contains(tables, 'traces')"
     rows = sweep.answer(sweep.query("setting, size, r_hat", source, rest))

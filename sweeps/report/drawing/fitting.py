@@ -14,7 +14,7 @@ from sweeps.report.drawing.lettering import LINE_HEIGHT, ems, wrapped
 from sweeps.report.style import Canvas, Key
 
 USUAL_NAME = 12  # a width for which every drawing leaves room
-MOST_NAME_SHARE = 0.48  # of the width
+MOST_NAME_SHARE = 0.55  # of the width
 MARGIN = 4.5  # for an axis's numbers and its name
 GAP = 0.6  # between the labels of two ticks
 HANDLE, COLUMN_GAP, ROW_GAP = 2.3, 1.0, 0.3  # in a legend
@@ -33,8 +33,10 @@ def fit_labels(canvas: Canvas, width: float, height: float) -> float:
         if (names := names_of(axes.yaxis)) and axes.get_subplotspec().is_first_col():
             names.seq = [wrapped(name, MOST_NAME_SHARE * width) for name in names.seq]
             left = max(left, max(map(ems, names.seq)) + 2)
-            lines = max(name.count("\n") for name in names.seq)
-            more += lines * LINE_HEIGHT * len(names.seq)
+            lines = np.array([1 + name.count("\n") for name in names.seq])
+            if lines.max() > 1:
+                pitch = LINE_HEIGHT * (lines + np.roll(lines, 1)).max() / 2 + 0.15
+                more += len(lines) * max(pitch - min((height - MARGIN) / len(lines), 2), 0)
     across, up = (width - left) / grid.ncols - 1, (height + more) / grid.nrows
     slanted = max(_slant(axes, across) for axes in canvas.axes)
     for axes in canvas.axes:

@@ -28,9 +28,13 @@ def speaks_for_itself(factor: Factor) -> bool:
     return all(isinstance(level, str) for level in factor.levels)
 
 
-def kinds_of(landscape: Landscape, most: int) -> tuple[list[Kind], int]:
+def kinds_of(landscape: Landscape, most: int, of_any_input: bool = True) -> tuple[list[Kind], int]:
     """Those nearest the reference, which comes first, and the number of the others."""
     factors, settings = kind_factors(landscape), landscape.once(_nearest_of_each)
+    if not of_any_input:
+        factors = [factor for factor in factors if not factor.is_input]
+        nearest = {tuple(each.codes[setting] for each in factors): setting for setting in reversed(settings)}
+        settings = [setting for setting in settings if setting in nearest.values()]
 
     def name(setting: int) -> str:
         moved = [each for each in landscape.factors if each.codes[setting] != each.codes[landscape.reference]]

@@ -1,0 +1,64 @@
+"""A learner's parameters and metrics as they were when it ran. The code may since have changed, or be gone."""
+
+from collections.abc import Iterator
+
+from learners.contract import Learner, TextFile
+from learners.registry import LEARNERS
+from storage.store.manifest import Description, SweepRecord
+from sweeps.models.columns import default_of
+
+# What samplers trace beside their metrics.
+_TRACED = {
+    "acceptance": "Share of a pass's proposals that the sampler accepted",
+    "log_probability": "Log probability of the data and the sampler's state",
+}
+_ENDINGS = {
+    "_f": "F is twice the right guesses, over the guesses and the true cases together: 1 is perfect.",
+    "_precision": "Precision is the share of the guesses that are right.",
+    "_recall": "Recall is the share of the truth that is found.",
+    "_rand": "It is 1 for the same grouping, and about 0 for chance.",
+}
+
+
+def describe(learner: type[Learner], source: str | None = None) -> Description:
+    defaults = {name: default_of(learner, name) for name in learner.model_fields}
+    return Description(
+        summary=learner.summary(),
+        version=str(learner.version),
+        source=source,
+        defaults={name: value.name if isinstance(value, TextFile) else value for name, value in defaults.items()},
+        parameters={name: field.description or "" for name, field in learner.model_fields.items()},
+        metrics={**learner.item_metrics, **learner.sample_metrics, **learner._optional_metrics},
+        front_end=learner.front_end,
+    )
+
+
+def is_built_in(record: SweepRecord, name: str) -> bool:
+    if name in record.descriptions:
+        return record.descriptions[name].source is None
+    # A user's learner may have had the name of a later built-in one. Its version is a hash of 12 hex digits.
+    return name in LEARNERS and int(record.versions.get(f"learner {name}", 0)) < 2**32
+
+
+def _known(record: SweepRecord) -> Iterator[tuple[str, Description]]:
+    """An earlier format kept no descriptions, so there those of the built-in learners are today's."""
+    for name in record.learners:
+        if name in record.descriptions:
+            yield name, record.descriptions[name]
+        elif is_built_in(record, name):
+            yield name, describe(LEARNERS[name])
+
+
+def explanation(record: SweepRecord, metric: str) -> str:
+    """What a metric means, for each learner if they differ. It is empty if nothing is known."""
+    users: dict[str, list[str]] = {}
+    for name, description in _known(record):
+        if meaning := description.metrics.get(metric):
+            users.setdefault(meaning.rstrip("."), []).append(name)
+    if not users:
+        return f"{_TRACED[metric]}." if metric in _TRACED else ""
+    meanings = [
+        f"{meaning} ({', '.join(names)})." if len(users) > 1 else f"{meaning}." for meaning, names in users.items()
+    ]
+    is_ours = any(metric in {*each.sample_metrics, *each._optional_metrics} for each in LEARNERS.values())
+    return " ".join([*meanings, *(note for ending, note in _ENDINGS.items() if is_ours and metric.endswith(ending))])
