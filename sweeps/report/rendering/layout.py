@@ -26,7 +26,7 @@ class Margins(NamedTuple):
     top: float
 
 
-def fix_layout(figure: Figure, renderer: RendererBase) -> None:
+def fix_layout(figure: Figure, renderer: RendererBase, tick_boxes: dict[tuple, Array]) -> None:
     """Afterwards the figure no longer adapts to changes. The renderer measures in points."""
     figure.set_dpi(POINTS_PER_INCH)
     for legend in figure.legends:
@@ -35,7 +35,7 @@ def fix_layout(figure: Figure, renderer: RendererBase) -> None:
     figure.set_layout_engine(None)
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
-            axes.add_artist(Scale(axis))
+            axes.add_artist(Scale(axis, tick_boxes))
             axis.set_visible(False)
     grid: Any = figure.axes[0].get_gridspec()
     for _ in range(PASSES):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from learners.data.ragged import Array
 from sweeps.report.drawing.lettering import MAIN_FONT
 from sweeps.report.rendering.fonts import SmallFonts
 from sweeps.report.rendering.layout import fix_layout
@@ -16,6 +17,7 @@ from sweeps.report.style import Figure
 class Printer:
     def __init__(self, scratch: Path) -> None:
         self._svg, self._fonts = SvgWriter(), SmallFonts(scratch)
+        self._tick_boxes: dict[tuple, Array] = {}
 
     def contents(self, figure: Figure, kind: str) -> dict[str, bytes]:
         """The figure as SVG and in this kind of file. It is of no further use afterwards."""
@@ -23,7 +25,7 @@ class Printer:
             if figure.subfigs:
                 _settle(figure)
             else:
-                fix_layout(figure, self._svg.ruler)
+                fix_layout(figure, self._svg.ruler, self._tick_boxes)
             contents = {"svg": self._svg.content(figure)}
             if kind == "pdf" and figure.style["font.family"] == MAIN_FONT:
                 self._fonts.use_in(figure, self._svg.characters)

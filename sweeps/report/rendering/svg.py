@@ -1,26 +1,39 @@
 """SVG for many figures that share their words: each text is shaped once."""
 
 import io
-from contextlib import nullcontext
-from typing import Any
+from html import escape
+from typing import Any, NamedTuple
 
-import matplotlib
+from matplotlib.colors import to_hex
+from matplotlib.path import Path
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import TextToPath
 
+from sweeps.report.drawing.lettering import MAIN_FONT
 from sweeps.report.style import STYLE, UNDATED, Figure
 
 
+_COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C", Path.CLOSEPOLY: "z"}
+_UNITS = 64  # to a point, in which FreeType's outlines are whole numbers
+
+
+class _Shape(NamedTuple):
+    uses: str  # an element for each of a text's glyphs
+    glyphs: dict[str, str]  # the element that defines each, by its id
+
+
 class _Shapes(TextToPath):
-    """Remembers the size and the glyphs of each text."""
+    """Remembers the size and the markup of each text."""
 
     def __init__(self) -> None:
         super().__init__()
         self.characters: set[str] = set()
         self._sizes: dict[tuple[str, FontProperties], Any] = {}
-        self._glyphs: dict[tuple[str, str], Any] = {}
+        self._shapes: dict[tuple[str, FontProperties], _Shape] = {}
+        self._outlines: dict[str, Any] = {}
+        self._glyphs: dict[str, str] = {}
 
     def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
         if (s, prop) not in self._sizes:
@@ -28,14 +41,31 @@ class _Shapes(TextToPath):
             self._sizes[s, prop.copy()] = super().get_text_width_height_descent(s, prop, ismath)
         return self._sizes[s, prop]
 
-    def get_glyphs_with_font(
-        self, font: Any, s: str, glyph_map: Any = None, return_new_glyphs_only: bool = False, **options: Any
-    ) -> Any:
-        if (s, font.fname) not in self._glyphs:
-            self._glyphs[s, font.fname] = super().get_glyphs_with_font(font, s, **options)
-        places, outlines, rectangles = self._glyphs[s, font.fname]
-        known = glyph_map if glyph_map and return_new_glyphs_only else ()
-        return places, {name: outline for name, outline in outlines.items() if name not in known}, rectangles
+    def shape(self, text: str, properties: FontProperties) -> _Shape:
+        if (text, properties) not in self._shapes:
+            font = get_font([_file_of(family, properties) for family in properties.get_family()])
+            font.set_size(self.FONT_SCALE, self.DPI)
+            places, _, _ = self.get_glyphs_with_font(font, text, self._outlines)
+            uses = "".join(f'<use xlink:href="#{name}" x="{x * _UNITS:.0f}" y="{y * _UNITS:.0f}"/>' for name, x, y, _ in places)
+            self._shapes[text, properties.copy()] = _Shape(uses, {name: self._glyph(name) for name, *_ in places})
+        return self._shapes[text, properties]
+
+    def _glyph(self, name: str) -> str:
+        if name not in self._glyphs:
+            vertices, codes = self._outlines[name]
+            steps = Path(vertices * _UNITS, codes).iter_segments(simplify=False) if len(codes) else ()
+            outline = "".join(
+                _COMMANDS[code] + ("" if code == Path.CLOSEPOLY else " ".join(f"{each:.0f}" for each in points))
+                for points, code in steps
+            )
+            self._glyphs[name] = f'<path id="{name}" d="{outline}"/>'
+        return self._glyphs[name]
+
+
+def _file_of(family: str, properties: FontProperties) -> str:
+    alone = properties.copy()
+    alone.set_family(family)
+    return findfont(alone)
 
 
 class _Renderer(RendererSVG):
@@ -43,16 +73,25 @@ class _Renderer(RendererSVG):
 
     def __init__(self, width: float, height: float, file: io.StringIO, shapes: _Shapes) -> None:
         super().__init__(width, height, file, image_dpi=STYLE["savefig.dpi"], metadata=UNDATED["svg"])
-        self._shapes = shapes
-        self._text2path = shapes  # should matplotlib drop this name, only some speed is lost
+        self._file, self._shapes, self._defined = file, shapes, set[str]()
 
     def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
         return self._shapes.get_text_width_height_descent(s, prop, ismath)
 
-    def draw_text(self, gc: Any, x: float, y: float, s: str, *rest: Any, **options: Any) -> None:
-        """A text with a character that no font here has stays text, for the reader's fonts to draw."""
-        with nullcontext() if self.unfound.isdisjoint(s) else matplotlib.rc_context({"svg.fonttype": "none"}):
-            super().draw_text(gc, x, y, s, *rest, **options)
+    def draw_text(self, gc: Any, x: float, y: float, s: str, prop: Any, angle: float, *_: Any, **__: Any) -> None:
+        """It is never clipped or transparent. One with a character that no font has is left to the reader's fonts."""
+        size, colour = prop.get_size_in_points(), to_hex(gc.get_rgb())
+        if self.unfound.isdisjoint(s):
+            (content, glyphs), scale = self._shapes.shape(s, prop), size / self._shapes.FONT_SCALE / _UNITS
+            if new := "".join(glyph for name, glyph in glyphs.items() if name not in self._defined):
+                content = f"<defs>{new}</defs>{content}"
+            self._defined.update(glyphs)
+        else:
+            font = f'font-size="{size:g}" font-weight="{prop.get_weight()}" font-family="{MAIN_FONT}, sans-serif"'
+            content, scale = f'<text {font}>{escape(s)}</text>', None
+        place = f"translate({x:.3f} {y:.3f}) rotate({-angle:g})" + (f" scale({scale:g} {-scale:g})" if scale else "")
+        self.writer.comment(s)  # which also ends the tag before it
+        self._file.write(f'<g fill="{colour}" transform="{place}">{content}</g>\n')
 
 
 class SvgWriter:
