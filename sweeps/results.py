@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -18,6 +18,8 @@ from sweeps.robustness.views import RobustnessViews
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from sweeps.provenance.giving_back import GivenBack
+    from sweeps.report.figures import Figures
     from sweeps.robustness.answers import Robustness
     from sweeps.robustness.evidence.comparison import Comparison
 
@@ -33,6 +35,11 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results in {self.store.folder}: {', '.join(self.store.manifest.sweeps)}>"
+
+    def _repr_html_(self) -> str:
+        from sweeps.robustness.notebook import store_html
+
+        return store_html(self.snapshot())
 
     def views(self) -> RobustnessViews:
         if self.store.refresh() or self._views is None:
@@ -71,19 +78,41 @@ class Results:
                 raise InputError(f'"{robustness.sweep.name}" has no findings to judge by. List them under [expect].')
         return Comparison(each for each in landscapes if corpus in (None, each.group["corpus"])).checked()
 
-    def figures(self, name: str | None = None) -> Mapping[str, "Figure"]:
-        """The report's figures by name. Each is drawn when it is asked for."""
+    def figures(self, name: str | None = None, **look: Any) -> Mapping[str, "Figure"]:
+        """The report's figures by name. Each is drawn when it is asked for. It takes the looks of `figure`."""
+        return self._figures(name, look)
+
+    def figure(self, figure: str, name: str | None = None, *, facet: str | Sequence[str] = (), **look: Any) -> "Figure":
+        """One figure, by its section and any other words of its name, with a panel for each value of the facets.
+
+        The looks are `width`, `height`, `font_size`, `labels`, `colours` and `titles`.
+        """
+        return self._figures(name, look).chosen(figure, [facet] if isinstance(facet, str) else facet)
+
+    def _figures(self, name: str | None, look: dict[str, Any]) -> "Figures":
+        from sweeps.report.drawing.look import Look
         from sweeps.report.figures import Figures
 
-        return Figures(self.views(), name)
+        return Figures(self.views(), name, Look.of(**look))
 
     def report(self, output: str | os.PathLike[str], name: str | None = None) -> Path:
         """Writes one self-contained HTML page."""
-        from sweeps.report.figures import Figures
         from sweeps.report.page import write_report
 
-        write_report(Figures(self.views(), name), path := user_path(output))
+        write_report(self._figures(name, {}), path := user_path(output))
         return path
+
+    def methods(self, name: str | None = None) -> str:
+        """Paragraphs for a paper, with every value, default, version and citation of the sweep as it was run."""
+        from sweeps.provenance.methods import methods
+
+        return methods(self.snapshot().sweep(name))
+
+    def spec(self, output: str | os.PathLike[str], name: str | None = None) -> "GivenBack":
+        """Writes the spec and the user's own files into a folder. Its `.remarks` say what else a run would need."""
+        from sweeps.provenance.giving_back import give_back
+
+        return give_back(self.snapshot().sweep(name), user_path(output))
 
     def parses(self, words: Sequence[str], name: str | None = None) -> duckdb.DuckDBPyRelation:
         """The probability of each parse of each word, for every setting and sample of a sweep."""

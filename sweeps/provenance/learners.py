@@ -1,6 +1,8 @@
 """A learner's parameters and metrics as they were when it ran. The code may since have changed, or be gone."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Mapping
+from typing import Any
 
 from learners.contract import Learner, TextFile
 from learners.registry import LEARNERS
@@ -40,19 +42,44 @@ def is_built_in(record: SweepRecord, name: str) -> bool:
     return name in LEARNERS and int(record.versions.get(f"learner {name}", 0)) < 2**32
 
 
-def _known(record: SweepRecord) -> Iterator[tuple[str, Description]]:
-    """An earlier format kept no descriptions, so there those of the built-in learners are today's."""
-    for name in record.learners:
-        if name in record.descriptions:
-            yield name, record.descriptions[name]
-        elif is_built_in(record, name):
-            yield name, describe(LEARNERS[name])
+def descriptions_of(record: SweepRecord) -> dict[str, Description]:
+    """An earlier format kept only summaries. There, the meanings of a built-in learner are today's."""
+    known = {}
+    for name, summary in record.learners.items():
+        then = {"summary": summary, "version": record.versions.get(f"learner {name}", "unknown")}
+        if is_built_in(record, name) and name not in record.descriptions:
+            known[name] = describe(LEARNERS[name]).model_copy(update=then)
+        else:
+            known[name] = Description(**then, source="", defaults={}, parameters={}, metrics={}, front_end="words")
+    return known | record.descriptions
+
+
+def file_of(record: SweepRecord, name: str) -> str | None:
+    """The file of a user's learner, as the spec names it."""
+    if name in record.descriptions:
+        return source if (source := record.descriptions[name].source) in record.learner_files else None
+    naming = re.compile(rf"""\bname\b[^=\n]*= *["']{re.escape(name)}["']""")
+    files = [file for file in record.learner_files if file.endswith(".py")]
+    found = [file for file in files if naming.search(record.learner_files[file])]
+    return None if is_built_in(record, name) else next(iter(found), None)
+
+
+def learner_named(record: SweepRecord, table: Mapping[str, Any]) -> str | None:
+    """The learner or transform that a table of the spec chooses, by its name or its file."""
+    names = {name.lower(): name for name in [*record.learners, *record.descriptions]}
+    if "name" in table:
+        return names.get(str(table["name"]).lower())
+    text = record.learner_files.get(str(table.get("file")))  # one file may go by several paths
+    return next(
+        (name for name in names.values() if text and record.learner_files.get(file_of(record, name) or "") == text),
+        None,
+    )
 
 
 def explanation(record: SweepRecord, metric: str) -> str:
     """What a metric means, for each learner if they differ. It is empty if nothing is known."""
     users: dict[str, list[str]] = {}
-    for name, description in _known(record):
+    for name, description in descriptions_of(record).items():
         if meaning := description.metrics.get(metric):
             users.setdefault(meaning.rstrip("."), []).append(name)
     if not users:

@@ -9,6 +9,7 @@ from typing import Any
 from matplotlib.colors import to_hex, to_rgb
 
 from storage.store.manifest import SweepRecord
+from sweeps.provenance.written import lowered
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.drawing.look import current_sheet
 from sweeps.report.style import AREA_COLOURS, LINE_COLOURS, MARKERS, PALE
@@ -125,6 +126,5 @@ def _items_by_sweep(sweep: StoredSweep) -> Iterator[list[str]]:
 
 
 def _expected_items(record: SweepRecord) -> list[str]:
-    written = [table for key, table in record.spec.items() if key.lower() == "expect"]
-    tables = [*written, *(corpus.get("expect") or {} for corpus in record.corpora)]
-    return [item for table in tables for key, order in table.items() if key.lower() == "order" for item in order or ()]
+    tables = [each.get("expect") or {} for each in (lowered(record.spec), *record.corpora)]
+    return [item for table in tables for item in lowered(table).get("order") or ()]

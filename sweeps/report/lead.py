@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from storage.views.names import literal
+from sweeps.provenance.written import tables_of
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, group_names, grouped, level_sql, of_group, shared_scope
 from sweeps.report.charts.metrics import at_largest_size, compared_names
@@ -17,7 +18,6 @@ from sweeps.report.style import GREY, PALE, Figure, legend, named_ticks, panel
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.landscape import Landscape
 from sweeps.robustness.questions.kinds import kind_factors, kinds_of, speaks_for_itself
-from sweeps.spec.axes import as_list
 from sweeps.wording import listed_few, percent, plural, printable
 
 MAX_BARS = 24
@@ -126,8 +126,7 @@ def lead_of(
 
 def _has_labels(robustness: Robustness) -> bool:
     """Whoever names models is comparing them."""
-    written = {key.lower(): value for key, value in robustness.sweep.record.spec.items()}
-    return any("label" in map(str.lower, table) for table in as_list(written["learners"]))
+    return any("label" in table for table in tables_of(robustness.sweep.record.spec, "learners"))
 
 
 def _of_ranking(rows: list[Row], robustness: Robustness) -> str:

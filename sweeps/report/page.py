@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from learners.errors import InputError
 from storage.export import replacing
+from sweeps.markup.rendering import rendered
 from sweeps.provenance.learners import explanation
 from sweeps.query.stored_sweep import StoredSweep
 from sweeps.report.chart import grouped
 from sweeps.report.choosing import GROUP_MENU
 from sweeps.report.figures import Figures
-from sweeps.report.markup import rendered
 from sweeps.report.rendering.printer import printing
 from sweeps.robustness import prose
 from sweeps.robustness.digest import digests
@@ -96,6 +96,7 @@ def _page(figures: Figures, images: dict[str, Image]) -> str:
     judged = [each for each in robustness.landscapes if each.metric]
     return rendered(
         "page.html",
+        __package__,
         sweep=sweep,
         lead=figures.lead,
         lead_name=lead_name,

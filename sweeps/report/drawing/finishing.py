@@ -15,6 +15,7 @@ from sweeps.report.drawing.fitting import USUAL_NAME, add_legend, fit_labels, na
 from sweeps.report.drawing.lettering import LINE_HEIGHT, MAIN_FONT, ems, fonts_for, lacking, wrapped
 from sweeps.report.drawing.look import FONT_SIZE, Look, Sheet, on_sheet
 from sweeps.report.style import GREY, SMALL, STYLE, Canvas, Facet, Figure, Key, small, text_of
+from sweeps.wording import printable
 
 DRAWN_EM = FONT_SIZE / 72  # the inches of an em in the sizes that drawings ask for
 MOST_NAME = 22  # ems, past which a name is wrapped rather than the figure widened
@@ -86,6 +87,7 @@ def _natural_height(canvas: Canvas, width: float) -> float:
 
 def _finish(figure: Figure, look: Look, width: float, height: float, title: str, scope: str, note: str) -> None:
     em, depth = look.font_size / 72, EDGE
+    figure.set_label(printable("; ".join(filter(None, [title, scope]))))
     lines: list[tuple[str, float, Any]] = [
         (title if look.titles else "", BOLD, {"weight": "bold"}),
         ("; ".join(filter(None, [scope if look.titles else "", note])), SMALL, {"color": GREY, "size": small()}),

@@ -4,16 +4,15 @@ import io
 from html import escape
 from typing import Any, NamedTuple
 
-from matplotlib.colors import to_hex
-from matplotlib.path import Path
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.colors import to_hex
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.path import Path
 from matplotlib.textpath import TextToPath
 
 from sweeps.report.drawing.lettering import MAIN_FONT
 from sweeps.report.style import STYLE, UNDATED, Figure
-
 
 _COMMANDS = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C", Path.CLOSEPOLY: "z"}
 _UNITS = 64  # to a point, in which FreeType's outlines are whole numbers
@@ -46,7 +45,9 @@ class _Shapes(TextToPath):
             font = get_font([_file_of(family, properties) for family in properties.get_family()])
             font.set_size(self.FONT_SCALE, self.DPI)
             places, _, _ = self.get_glyphs_with_font(font, text, self._outlines)
-            uses = "".join(f'<use xlink:href="#{name}" x="{x * _UNITS:.0f}" y="{y * _UNITS:.0f}"/>' for name, x, y, _ in places)
+            uses = "".join(
+                f'<use xlink:href="#{name}" x="{x * _UNITS:.0f}" y="{y * _UNITS:.0f}"/>' for name, x, y, _ in places
+            )
             self._shapes[text, properties.copy()] = _Shape(uses, {name: self._glyph(name) for name, *_ in places})
         return self._shapes[text, properties]
 
@@ -88,7 +89,7 @@ class _Renderer(RendererSVG):
             self._defined.update(glyphs)
         else:
             font = f'font-size="{size:g}" font-weight="{prop.get_weight()}" font-family="{MAIN_FONT}, sans-serif"'
-            content, scale = f'<text {font}>{escape(s)}</text>', None
+            content, scale = f"<text {font}>{escape(s)}</text>", None
         place = f"translate({x:.3f} {y:.3f}) rotate({-angle:g})" + (f" scale({scale:g} {-scale:g})" if scale else "")
         self.writer.comment(s)  # which also ends the tag before it
         self._file.write(f'<g fill="{colour}" transform="{place}">{content}</g>\n')
