@@ -62,9 +62,11 @@ def add_routes(page: Blueprint, find: Callable[[State], Picture]) -> None:
 
 def figure_of(page: str, name: str, chart: Chart, state: State, **address: Any) -> dict[str, Any]:
     """What a template needs of a figure. Its address has the revision, so that new results make a new picture."""
+    sweeps = [address["sweep"]] if "sweep" in address else [key.partition(".")[2] for key in address.get("pin", ())]
     return {
         "name": name,
         "chart": chart,
+        "meanings": {metric: state.meaning_of(metric, sweeps) for metric in chart.metrics},
         "source": url_for(f"{page}.picture", **address, revision=state.revision),
         "files": {kind: url_for(f"{page}.file", kind=kind, **address) for kind in MEDIA_TYPES},
     }

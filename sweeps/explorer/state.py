@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from learners.errors import InputError
 from sweeps.explorer.points import Group, Point
 from sweeps.models.columns import GROUPING
+from sweeps.provenance.learners import explanation
 from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape, Terrain
 from sweeps.robustness.views import RobustnessViews
@@ -32,6 +33,10 @@ class State:
 
     def unfinished(self, names: Iterable[str]) -> list[str]:
         return [name for name in dict.fromkeys(names) if self.records[name].finished is None]
+
+    def meaning_of(self, metric: str, names: Iterable[str]) -> str:
+        """As the first of these sweeps that knows the metric explains it."""
+        return next(filter(None, (explanation(self.records[name], metric) for name in names)), "")
 
     def remembered(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """Keeps the results that were wanted last."""

@@ -27,6 +27,7 @@ def side_by_side(landscapes: Mapping[str, Landscape], metric: str, item: str | N
         caption if threshold is None else f"{caption} The dashed line is the threshold.",
         _has_a_mean,
         title=measure_name(metric, item),
+        metrics=(metric,),
     )
 
 

@@ -46,15 +46,15 @@ def readable_axes(factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
 def map_of(plane: Plane, shading: Shading, starred: int) -> Chart:
     """The star marks that setting, if it lies on the plane."""
     names = [factor.name for factor in plane.axes]
-    subject = {"ordering": "Orderings", "verdict": "Verdicts"}[shading.name] if shading.scale == "names" else None
-    subject = subject or (shading.name if shading.view == "curves" else shading.name.capitalize())
+    subject = shading.name if shading.metrics else shading.name.capitalize()  # a metric keeps its own spelling
     return Chart(
         {"Parameters": " × ".join(names)},
         plane.sql(shading),
         partial(_draw, plane, shading, starred if plane.settings[starred] else None),
         " ".join(_caption(plane, shading)),
-        title=f"{subject} over {listed(names)}",
+        title=f"{subject}{'s' if shading.scale == 'names' else ''} over {listed(names)}",
         scope="; ".join(_scope(plane)),
+        metrics=shading.metrics,
     )
 
 

@@ -28,6 +28,7 @@ class Shading(NamedTuple):
     value: str  # SQL
     scale: str  # "names", "linear", "share" or "log"
     condition: str = ""
+    metrics: tuple[str, ...] = ()
 
 
 ORDERING = Shading("ordering", "orders", "ordering", "names")
@@ -53,7 +54,7 @@ def step_name(landscape: Landscape, step: Any) -> str:
 def metric_shading(landscape: Landscape, metric: str, item: str | None, step: Any) -> Shading:
     name = f"{measure_name(metric, item)} at {step_name(landscape, step)}"
     condition = f"{measure_condition(metric, item)} AND {landscape.steps[0]} = {_number(step)}\n"
-    return Shading(name, "curves", "mean", "linear", condition)
+    return Shading(name, "curves", "mean", "linear", condition, (metric,))
 
 
 def _number(value: float) -> str:
