@@ -14,6 +14,7 @@ from sweeps.query.rows import Row
 from sweeps.wording import assignments, cell, plural, printable, spelt
 
 MAX_NAMED_VALUES = 4
+_NAMING = ("sweep", *GROUPING)  # their values need no label
 _VERDICTS = {
     "holds": "This is the expected order.",
     "tied": "Two items of the expected order, {}, come at once.",
@@ -56,9 +57,16 @@ def differences(points: Sequence[Point]) -> list[str]:
         among = having if len(learners) > 1 else learners
         return len({point.parameters.get(name) for point in points if point.row["learner"] in among}) > 1
 
-    found = sorted(filter(differs, names), key=lambda name: name not in ("sweep", *GROUPING))
+    found = sorted(filter(differs, names), key=lambda name: name not in _NAMING)
     # A lone setting is told from the rest of its group.
     return found or [name for name in names if name in points[0].values] or ["learner"]
+
+
+def own_values(point: Point, points: Sequence[Point]) -> dict[str, Any]:
+    """Its swept parameters that another of the points lacks, as only one learner has a grammar."""
+    shown = differences(points)
+    unshared = (name for name in point.values if any(name not in other.parameters for other in points))
+    return {name: point.values[name] for name in unshared if name not in shown}
 
 
 def short_names(points: Sequence[Point]) -> list[str]:
@@ -67,12 +75,10 @@ def short_names(points: Sequence[Point]) -> list[str]:
     for place, point in enumerate(points, 1):
         own = [name for name in columns if name in point.parameters]
         if sum(other.row["learner"] == point.row["learner"] for other in points) == 1:
-            own = [name for name in own if name in ("sweep", *GROUPING, "seed", *point.values)] or own
-        parts = [
-            point.row[name] if name in ("sweep", *GROUPING) else assignments({name: point.row[name]})
-            for name in own[:MAX_NAMED_VALUES]
-        ]
-        names.append(f"{place}. {', '.join(parts)}{', …' if own[MAX_NAMED_VALUES:] else ''}")
+            own = [name for name in own if name in (*_NAMING, "seed", *point.values)] or own
+        values = {name: point.row[name] for name in own} | own_values(point, points)
+        parts = [value if name in _NAMING else assignments({name: value}) for name, value in values.items()]
+        names.append(f"{place}. {', '.join(parts[:MAX_NAMED_VALUES])}{', …' if parts[MAX_NAMED_VALUES:] else ''}")
     return names
 
 
@@ -90,6 +96,7 @@ def _reserved_words() -> set[str]:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
+    "assignments": lambda values: printable(assignments(values)),
     "cell": cell,
     "identifier": sql_name,
     "number": number,

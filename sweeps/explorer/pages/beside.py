@@ -20,7 +20,7 @@ from sweeps.explorer.pages.panels import TABS, panel_of, tabs_of
 from sweeps.explorer.pictures import Picture, figure_of
 from sweeps.explorer.points import Measure, Point
 from sweeps.explorer.state import State
-from sweeps.explorer.wording import differences, group_name, short_names
+from sweeps.explorer.wording import differences, group_name, own_values, short_names
 from sweeps.models.columns import GROUPING
 from sweeps.report.chart import synthetic_note
 from sweeps.report.charts.beside import curve_sql, side_by_side
@@ -76,6 +76,7 @@ def _page(state: State) -> str | Response:
         points=dict(zip(names, points, strict=True)),
         losses=losses,
         columns=differences(points),
+        own=[own_values(point, points) for point in points],
         items=items,
         metrics=[] if items else [each.metric for each in measures.values() if each.item is None][:MAX_TABLED_METRICS],
         measures={key: measure_name(*each) for key, each in measures.items()},

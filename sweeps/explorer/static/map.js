@@ -102,6 +102,7 @@ document.addEventListener("click", event => {
   const cell = cellUnder(event);
   isWalking = false;
   if (cell !== null) choose(cell, "push");
+  if (event.target.closest("#see-setting")) document.getElementById("setting").scrollIntoView();
 });
 
 document.addEventListener("keydown", async event => {

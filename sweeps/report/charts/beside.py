@@ -6,7 +6,7 @@ from functools import partial
 from sweeps.query.rows import Row
 from sweeps.report.chart import Chart, grouped, numbers, of_reference
 from sweeps.report.charts.planes import measure_condition, measure_name
-from sweeps.report.style import BLUE, GREY, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.report.style import BLUE, GREY, PALE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.landscape import Landscape
 
 
@@ -42,6 +42,8 @@ def _draw(landscapes: Mapping[str, Landscape], metric: str, threshold: float | N
         figure, axes = panel(metric, height=0.8 + 0.3 * len(lines))
         dots = [row for (row,) in lines.values()]
         axes.errorbar(numbers(dots, "mean"), range(len(dots)), xerr=numbers(dots, "se"), fmt="o", color=BLUE)
+        for place in range(len(dots)):
+            axes.axhline(place, color=PALE, linewidth=0.5, zorder=0)
         named_ticks(axes.yaxis, [names[line] for line in lines])
         axes.set_ylim(len(dots) - 0.5, -0.5)
     else:

@@ -87,6 +87,9 @@ def test_by_mouse_from_the_sweeps_to_a_comparison_and_back(page, grid):
     assert 0 < corner[1] - frame["y"] < frame["height"]
     assert ODD_LABELS[1] in page.locator(".ordering").inner_text()
     assert page.locator("#setting img").count() == 2
+    if page.viewport_size == SCREENS["phone"]:
+        page.tap("#see-setting")
+    assert 0 <= page.locator("#pin").bounding_box()["y"] < 200
 
     page.select_option("[name='set.z']", label="1")
     assert chosen(page, grid) == (1, 1, 1)
