@@ -92,7 +92,7 @@ def clicks(page: Page, store: Path) -> None:
         for what, menu, values in [
             ("another value of the third weight", "set.w_reliability", ["10", "30", "70"]),
             ("colouring by verdict or likelihood", "colour", ["verdict", "likelihood", "matched"]),
-            ("colouring by a score", "colour", ["=score -z", "=score -ɪŋ", "=score -d"]),
+            ("colouring by a score", "colour", ["=score -z/-s", "=score -ɪŋ", "=score -d/-t"]),
         ]:
             times = [seconds_of(page, partial(page.select_option, f"[name='{menu}']", value)) for value in values]
             report(what, f"{statistics.median(times):.2f} s")

@@ -139,8 +139,10 @@ class Point:
     def outcome(self) -> Row:
         if not self.landscape.metric:
             return {}
-        judged = self.rows("likelihood, matched", "likelihoods")[0] if self.landscape.criteria.findings else {}
-        return self.rows("ordering, verdict", "orders")[0] | judged
+        criteria = self.landscape.criteria
+        (row,) = self.landscape.read("ordering", "verdict", "likelihood", "matched").to_pylist()
+        outcome = {"ordering": row["ordering"], "verdict": (row["verdict"] or "incomplete") if criteria.order else None}
+        return row | outcome if criteria.findings else outcome
 
     @property
     def onsets(self) -> list[Row]:

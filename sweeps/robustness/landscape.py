@@ -269,7 +269,8 @@ class Landscape:
     def tables(self) -> list[str]:
         """The names of the tables that the reference setting's learner and front ends make."""
         own = f"AND _fit_setting = {self._table['_fit_setting'][self.reference].as_py()}"
-        return [row["name"] for row in self.sweep.rows("DISTINCT unnest(tables) AS name", "stored.uses", own)]
+        query = self.sweep.query("DISTINCT unnest(tables) AS name", "stored.uses", own)
+        return [row["name"] for row in self.sweep.answer(query)]
 
     def id_of(self, setting: int) -> str:
         return f"{self._table['_setting'][int(setting)].as_py():016x}"

@@ -140,11 +140,14 @@ class Map:
             scale = {"span": span, "limits": ends, "isLog": factor.is_logarithmic}
             scale["count"] = len(used if factor.is_numeric else factor.levels)
             sides.append({"name": factor.name, "levels": levels, "cells": which.tolist(), **scale})
+        # Of the settings that a pooled cell stands for, a click is to choose the one most like the present.
+        names_settings = self.plane.is_scattered or not self.plane.is_pooled
         return {
             "sides": sides,
+            "isScattered": self.plane.is_scattered,
             "strip": spans[1],
             "values": [_spelt_value(self.shading, value) for value in cells.values],
-            "settings": list(map(self._landscape.id_of, cells.examples)) if self.plane.is_scattered else None,
+            "settings": list(map(self._landscape.id_of, cells.examples)) if names_settings else None,
         }
 
 

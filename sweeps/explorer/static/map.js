@@ -66,14 +66,14 @@ function showMarks() {
 
 // A large cell gets a frame, which leaves its number in sight. Anything else gets a ring.
 function markChosen() {
-  const map = theMap(), {sides, strip, settings} = map.places, ring = mark("chosen", cursor);
+  const map = theMap(), {sides, strip, isScattered} = map.places, ring = mark("chosen", cursor);
   const [across, up] = sides.map((side, which) => {
     const own = which ? 1 - cursor[1] : cursor[0];
     const gaps = side.levels.map(level => Math.abs(shareOf(side, level[1]) - own)).filter(gap => gap > 1e-9);
     return Math.min(...gaps, (side.span[1] - side.span[0]) / side.count);
   });
   const height = up ?? strip[1] - strip[0];
-  if (settings || across * map.clientWidth < LARGE_CELL || height * map.clientHeight < LARGE_CELL) return;
+  if (isScattered || across * map.clientWidth < LARGE_CELL || height * map.clientHeight < LARGE_CELL) return;
   Object.assign(ring.style, {width: `${100 * across}%`, height: `${100 * height}%`, borderRadius: "2px"});
 }
 
@@ -82,7 +82,7 @@ function choose(cell, how) {
   clearMarks(".chosen");
   cursor = places.cells[cell];
   markChosen();
-  if (places.settings) return change({at: places.settings[cell]}, how);
+  if (places.settings) return change({sweep: document.getElementById("menu-sweep").value, at: places.settings[cell]}, how);
   const codes = levelsOf(places, cell).map((level, which) => [`set.${places.sides[which].name}`, level[0]]);
   return change(Object.fromEntries(codes), how);
 }
