@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from evidence import GRID
@@ -37,6 +38,11 @@ arm();
 """
 
 
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # the server's
+
+
 def make_store(store: Path) -> None:
     study = STUDIES["suffix-robustness"]
     rest = study[study.index("[items]") : study.index("reference =")] + study[study.index("findings = [") :]
@@ -53,49 +59,55 @@ def serving(store: Path) -> Iterator[tuple[str, psutil.Process]]:
             server.terminate()
 
 
-def seconds_of(page: Page, act: Callable[[], object]) -> float:
+def cpu_seconds(server: psutil.Process) -> float:
+    return sum(server.cpu_times()[:2])
+
+
+def timing(page: Page, server: psutil.Process, act: Callable[[], object]) -> Timing:
     page.evaluate("window.arm?.()")
+    before = cpu_seconds(server)
     act()
     seconds = page.evaluate("taken") / 1_000
     if page.locator(".warning:visible").count() or page.locator(".picture:not(:has(img))").count():
         raise SystemExit(f"The page shows a fault: {page.locator('.warning:visible').all_inner_texts()}")
-    return seconds
+    return Timing(seconds, cpu_seconds(server) - before)
+
+
+def report_median(what: str, timings: list[Timing], target: str = "") -> None:
+    seconds, cpu = (statistics.median(each) for each in zip(*timings, strict=True))
+    report(what, f"{seconds:.2f} s, at most {max(timings).seconds:.2f}; server CPU {cpu:.2f}", target)
 
 
 def first_screens(page: Page, store: Path) -> None:
     """Each is the first request to a new server."""
     starts, lists, maps = [], [], []
     for _ in range(ROUNDS):
-        for path, times in [("/?", lists), ("/map?", maps)]:
+        for path, timings in [("/?", lists), ("/map?", maps)]:
             started = time.perf_counter()
-            with serving(store) as (address, _):
-                starts.append(time.perf_counter() - started)
-                times.append(seconds_of(page, partial(page.goto, address.replace("/?", path))))
+            with serving(store) as (address, server):
+                starts.append(Timing(time.perf_counter() - started, cpu_seconds(server)))
+                timings.append(timing(page, server, partial(page.goto, address.replace("/?", path))))
                 page.goto("about:blank")
-    report("from the command to its address", f"{min(starts):.2f} s")
-    report("the first screen: the sweeps", f"{min(lists):.2f} s; {min(starts) + min(lists):.2f} s with that", "2 s")
-    report("  or else the map, with a setting's curves and findings", f"{min(maps):.2f} s", "2 s")
+    report_median("from the command to its address", starts)
+    report_median("the first screen: the sweeps", lists, "2 s")
+    report_median("  or else the map, with a setting's curves and findings", maps, "2 s")
 
 
 def clicks(page: Page, store: Path) -> None:
     with serving(store) as (address, server):
-        seconds_of(page, partial(page.goto, address.replace("/?", "/map?")))
-        box, chance, cpu = page.locator("#map").bounding_box(), random.Random(1), sum(server.cpu_times()[:2])
-        places = [(chance.uniform(0.15, 0.95), chance.uniform(0.15, 0.65)) for _ in range(CLICKS)]
-        times = [
-            seconds_of(page, partial(page.mouse.click, box["x"] + x * box["width"], box["y"] + y * box["height"]))
-            for x, y in places
-        ]
-        measured = f"median {statistics.median(times):.2f} s, longest {max(times):.2f} s"
-        report("a click on the map, until its curves and findings show", measured, "0.3 s")
-        report("  the server's CPU time for each", f"{(sum(server.cpu_times()[:2]) - cpu) / CLICKS:.2f} s")
+        timed = partial(timing, page, server)
+        timed(partial(page.goto, address.replace("/?", "/map?")))
+        box, chance = page.locator("#map").bounding_box(), random.Random(1)
+        shares = [(chance.uniform(0.15, 0.95), chance.uniform(0.15, 0.65)) for _ in range(CLICKS)]
+        places = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in shares]
+        timings = [timed(partial(page.mouse.click, *place)) for place in places]
+        report_median("a click on the map, until its curves and findings show", timings, "0.3 s")
         for what, menu, values in [
             ("another value of the third weight", "set.w_reliability", ["10", "30", "70"]),
             ("colouring by verdict or likelihood", "colour", ["verdict", "likelihood", "matched"]),
             ("colouring by a score", "colour", ["=score -z/-s", "=score -ɪŋ", "=score -d/-t"]),
         ]:
-            times = [seconds_of(page, partial(page.select_option, f"[name='{menu}']", value)) for value in values]
-            report(what, f"{statistics.median(times):.2f} s")
+            report_median(what, [timed(partial(page.select_option, f"[name='{menu}']", each)) for each in values])
         report("the server's memory", f"{server.memory_info().rss / 1e6:,.0f} MB")
 
 

@@ -71,7 +71,7 @@ def _plain(text: str, status: int) -> Response:
 
 def _explain(error: Exception) -> Response:
     if isinstance(error, Unwanted):
-        return _plain("", CLIENT_LEFT)
+        return _plain("The explorer was stopped.", CLIENT_LEFT)  # only then is anyone left to read it
     if isinstance(error, NoSweeps):
         return make_response(render_template("empty.html"))
     if isinstance(error, HTTPException):
