@@ -1,5 +1,6 @@
 """The explorer on a million settings, timed in Chromium. Needs Pearl-Brent, `chromium` and the extra `browser`.
 
+Each line has a median, and then the CPU seconds of the server and of the browser.
 Given a folder, it keeps its store there, and uses it again.
 """
 
@@ -40,7 +41,8 @@ arm();
 
 class Timing(NamedTuple):
     seconds: float
-    cpu_seconds: float  # the server's
+    server_cpu_seconds: float
+    browser_cpu_seconds: float
 
 
 def make_store(store: Path) -> None:
@@ -59,23 +61,28 @@ def serving(store: Path) -> Iterator[tuple[str, psutil.Process]]:
             server.terminate()
 
 
-def cpu_seconds(server: psutil.Process) -> float:
-    return sum(server.cpu_times()[:2])
+def cpu_seconds(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:4])
+
+
+def browser_cpu_seconds() -> float:
+    return sum(cpu_seconds(each) for each in psutil.Process().children(recursive=True) if "chromium" in each.name())
 
 
 def timing(page: Page, server: psutil.Process, act: Callable[[], object]) -> Timing:
     page.evaluate("window.arm?.()")
-    before = cpu_seconds(server)
+    server_before, browser_before = cpu_seconds(server), browser_cpu_seconds()
     act()
     seconds = page.evaluate("taken") / 1_000
+    taken = Timing(seconds, cpu_seconds(server) - server_before, browser_cpu_seconds() - browser_before)
     if page.locator(".warning:visible").count() or page.locator(".picture:not(:has(img))").count():
         raise SystemExit(f"The page shows a fault: {page.locator('.warning:visible').all_inner_texts()}")
-    return Timing(seconds, cpu_seconds(server) - before)
+    return taken
 
 
 def report_median(what: str, timings: list[Timing], target: str = "") -> None:
-    seconds, cpu = (statistics.median(each) for each in zip(*timings, strict=True))
-    report(what, f"{seconds:.2f} s, at most {max(timings).seconds:.2f}; server CPU {cpu:.2f}", target)
+    seconds, server, browser = (statistics.median(each) for each in zip(*timings, strict=True))
+    report(what, f"{seconds:.2f} s, at most {max(timings).seconds:.2f}; CPU {server:.2f} + {browser:.2f}", target)
 
 
 def first_screens(page: Page, store: Path) -> None:
@@ -85,7 +92,7 @@ def first_screens(page: Page, store: Path) -> None:
         for path, timings in [("/?", lists), ("/map?", maps)]:
             started = time.perf_counter()
             with serving(store) as (address, server):
-                starts.append(Timing(time.perf_counter() - started, cpu_seconds(server)))
+                starts.append(Timing(time.perf_counter() - started, cpu_seconds(server), 0))
                 timings.append(timing(page, server, partial(page.goto, address.replace("/?", path))))
                 page.goto("about:blank")
     report_median("from the command to its address", starts)

@@ -58,6 +58,8 @@ def create_app(source: Source, token: str) -> Flask:
     @app.after_request
     def add_headers(response: Response) -> Response:
         response.headers.update(HEADERS)
+        if request.endpoint == "static" and response.status_code == 200:  # its address changes with the token
+            response.headers["Cache-Control"] = "private, max-age=86400"
         return response
 
     for kind in (InputError, StoreError, duckdb.Error, NoSweeps, Unwanted, HTTPException):

@@ -5,6 +5,7 @@ import logging
 import secrets
 import signal
 import socket
+import threading
 from typing import NoReturn
 
 from waitress.server import create_server
@@ -29,8 +30,9 @@ class Server:
         self.port = listener.getsockname()[1]
         self.address = f"http://{LOOPBACK}:{self.port}/?token={token}"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many figures at once
+        self._app = create_app(self._source, token)
         self._server = create_server(
-            create_app(self._source, token),
+            self._app,
             sockets=[listener],
             threads=THREADS,
             channel_request_lookahead=1,  # so that it notices when a browser gives up
@@ -42,7 +44,13 @@ class Server:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
         gc.freeze()  # what was imported need not be searched each time a snapshot is dropped
+        threading.Thread(target=self._compile_templates, daemon=True).start()
         self._server.run()
+
+    def _compile_templates(self) -> None:
+        """While the user goes to the browser."""
+        for name in self._app.jinja_env.list_templates():
+            self._app.jinja_env.get_template(name)
 
     def _stop(self, *_: object) -> NoReturn:
         self._source.is_closing = True
