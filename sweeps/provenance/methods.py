@@ -62,11 +62,7 @@ def _input(sweep: StoredSweep, models: Models) -> Iterator[str]:
     for table in tables:
         subject = table.get("name") or listed([str(each) for each in as_list(table["corpus"])])
         if table.get("name"):
-            yield (
-                f"It was read from {in_words(table['corpus'])}."
-                if len(tables) == 1
-                else f"{subject} is {in_words(table['corpus'])}."
-            )
+            yield f"{subject} is our name for {in_words(table['corpus'])}."
         given = [
             f"{key} = {in_words(value)}"
             for key, value in table.items()

@@ -66,16 +66,16 @@ class Titles(NamedTuple):
     places: list[tuple[int, int] | None]
 
 
-def facet_titles(charts: list[Chart], facets: Sequence[str]) -> Titles:
+def facet_titles(charts: list[Chart], facets: Sequence[str], has_titles: bool) -> Titles:
     """What all facets share goes over the figure, and the rest over each. Two facets make columns and rows."""
     groups = [chart.group for chart in charts if chart.group]
     names, facets = group_names(groups), list(dict.fromkeys(one_of(facet, GROUPING) for facet in facets))
-    titles = [chart.title for chart in charts]
-    values = [
-        chart.scope.replace(group_title(group), "").strip("; ") for chart, group in zip(charts, groups, strict=True)
-    ]
-    (title, own_titles), (value, own_values) = _parted(titles), _parted(values)
-    headings = ["; ".join(filter(None, each)) for each in zip(names.values(), own_titles, own_values, strict=True)]
+    pairs = zip(charts, groups, strict=True)
+    values = [re.split("[;,] ", chart.scope.replace(group_title(group), "")) for chart, group in pairs]
+    (title, own_titles), (value, own_values) = _parted([[chart.title] for chart in charts]), _parted(values)
+    headings = list(names.values())
+    if has_titles:
+        headings = ["; ".join(filter(None, each)) for each in zip(headings, own_titles, own_values, strict=True)]
     places: list[tuple[int, int] | None] = [None] * len(charts)
     if len(facets) == 2:
         across, down = (list(dict.fromkeys(group.group[facet] for group in groups)) for facet in facets)
@@ -83,5 +83,7 @@ def facet_titles(charts: list[Chart], facets: Sequence[str]) -> Titles:
     return Titles(title, "; ".join(filter(None, [shared_scope(groups), value])), headings, places)
 
 
-def _parted(texts: list[str]) -> tuple[str, list[str]]:
-    return (texts[0], [""] * len(texts)) if len(set(texts)) == 1 else ("", texts)
+def _parted(lists: list[list[str]]) -> tuple[str, list[str]]:
+    """What is in all the lists, and what else is in each."""
+    shared = [text for text in lists[0] if all(text in each for each in lists)]
+    return ", ".join(filter(None, shared)), [", ".join(text for text in each if text not in shared) for each in lists]

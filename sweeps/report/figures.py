@@ -109,7 +109,7 @@ class Figures(Mapping[str, Figure]):
         charts = choose(name, facets, list(self.titles), self.charts_of)
         if not facets:
             return self.drawn(charts[0])
-        title, scope, headings, places = facet_titles(charts, facets)
+        title, scope, headings, places = facet_titles(charts, facets, self._look.titles)
         parts = list(map(Part, headings, charts, map(self.rows_of, charts), places))
         return draw_facets(parts, title, scope, synthetic_note(self.sweep), self._look)
 

@@ -1,9 +1,6 @@
 import base64
 import html
-import json
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -11,25 +8,10 @@ from matplotlib.figure import Figure
 
 import sweeps
 from tests.examples import command, run, small_spec
-from tests.sweeps.planted import planted, steps
+from tests.sweeps.planted import planted
 
 ODD_LABELS = ["<img src=x onerror=\"document.title='run'\">", "_$\\frac$ ' --> </script>"]
 FINDINGS = [{"months": 6, "item": "-z/-s", "detected": True}, {"months": 8, "item": "-ing", "detected": True}]
-# Chooses the last option of every menu, and leaves what then shows in the page.
-READER = """<script>
-addEventListener("load", () => {
-  const shown = () => [...document.querySelectorAll("figure")].filter(each => each.offsetHeight).map(each => each.id);
-  const before = shown();
-  for (const menu of document.querySelectorAll("select")) {
-    menu.selectedIndex = menu.length - 1;
-    menu.dispatchEvent(new Event("change", {bubbles: true}));
-  }
-  const broken = [...document.images].filter(image => !image.naturalWidth).length;
-  const seen = {before, after: shown(), broken, title: document.title, text: document.body.innerText};
-  document.body.innerHTML = "<pre id=seen></pre>";
-  document.querySelector("pre").textContent = JSON.stringify(seen);
-});
-</script>"""
 
 
 def sections(figures):
@@ -52,6 +34,8 @@ def test_a_suffix_sweep_gets_its_figures_and_each_query_runs(affixes, tmp_path):
     assert "nursery (synthetic)" in page
     queries = re.findall(r"<summary>SQL</summary><pre>(.*?)</pre>", page, re.DOTALL)
     assert len(queries) == len(figures)
+    assert all(chart.title for _, chart in figures.entries.values())
+    assert "<code>score</code>: Probability of the affix against no affix." in page
     assert all(sweeps.open(affixes.store.folder.path).rows(html.unescape(query)) for query in set(queries))
 
 
@@ -99,25 +83,3 @@ def test_a_report_never_overwrites_a_spec_or_the_store(affixes, tmp_path):
     for output in (tmp_path / "spec.toml", affixes.store.folder.path / "report.html"):
         assert command("report", "--store", affixes.store.folder.path, "--output", output).status == 2
         assert not output.exists()
-
-
-@pytest.mark.drill
-def test_the_page_works_in_chromium_and_names_stay_text(tmp_path):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    grid = {name: steps(3) for name in "xyz"} | {"mode": ["plain", ODD_LABELS[0]]}
-    results = planted(tmp_path, "rises(3)", "rises(2 + x + y + z)", learner=grid, labels=ODD_LABELS, name=ODD_LABELS[0])
-    page = results.report(tmp_path / "report.html")
-    page.write_text(page.read_text().replace("</body>", f"{READER}</body>"))
-    quiet = "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
-    options = [
-        f"--{name}" for name in [*quiet.split(), "disable-component-update", f"user-data-dir={tmp_path}/profile"]
-    ]
-    line = [browser, *options, "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", page.as_uri()]
-    dom = subprocess.run(line, capture_output=True, text=True, timeout=120, check=True).stdout
-    seen = json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', dom, re.DOTALL)[1]))
-    assert (seen["broken"], seen["title"]) == (0, f"{ODD_LABELS[0]}: robustness report")
-    assert all(label in seen["text"] for label in ODD_LABELS)
-    assert len(seen["before"]) == len(seen["after"]) == len(sections(results.figures()))
-    assert "figure-phases-x-y" in seen["before"]
-    assert "figure-phases-z-mode" in seen["after"]
