@@ -15,7 +15,7 @@ from storage.corpora.variants import NONE
 from storage.store.manifest import SweepRecord
 from storage.store.schemas import USER_FILES_TABLE
 from sweeps._version import __version__
-from sweeps.models.own.inputs import ABSENT, INSTALLED, MODULE, PATTERN, WORKING_FOLDER, digest_of, is_firm
+from sweeps.models.own.inputs import ABSENT, INSTALLED, PATTERN, WORKING_FOLDER, digest_of, is_firm
 from sweeps.provenance.keeping import Kept, Layout, is_inside
 from sweeps.provenance.learners import descriptions_of, file_of, is_built_in, learner_named
 from sweeps.provenance.written import as_toml, lowered, tables_of
@@ -25,7 +25,6 @@ from sweeps.wording import listed, listed_few, printable
 
 MAX_NAMED = 10
 MAX_STEM_BYTES = 200
-_IMPORT = f": {MODULE}"
 
 
 class GivenBack(NamedTuple):
@@ -53,16 +52,8 @@ def give_back(sweep: StoredSweep, folder: Path) -> GivenBack:
 def _kept_files(sweep: StoredSweep) -> list[Kept]:
     if file := sweep.record.files.get(USER_FILES_TABLE):
         return [Kept(**row) for row in sweep.store.read_file(file, Kept._fields).to_pylist()]
-    # Before there was that table, a record had the texts of the files that the spec names, and of their modules.
-    layout, texts = Layout(), sweep.record.learner_files
-    for name in sorted((each for each in texts if _IMPORT not in each), key=lambda each: not is_inside(each)):
-        path = Path(os.path.normpath(name) if is_inside(name) else os.path.basename(name))
-        modules = {key.removeprefix(name + _IMPORT): texts[key] for key in texts if key.startswith(name + _IMPORT)}
-        tree = [Kept(path.as_posix(), name, texts[name].encode())]
-        for module, text in modules.items():
-            ending = "/__init__.py" if any(other.startswith(f"{module}.") for other in modules) else ".py"
-            tree.append(Kept((path.parent / (module.replace(".", "/") + ending)).as_posix(), None, text.encode()))
-        layout.add(tree)
+    layout = Layout()  # format 1 kept the text of each learner's file
+    layout.add_named({name: text.encode() for name, text in sweep.record.learner_files.items()})
     return layout.files
 
 

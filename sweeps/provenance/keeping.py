@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from storage.corpora.catalogue import CATALOGUE
 from storage.paths import user_path
+from storage.text import small_content
 from sweeps.models.own.code import UserCode, package_root
 from sweeps.models.own.inputs import MODULE, WORKING_FOLDER, is_firm
 from sweeps.models.own.ownership import is_under
 from sweeps.models.own.packing import files_of, import_folder
 from sweeps.spec.spec import Spec
 
-MAX_FILE_BYTES = 5_000_000
 MAX_BYTES = 20_000_000  # of one sweep
 MAX_FILES = 2_000
 
@@ -65,12 +65,7 @@ def files_to_keep(spec: Spec, read: Mapping[str, Collection[str]]) -> list[Kept]
     layout, home = Layout(), spec.finder.folder.resolve()
     corpora = [name for table in spec.tables for name in table.data.corpus if name.lower() not in CATALOGUE]
     reader = _Reader([os.path.realpath(user_path(name, home)) for name in corpora])
-    tables = [
-        name for table in spec.tables for name in (*table.data.confusions, *table.data.unswept_reading.dictionary)
-    ]
-    found = {name: reader.content(str(user_path(name, home)), may_be_in_corpus=True) for name in tables}
-    texts = {name: text.encode() for name, text in spec.finder.texts.items()}
-    layout.add_named(texts | {name: content for name, content in found.items() if content is not None})
+    layout.add_named({name: text.encode() for name, text in spec.finder.texts.items()} | spec.shelf.small_files)
     for name, code in spec.finder.files.items():
         inputs = {each for learner in code.learners for each in read.get(learner.name, ())}
         inputs |= {each for each, digest in code.inputs.digests.items() if is_firm(digest)}
@@ -86,13 +81,11 @@ class _Reader:
     def __init__(self, corpora: list[str]) -> None:
         self._corpora, self._bytes_left, self._files_left = corpora, MAX_BYTES, MAX_FILES
 
-    def content(self, path: str, may_be_in_corpus: bool = False) -> bytes | None:
-        is_corpus = not may_be_in_corpus and any(is_under(os.path.realpath(path), each) for each in self._corpora)
-        if is_corpus or not self._files_left or not os.path.isfile(path) or not os.access(path, os.R_OK):
+    def content(self, path: str) -> bytes | None:
+        if not self._files_left or any(is_under(os.path.realpath(path), each) for each in self._corpora):
             return None
-        if os.path.getsize(path) > min(MAX_FILE_BYTES, self._bytes_left):
+        if (content := small_content(Path(path))) is None or len(content) > self._bytes_left:
             return None
-        content = Path(path).read_bytes()
         self._bytes_left, self._files_left = self._bytes_left - len(content), self._files_left - 1
         return content
 
@@ -114,7 +107,7 @@ def _files_of_code(
     # A module that only Python's own path leads to goes beside the learner.
     searched = {source.folder, str(package_root(Path(source.folder))), *code.imports.folders} - {home}
     in_reach = [path for module, path in modules.items() if import_folder(module, path) in searched]
-    tree = [source.path, *in_reach, *_near(read, code), *_near(named, code)]
+    tree = [source.path, *in_reach, *_near(read, code, home), *_near(named, code, home)]
     is_at_home = all(is_under(path, home) for path in tree)
     root = home if is_at_home else os.path.commonpath([os.path.dirname(path) for path in tree])
     files = [Kept(_relative(source.path, root), name, source.text.encode())]
@@ -133,15 +126,13 @@ def _paths(code: UserCode, inputs: Iterable[str], with_named_files: bool = False
     return {code.site.at_home(path) for path in files_of(code, list(inputs), with_named_files)[0]}
 
 
-def _near(paths: set[str], code: UserCode) -> list[str]:
-    """A file that the code names in full, or that lies far off, would not be looked for in a copy."""
-    project = os.path.dirname(package_root(Path(code.source.folder)))
+def _near(paths: set[str], code: UserCode, home: str) -> list[str]:
+    """A file that the code names in full, or that lies outside the project, would not be looked for in a copy."""
+    root = package_root(Path(code.source.folder))
+    project = root if is_under(os.path.expanduser("~"), str(root.parent)) else root.parent
     spelt_out = [text for text in code.mentions.strings if os.path.isabs(text) and os.path.dirname(text) != text]
-    return [
-        path
-        for path in sorted(paths)
-        if is_under(path, os.path.dirname(project)) and not any(is_under(path, text) for text in spelt_out)
-    ]
+    near = [path for path in sorted(paths) if is_under(path, str(project)) or is_under(path, home)]
+    return [path for path in near if not any(is_under(path, text) for text in spelt_out)]
 
 
 def _read(paths: list[str], root: str, code: UserCode, reader: _Reader, named: Collection[str]) -> Iterator[Kept]:

@@ -59,8 +59,7 @@ def file_of(record: SweepRecord, name: str) -> str | None:
     if name in record.descriptions:
         return source if (source := record.descriptions[name].source) in record.learner_files else None
     naming = re.compile(rf"""\bname\b[^=\n]*= *["']{re.escape(name)}["']""")
-    files = [file for file in record.learner_files if file.endswith(".py")]
-    found = [file for file in files if naming.search(record.learner_files[file])]
+    found = [file for file, text in record.learner_files.items() if naming.search(text)]
     return None if is_built_in(record, name) else next(iter(found), None)
 
 

@@ -149,7 +149,9 @@ def _of_outcomes(landscapes: list[Landscape], rows: list[Row]) -> str:
     best, worst = (
         listed_few([f"“{name}”" for name, share in holds.items() if share == end], MAX_NAMED) for end in (most, least)
     )
-    return f"{subject} in {percent(most)} of the points for {best}, and in {percent(least)} for {worst}"
+    if len(holds) == 2:
+        return f"{subject} in {percent(most)} of the points for {best}, and in {percent(least)} for {worst}"
+    return f"{subject} in {percent(most)} of the points at best ({best}), and in {percent(least)} at worst ({worst})"
 
 
 def _of_one_group(robustness: Robustness, landscape: Landscape) -> str:
@@ -172,4 +174,6 @@ def _of_scores(robustness: Robustness, rows: list[Row]) -> str:
     if not rest:
         return f"At the reference setting's largest size, {names[best['setting']]} has a {metric} of {best['mean']:.3g}"
     high, low = (f"{row['mean']:.3g} for “{names[row['setting']]}”" for row in (best, rest[-1]))
-    return f"Among the {1 + len(rest)} cases compared, {metric} runs from {high} down to {low}"
+    first = robustness.landscapes[0]
+    seed = f" with seed {first.reference_row['seed']}" if first.seed_count > 1 else ""
+    return f"Among the {1 + len(rest)} cases compared{seed}, {metric} runs from {high} down to {low}"

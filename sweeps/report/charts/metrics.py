@@ -21,7 +21,7 @@ from sweeps.report.chart import (
     shared_scope,
 )
 from sweeps.report.colours import item_series
-from sweeps.report.style import BLUE, PALE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
+from sweeps.report.style import BLUE, GREY, PALE, Figure, banded_line, legend, log_scale, named_ticks, panel, series
 from sweeps.robustness.answers import Robustness
 from sweeps.robustness.factors import Factor
 from sweeps.robustness.landscape import Landscape
@@ -30,7 +30,8 @@ from sweeps.wording import percent
 
 MAX_LINES = 7
 MAX_DRAWN_SETTINGS = 300
-MAX_COMPARED_KINDS = 24  # of each group
+MAX_COMPARED_KINDS = 200  # of each group
+HIGHEST_DOTS, LOWEST_DOTS = 25, 15
 MAX_COMPARED_LINES = 7
 REPORTED_METRICS = ("token_f", "pairwise_f", "score", "vi")
 
@@ -53,20 +54,10 @@ def shown_curves(landscapes: list[Landscape]) -> str:
 def _shown_points(landscape: Landscape) -> str:
     """A condition for a few sizes of whole samples, and the largest size of a few items."""
     items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items][:MAX_LINES]
-    column, steps = _steps_of(landscape)
+    column, steps = landscape.steps
     shown = [repr(step) if column == "size" else f"'{step!r}'" for step in sorted(steps[:: -1 - (len(steps) - 1) // 5])]
     of_samples = f"item IS NULL AND {column} IN ({', '.join(shown)})"
     return f"{of_samples} OR {among('item', items)} AND {column} = {shown[-1]}" if items else of_samples
-
-
-def _steps_of(landscape: Landscape) -> tuple[str, list[Any]]:
-    """What pairs the samples of different settings, and its values at the reference.
-
-    Where settings differ in their sizes, as children do, that is the fraction.
-    """
-    if len(landscape.ladders) == 1 or None in (fractions := landscape.fractions):
-        return "size", landscape.sizes
-    return "fraction", fractions
 
 
 def _settings_along(landscape: Landscape, factor: Factor) -> Array:
@@ -75,8 +66,7 @@ def _settings_along(landscape: Landscape, factor: Factor) -> Array:
 
 
 def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart]:
-    (column, steps), wanted = _steps_of(landscape), _shown_points(landscape)
-    largest = f"{steps[-1]:,} {landscape.unit}" if column == "size" else f"{percent(steps[-1])} of each input"
+    (column, _), wanted = landscape.steps, _shown_points(landscape)
     for factor in landscape.factors:
         drawn = _settings_along(landscape, factor)
         chosen = "" if landscape.is_designed else others_at_reference(landscape, [factor], "curves")
@@ -88,11 +78,16 @@ def against_parameters(answers: Answers, landscape: Landscape) -> Iterator[Chart
         others = "Points of the design" if landscape.is_designed else "Other parameters are at the reference setting"
         for (metric, per_item), rows in _by_metric(answers.to(sql)).items():
             if _moves(rows):
-                at_size = f", at {largest}" if per_item else ""
-                caption = f"Means with one standard error{at_size}. {others}."
+                caption, shown = f"Means with one standard error. {others}.", list(grouped(rows, "step"))
                 choices = {"Metric": f"{metric} per item" if per_item else metric, "Against": factor.name}
                 draw = partial(_draw_against_parameter, landscape, factor)
                 title, scope = f"{metric} against {factor.name}", at_reference(landscape, [factor])
+                if len(shown) == 1:
+                    scope += (
+                        f"; {shown[0]:,} {landscape.unit}"
+                        if column == "size"
+                        else f"; {percent(shown[0])} of each input"
+                    )
                 yield Chart(choices, sql, draw, caption, partial(_is_of, metric, per_item), title, scope, (metric,))
 
 
@@ -120,7 +115,7 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
     figure, axes = panel(*names) if is_upright else panel(names[1], names[0], max(1.6, 0.7 + 0.3 * len(factor.levels)))
     per_item, handles = rows[0]["item"] is not None, dict[Any, Any]()
     lines = grouped(rows, "item" if per_item else "step")
-    column, steps = _steps_of(landscape)
+    column, steps = landscape.steps
     items = [landscape.criteria.labels[item] for item in landscape.criteria.ordered_items]
     for number, name in enumerate([name for name in (*items, *steps) if name in lines]):
         mean, error = numbers(lines[name], "mean"), numbers(lines[name], "se")
@@ -139,7 +134,8 @@ def _draw_against_parameter(landscape: Landscape, factor: Factor, rows: list[Row
         axes.set_ylim(len(factor.levels) - 0.5, -0.5)
     elif factor.is_logarithmic:
         log_scale(axes, "x", factor.levels)
-    legend(figure, handles, None if per_item else (landscape.unit if column == "size" else column).capitalize())
+    if per_item or len(handles) > 1:
+        legend(figure, handles, None if per_item else (landscape.unit if column == "size" else column).capitalize())
     return figure
 
 
@@ -160,16 +156,23 @@ def of_whole_samples(answers: Answers, robustness: Robustness) -> Iterator[Chart
     caption = "Means with one standard error. A parameter that is not named has its value at the reference setting."
     if left_out := sum(kinds_of(each, MAX_COMPARED_KINDS)[1] for each in landscapes):
         caption += f" The kinds that lie furthest from it, {left_out:,} in all, are left out."
+    seed = f"seed = {landscapes[0].reference_row['seed']}" if landscapes[0].seed_count > 1 else ""
     for (metric, _), rows in _by_metric(answers.to(sql)).items():
         if len(rows) > 1:
-            is_of, scope = partial(_is_of, metric, False), shared_scope(landscapes)
-            if len(grouped(rows, "setting")) <= min(MAX_COMPARED_LINES, len(rows) - 1):
+            is_of, scope, count = (
+                partial(_is_of, metric, False),
+                [shared_scope(landscapes), seed],
+                len(grouped(rows, "setting")),
+            )
+            if count <= min(MAX_COMPARED_LINES, len(rows) - 1):
                 draw, title = partial(_draw_lines, names, units), f"{metric} as input grows"
             else:
                 sizes = sorted({row["size"] for row in at_largest_size(rows)})
                 size = f"{sizes[0]:,} {units}" if len(sizes) == 1 else "each largest size"
                 draw, title = partial(_draw_dots, names), f"{metric} at {size}"
-            yield Chart({"Metric": metric}, sql, draw, caption, is_of, title, scope, (metric,))
+                if count > HIGHEST_DOTS + LOWEST_DOTS:
+                    scope.append(f"the {HIGHEST_DOTS} highest and {LOWEST_DOTS} lowest of {count:,}")
+            yield Chart({"Metric": metric}, sql, draw, caption, is_of, title, "; ".join(filter(None, scope)), (metric,))
 
 
 def at_largest_size(rows: list[Row]) -> list[Row]:
@@ -178,8 +181,11 @@ def at_largest_size(rows: list[Row]) -> list[Row]:
 
 
 def _draw_dots(names: dict[str, str], rows: list[Row]) -> Figure:
-    rows = at_largest_size(rows)
-    figure, axes = panel(rows[0]["metric"], height=0.7 + 0.2 * len(rows))
+    every = at_largest_size(rows)
+    rows = [*every[:HIGHEST_DOTS], *every[HIGHEST_DOTS:][-LOWEST_DOTS:]]
+    figure, axes = panel(rows[0]["metric"], height=0.7 + 0.19 * len(rows))
+    if len(rows) < len(every):
+        axes.axhline(HIGHEST_DOTS - 0.5, color=GREY, linestyle="--", linewidth=1)
     means, errors, places = numbers(rows, "mean"), np.nan_to_num(numbers(rows, "se")), np.arange(len(rows))
     axes.hlines(places, means - errors, means + errors, color=BLUE)
     axes.plot(means, places, "o", color=BLUE)

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import tomllib
 
@@ -8,9 +9,13 @@ from hypothesis import strategies as st
 import sweeps
 from storage.store.schemas import SWEEP_TABLES
 from storage.store.writer import Writer
+from sweeps.engine.pools import Options
+from sweeps.engine.run import run_plan
+from sweeps.plan.plan import make_plan
 from sweeps.provenance.written import as_toml
+from sweeps.spec.spec import load_spec
 from tests.examples import command, files_in, run, snapshot, write_files
-from tests.sweeps.provenance.conftest import PROJECT
+from tests.sweeps.provenance.conftest import CORPUS, PROJECT
 
 KEYS = "SELECT DISTINCT trial, status FROM trials ORDER BY ALL"
 LEARNER = """
@@ -70,6 +75,29 @@ def test_files_from_anywhere_stay_in_the_folder_and_apart(tmp_path):
     ]
 
 
+@pytest.mark.drill
+def test_a_job_on_a_machine_without_the_files_keeps_them_too(tmp_path, monkeypatch):
+    spelt = PROJECT["study.toml"].replace(
+        "replicates = 1", 'replicates = 1\nnotation = "spelling"\ndictionary = "words.dict"'
+    )
+    words = "".join(f"{word} {' '.join(word)}\n" for word in set(CORPUS.split()))
+    learner = (
+        PROJECT["models/mine.py"]
+        .replace('open("he" + "re.txt").read()', "5")
+        .replace('"ta" + "bles") / f"{len(affix)}.txt"', '"tables") / "1.txt"')
+    )
+    learner = learner.replace("unused = ", "# ")
+    write_files(tmp_path / "project", PROJECT | {"study.toml": spelt, "words.dict": words, "models/mine.py": learner})
+    monkeypatch.chdir(tmp_path)
+    parcel = pickle.dumps(load_spec(tmp_path / "project" / "study.toml").parcel())
+    shutil.rmtree(tmp_path / "project")
+    assert run_plan(make_plan(pickle.loads(parcel).opened()), tmp_path / "store", Options(inline=True))
+
+    spec, _, _ = (first := sweeps.open(tmp_path / "store")).spec(tmp_path / "again")
+    write_files(tmp_path / "again", {"speech/corpus.txt": CORPUS})
+    assert snapshot(run(spec, tmp_path / "second"), ["scores"]) == snapshot(first, ["scores"])
+
+
 def test_nothing_is_overwritten_or_written_through_a_link(orphan, tmp_path):
     orphan.spec(output := tmp_path / "out")
     orphan.spec(output)
@@ -90,6 +118,7 @@ def test_nothing_is_overwritten_or_written_through_a_link(orphan, tmp_path):
     assert files_in(tmp_path) == before
 
 
+@pytest.mark.drill
 def test_the_files_outlive_a_replacement_and_a_lost_manifest(orphan, tmp_path):
     shutil.copytree(orphan.store.folder.path, store := tmp_path / "store")
     with Writer(store).writing() as writer:

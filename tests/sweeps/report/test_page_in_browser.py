@@ -9,7 +9,7 @@ from tests.sweeps.report.test_report import ODD_LABELS
 pytestmark = pytest.mark.drill
 LONG = "an_item_with_a_label_that_goes_on_and_on_and_on_without_any_place_at_which_to_break"
 A4_TEXT = {"width": 680, "height": 1000}  # pixels, within the margins
-SHOWN = "[...document.querySelectorAll('.figures figure[data-group], .prose[data-group]')].filter(each => each.offsetHeight)"
+SHOWN = "[...document.querySelectorAll('main [data-group]')].filter(each => each.offsetHeight)"
 LEAST_POINTS = 9  # of any text in a figure
 
 

@@ -141,6 +141,7 @@ def test_each_grammar_is_compared_traced_and_named_and_a_high_r_hat_is_remarked(
     assert traces["traces-nested"].scope.endswith("grammar = nested")
 
 
+@pytest.mark.drill
 def test_the_verdict_says_when_the_reference_seed_is_unusual(tmp_path):
     results = planted(tmp_path, "rises(3)", "rises(3) + noise / 99", data={"sizes": [2, 8, 64]}, seed=[1, 2, 3, 4, 5])
     by_seed = dict(results.sql("SELECT seed, ordering FROM orders").fetchall())
