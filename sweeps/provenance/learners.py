@@ -1,8 +1,11 @@
 """A learner's parameters and metrics as they were when it ran. The code may since have changed, or be gone."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from learners.contract import Learner, TextFile
 from learners.registry import LEARNERS
@@ -23,16 +26,23 @@ _ENDINGS = {
 
 
 def describe(learner: type[Learner], source: str | None = None) -> Description:
-    defaults = {name: default_of(learner, name) for name in learner.model_fields}
+    metrics = {**learner.item_metrics, **learner.sample_metrics, **learner._optional_metrics}
     return Description(
         summary=learner.summary(),
         version=str(learner.version),
         source=source,
-        defaults={name: value.name if isinstance(value, TextFile) else value for name, value in defaults.items()},
+        defaults={name: _plain(default_of(learner, name)) for name in learner.model_fields},
         parameters={name: field.description or "" for name, field in learner.model_fields.items()},
-        metrics={**learner.item_metrics, **learner.sample_metrics, **learner._optional_metrics},
+        metrics={name: str(meaning or "") for name, meaning in metrics.items()},
         front_end=learner.front_end,
     )
+
+
+def _plain(value: Any) -> Any:
+    """Nothing checks a default, so a user's may be anything. This is what JSON can hold of it."""
+    value = value.item() if isinstance(value, np.generic) else value.name if isinstance(value, TextFile) else value
+    is_plain = value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_plain else str(value)
 
 
 def is_built_in(record: SweepRecord, name: str) -> bool:

@@ -40,6 +40,7 @@ class Mine(AffixScorer):
     name = "mine"
     scale: float = Field(1, description="How much it all counts")
     patience: int = 7
+    cap: float = float("inf")
     rules: TextFile | None = None
 
     def score(self, words, affix, is_suffix):

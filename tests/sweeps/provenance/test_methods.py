@@ -16,7 +16,7 @@ def test_the_methods_have_every_value_default_and_version_of_code_that_is_gone(o
     record = orphan.store.manifest.sweeps["study"]
     for wanted in [
         f"mine (our own, from models/mine.py, version {record.versions['learner mine']})",
-        "scale (how much it all counts; default 1), patience (default 7)",
+        "scale (how much it all counts; default 1), patience (default 7), cap (default inf)",
         "We ran mine with scale = 2 evenly spaced values from 1 to 2; rules = rules.txt; the defaults otherwise.",
         "passed through lose with share = 0.25",
         "share (default 0.5)",
