@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from learners.errors import InputError
 from sweeps.explorer.points import Group, Point
 from sweeps.models.columns import GROUPING
+from sweeps.provenance.learners import explanation
 from sweeps.query.rows import Row
 from sweeps.robustness.landscape import Landscape, Terrain
 from sweeps.robustness.views import RobustnessViews
@@ -33,6 +34,10 @@ class State:
     def unfinished(self, names: Iterable[str]) -> list[str]:
         return [name for name in dict.fromkeys(names) if self.records[name].finished is None]
 
+    def meaning_of(self, metric: str, names: Iterable[str]) -> str:
+        """As the first of these sweeps that knows the metric explains it."""
+        return next(filter(None, (explanation(self.records[name], metric) for name in names)), "")
+
     def remembered(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """Keeps the results that were wanted last."""
         if key not in self._remembered:
@@ -42,11 +47,17 @@ class State:
             self._remembered.popitem(last=False)
         return self._remembered[key]
 
+    def opening(self, work: Callable[[], Result]) -> Result:
+        """Does work that each new snapshot needs again. The longer it takes, the less often a run is caught up with."""
+        started, before = time.monotonic(), self.opening_seconds
+        result = work()
+        self.opening_seconds = before + time.monotonic() - started
+        return result
+
     def group(self, name: str, reference: Row) -> Group:
         if (key := (name, reference["setting"])) not in self._groups:
-            started, terrain = time.monotonic(), self._terrains.setdefault(name, Terrain(self.snapshot.sweep(name)))
-            self._groups[key] = Group(Landscape(terrain, reference))
-            self.opening_seconds += time.monotonic() - started
+            terrain = self._terrains.setdefault(name, Terrain(self.snapshot.sweep(name)))
+            self._groups[key] = Group(self.opening(lambda: Landscape(terrain, reference)))
         return self._groups[key]
 
     def point(self, name: str | None, setting_id: str | None) -> Point:

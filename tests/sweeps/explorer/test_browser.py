@@ -55,7 +55,7 @@ def settled(page):
 def chosen(page, grid):
     (setting,) = parse_qs(urlsplit(settled(page).url).query)["at"]
     x, y, z = value(grid, f"SELECT x, y, z FROM settings WHERE setting = '{setting}'")
-    assert page.locator("#setting .values").first.inner_text().startswith(f"x = {x:g} y = {y:g} z = {z:g}")
+    assert f"x = {x:g} y = {y:g} z = {z:g}" in page.locator("#setting .values").first.inner_text()
     return x, y, z
 
 
@@ -87,6 +87,9 @@ def test_by_mouse_from_the_sweeps_to_a_comparison_and_back(page, grid):
     assert 0 < corner[1] - frame["y"] < frame["height"]
     assert ODD_LABELS[1] in page.locator(".ordering").inner_text()
     assert page.locator("#setting img").count() == 2
+    if page.viewport_size == SCREENS["phone"]:
+        page.tap("#see-setting")
+    assert 0 <= page.locator("#pin").bounding_box()["y"] < 200
 
     page.select_option("[name='set.z']", label="1")
     assert chosen(page, grid) == (1, 1, 1)
@@ -136,7 +139,7 @@ def test_by_keyboard_alone(page, grid):
     assert chosen(page, grid) == (1, 1, 1)
     page.keyboard.press("ArrowLeft")
     assert chosen(page, grid) == (0.5, 1, 1)
-    assert page.locator(".pins .chip").inner_text().startswith("1. x = 1, y = 1, z = 1")
+    assert page.locator(".pins .chip").inner_text().startswith("1. mode = plain, x = 1, y = 1, z = 1")
     page.go_back()
     page.locator("#setting .values").first.filter(has_text="x = 1").wait_for()
     assert page.locator(".pinned").count() == 1
