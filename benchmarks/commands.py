@@ -108,6 +108,7 @@ CASES = [
     Case("sql-curves", f'sql "{CURVES}"', ("large",)),
     Case("sql-affixes", f'sql "{AFFIXES}"', ("large",)),
     Case("sql-output", 'sql "FROM orders" --output orders.csv', ("large",)),
+    Case("serve", "serve --help", ("",), has_store=False, is_new=True),  # it never ends: explorer.py times it
     Case("parse", "parse dɔgz"),
     Case("check", "check", ("small", "seeds")),
     Case("check-repair", "check --repair", ("small", "seeds"), is_new=True),

@@ -14,6 +14,7 @@ MAX_FILE_BYTES = 500_000_000
 MAX_PACKING_RATIO = 100
 ANY_RATIO_BELOW_BYTES = 10_000_000
 SHOWN_CHARACTERS = 60
+SMALL_FILE_BYTES = 5_000_000
 
 
 def read_text(path: Path) -> str:
@@ -23,6 +24,14 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     return decoded(content, str(path))
+
+
+def small_content(path: Path) -> bytes | None:
+    """None unless it is a file that can be read, and is small enough for a store to keep."""
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= SMALL_FILE_BYTES else None
+    except OSError:
+        return None
 
 
 def decoded(content: bytes, name: str) -> str:

@@ -14,6 +14,7 @@ from storage.store.places.folder import md5_of
 from storage.store.schemas import KEY
 
 ROWS_PER_GROUP = 1 << 17
+ANALYSES_PER_GROUP = 1 << 14  # to read one row, a reader decodes the lists of its whole group
 SIBLINGS = b"written with"  # in a file's metadata: the tables of its segment, so that a repair can tell it is whole
 
 Rows: TypeAlias = pa.Table | Iterable[pa.Table]
@@ -46,7 +47,7 @@ def _parquet(rows: Rows, metadata: dict[bytes, str]) -> tuple[pa.Buffer, int]:
         write_page_checksum=True,  # for a repair, when the manifest's checksums are lost
     ) as writer:
         for part in chain([first], parts):
-            writer.write_table(part, ROWS_PER_GROUP)
+            writer.write_table(part, ANALYSES_PER_GROUP if "analysis" in part.schema.names else ROWS_PER_GROUP)
             count += len(part)
     return buffer.getvalue(), count
 

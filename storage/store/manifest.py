@@ -36,6 +36,18 @@ class Parameter(BaseModel, frozen=True):
     is_input: bool = False  # whether it is a key of [data], or a field of a transform, and not a learner's
 
 
+class Description(BaseModel):
+    """A learner or transform as it was when a sweep ran."""
+
+    summary: str
+    version: str
+    source: str | None  # its file as the spec names it, or its entry point; None if it is built in
+    defaults: dict[str, Any]
+    parameters: dict[str, str]  # name: meaning
+    metrics: dict[str, str]
+    front_end: str | None
+
+
 class SweepRecord(BaseModel):
     key: str  # of what was asked: the spec, and the contents of its corpora and learners
     layout_key: str = ""  # of the same with the trials and analyses that answer it
@@ -46,6 +58,7 @@ class SweepRecord(BaseModel):
     parameters: list[Parameter]
     weights: dict[str, list[str]]  # by learner, in the order of their tableaux
     learners: dict[str, str]  # name: summary
+    descriptions: dict[str, Description] = {}  # of its learners and transforms, by name; none in format 1
     fit_tables: list[str]
     learner_files: dict[str, str]  # the source of the user's own, and the files that parameters name
     versions: dict[str, str]

@@ -123,6 +123,11 @@ ITEMS = pa.schema(
     }
 )
 RECORD = pa.schema({"manifest": pa.string()})  # one of this sweep alone, from which a lost manifest is rebuilt
+USER_FILES_TABLE = "user_files"
+USER_FILES = pa.schema(
+    {"sweep": pa.string(), "path": pa.string(), "named": pa.string(), "content": pa.binary(), "is_read": pa.bool_()}
+)
+"""What it takes of the user's to run a sweep again. A sweep that needs nothing has no such table."""
 
 SHARED_TABLES = {"outcomes": OUTCOMES, "measurements": MEASUREMENTS, "analyses": ANALYSES}
 SWEEP_TABLES = {"fit_settings": FIT_SETTINGS, "settings": SETTINGS, "uses": USES, "items": ITEMS}

@@ -7,7 +7,6 @@ import pyarrow as pa
 from learners.errors import InputError, suggest
 from storage.store.manifest import EarlierSweep, Manifest, Segment, SweepRecord
 from storage.store.reader import Store
-from storage.store.schemas import SWEEP_TABLES
 from storage.store.writer import Writer
 from storage.upkeep.damage import is_complete
 
@@ -46,7 +45,8 @@ def restore(writer: Writer, name: str, steps_back: int, new_name: str) -> None:
     if new_name != name and new_name in writer.manifest.sweeps:
         raise InputError(f'There is a sweep "{new_name}" already. Give --as a new name.')
     earlier = history[steps_back - 1]
-    tables = {table: _renamed(writer.read_file(earlier.files[table]), new_name) for table in SWEEP_TABLES}
+    files = {table: file for table, file in earlier.files.items() if table != "record"}
+    tables = {table: _renamed(writer.read_file(file), new_name) for table, file in files.items()}
     record = record_of(writer, earlier)
     if is_complete(writer, record):
         record.finished = record.finished or time.time()

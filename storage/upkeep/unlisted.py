@@ -18,7 +18,7 @@ from storage.store.encoding import SIBLINGS
 from storage.store.manifest import DATA, Manifest, Segment, StoredFile
 from storage.store.places.folder import md5_of
 from storage.store.reader import DATA_FILE, Store, is_fit, pairs_in, table_of
-from storage.store.schemas import SWEEP_TABLES
+from storage.store.schemas import SWEEP_TABLES, USER_FILES_TABLE
 from storage.upkeep.history import recorded
 from storage.upkeep.key_sets import KeySet
 
@@ -111,7 +111,8 @@ class Unlisted:
     def _format_1_results(self) -> dict[str, dict[StoredFile, Array]]:
         """The keys in each file of measurements or of fits, by table."""
         results: dict[str, dict[StoredFile, Array]] = defaultdict(dict)
-        for table in {table_of(name) for name in self.names} - {"outcomes", "analyses", "record", *SWEEP_TABLES}:
+        not_of_fits = {"outcomes", "analyses", "record", USER_FILES_TABLE, *SWEEP_TABLES}
+        for table in {table_of(name) for name in self.names} - not_of_fits:
             for file, siblings in self._of_table(table):
                 if siblings is None and table == "measurements":
                     results[table][file] = np.unique(pairs_in(self._store.read_file(file, ["trial", "item"])))

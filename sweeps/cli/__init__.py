@@ -10,12 +10,25 @@ import typer
 
 from cluster.events import ClusterError
 from learners.errors import FileChanged, InputError
-from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, upkeep
+from sweeps.cli import analysing, browsing, corpus, jobs, querying, running, serving, upkeep
 from sweeps.cli.economy import ALLOCATIONS_PER_COLLECTION, only_our_code
 
 BAD_INPUT, STOPPED, INTERRUPTED = 2, 3, 130
 _RESUME = "What was stored is safe, and the same command resumes from there."
-_WITHOUT_USERS_CODE = {"compare", "init", "order", "parse", "report", "robustness", "sql", "status"}
+_WITHOUT_USERS_CODE = {
+    "compare",
+    "figure",
+    "init",
+    "methods",
+    "order",
+    "parse",
+    "report",
+    "robustness",
+    "serve",
+    "spec",
+    "sql",
+    "status",
+}
 
 app = typer.Typer(
     help="Parameter sweeps over models of infant language acquisition. Start with: sweeps run quickstart",
@@ -24,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (running, querying, analysing, browsing, corpus, jobs, upkeep):
+for group in (running, querying, analysing, serving, browsing, corpus, jobs, upkeep):
     app.add_typer(group.app)
 
 

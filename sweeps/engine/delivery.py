@@ -21,6 +21,11 @@ class Delivery:
         self._wanted = set(relied_on)
         self._accepted: set[str] = set()  # lists of inputs, as JSON
 
+    @property
+    def inputs(self) -> list[str]:
+        """The labels of all that the run's trials have read so far."""
+        return list(self._agreed)
+
     def codes(self, is_here: bool) -> Mapping[str, UserCode | Packed]:
         """The code for the next trials, with all that workers have missed so far."""
         self._sent = set(self._wanted)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cluster.events import ClusterError, Done, Lost
 from storage.checkpoints import Checkpoints
+from storage.store.activity import Heartbeat
 from storage.store.reader import Location
 from storage.store.writer import Writer
 from storage.upkeep.repair import mend
@@ -43,12 +44,19 @@ def run_plan(plan: Plan, store: Location, options: Options) -> bool:
             say(f"{name} was damaged or missing. What it held will be computed again.")
         if mended.recovered_files:
             say(f"Took in {plural(mended.recovered_files, 'file')} of results that the manifest did not list.")
-        return _Run(plan, references, writer, options, resources).compute()
+        with Heartbeat(writer.folder, plan.spec.name) as heartbeat:
+            return _Run(plan, references, writer, options, resources, heartbeat).compute()
 
 
 class _Run:
     def __init__(
-        self, asked: Plan, references: list[int], writer: Writer, options: Options, resources: ExitStack
+        self,
+        asked: Plan,
+        references: list[int],
+        writer: Writer,
+        options: Options,
+        resources: ExitStack,
+        heartbeat: Heartbeat,
     ) -> None:
         self._references, self._writer, self._retry_failed = references, writer, options.retry_failed
         self._asked_key, identities = asked.key, Identities(asked, writer)
@@ -57,11 +65,14 @@ class _Run:
         delivery = Delivery(plan.codes, identities, shares_disk=pools.is_private)
         checkpoints = Checkpoints(writer.folder, plan.spec.name)
         compiling = resources.enter_context(CompilingNotice())
-        self._context = Context(plan, sweep_key(asked), writer, pools, identities, delivery, checkpoints, compiling)
+        self._context = Context(
+            plan, sweep_key(asked), writer, pools, identities, delivery, checkpoints, compiling, heartbeat
+        )
         self._backlog = Backlog(plan, writer, self._context.sweep_key)
 
     def _define(self) -> None:
-        if remark := define(self._backlog.plan, self._asked_key, self._references, self._writer):
+        inputs = self._context.delivery.inputs
+        if remark := define(self._backlog.plan, self._asked_key, self._references, self._writer, inputs):
             say(remark)
 
     def compute(self) -> bool:
@@ -107,7 +118,7 @@ class _Run:
         count, total = sum(np.count_nonzero(is_due) for _, is_due in unanalysed), analysis_seconds(unanalysed)
         pool = self._context.pools.for_analyses(total)
         batcher = Batcher(blocks_of(self._writer, unanalysed, batch_seconds(total, pool)), type, total, pool)
-        with Progress("order", int(count), total, pool.cpus) as progress:
+        with Progress("order", int(count), total, pool.cpus, self._context.heartbeat) as progress:
             for event in pool.map(analyse_blocks, None, batcher):
                 if isinstance(event, Done):
                     batcher.observe(event)

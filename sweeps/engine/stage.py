@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cluster.events import CRASHED, LOST_NODE, Done, Lost, Pool
 from learners.kernels.numba_cache import compiled_seconds
 from storage.checkpoints import Checkpoints
+from storage.store.activity import Heartbeat
 from storage.store.schemas import WHOLE_SAMPLE
 from storage.store.writer import Writer
 from sweeps.engine.batching import Batcher
@@ -34,6 +35,7 @@ class Context(NamedTuple):
     delivery: Delivery
     checkpoints: Checkpoints
     compiling: CompilingNotice
+    heartbeat: Heartbeat
 
 
 class Stage:
@@ -44,7 +46,7 @@ class Stage:
         self._count, seconds = len(work.rows), float(work.seconds.sum())
         self._chains = Chains(units.in_order(work), context.writer, context.checkpoints, context.identities.are_current)
         self._batcher = Batcher(self._chains, _kind_of, seconds, pool)
-        self._progress = Progress("trial", self._count, seconds, pool.cpus)
+        self._progress = Progress("trial", self._count, seconds, pool.cpus, context.heartbeat)
         plan, is_here = context.plan, not context.pools.sends_trials
         codes = context.delivery.codes(is_here)
         populations = {panel.population.key: panel.population for panel in plan.trials.panels}

@@ -35,7 +35,7 @@ class Finder:
     """The learners of one spec. Each file or package is loaded once, and afresh for the next spec."""
 
     def __init__(self, folder: Path, delivered: Mapping[str, UserCode] = {}, texts: Mapping[str, str] = {}) -> None:
-        self._folder = folder
+        self.folder = folder
         self.texts = dict(texts)  # of the files that parameters name, by the path as the spec gives it
         self.files: dict[str, UserCode] = {}  # by the path as the spec gives it
         self.packages: dict[str, UserCode] = {}  # by learner
@@ -91,7 +91,7 @@ class Finder:
     def text_file(self, name: str) -> TextFile | None:
         """None if there is no such file."""
         if name not in self.texts:
-            path = user_path(name, self._folder)
+            path = user_path(name, self.folder)
             if not path.is_file():
                 return None
             if path.stat().st_size > MAX_PARAMETER_FILE_BYTES:
@@ -100,11 +100,11 @@ class Finder:
         return TextFile(name, self.texts[name])
 
     def _file_code(self, name: str) -> UserCode:
-        path = user_path(name, self._folder).resolve()
+        path = user_path(name, self.folder).resolve()
         for code in self.files.values():
             if code.source.path == str(path):
                 return code
-        folders = dict.fromkeys(map(str, [path.parent, package_root(path.parent), self._folder.resolve()]))
+        folders = dict.fromkeys(map(str, [path.parent, package_root(path.parent), self.folder.resolve()]))
         return UserCode(Source(str(path), read_text(path), None, os.getcwd(), tuple(folders)))
 
     def _vet(self, code: UserCode) -> None:

@@ -46,6 +46,11 @@ class Robustness:
     def __repr__(self) -> str:
         return "\n\n".join(self.verdict)
 
+    def _repr_html_(self) -> str:
+        from sweeps.robustness.notebook import robustness_html
+
+        return robustness_html(self)
+
     @cached_property
     def landscapes(self) -> list[Landscape]:
         return Terrain(self.sweep).landscapes

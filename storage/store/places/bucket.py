@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 from learners.errors import InputError
 from learners.user_cache import cache_path
 from storage.store.manifest import MANIFEST
-from storage.store.places.folder import LITTER, WRITER_NOTE, Listed, StoreError, TakenOver, md5_of
+from storage.store.places.folder import ACTIVITY, LITTER, WRITER_NOTE, Listed, StoreError, TakenOver, md5_of
 from storage.store.places.lease import lease
 
 OUTAGE_SECONDS = 600.0  # how long a request is tried again
@@ -114,7 +114,8 @@ class Bucket:
 
     def write(self, name: str, content: bytes) -> None:
         if name != MANIFEST:
-            self.written[name] = self._retrying(lambda client: self._put(client, name, content)).strip('"')
+            version = self._retrying(lambda client: self._put(client, name, content), is_brief=name == ACTIVITY)
+            self.written[name] = version.strip('"')
         elif not self.replace(name, content):
             raise TakenOver(self)
 

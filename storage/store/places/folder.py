@@ -17,8 +17,8 @@ from storage.paths import user_path
 from storage.store.places.lease import busy, lease, this_process
 
 LOCK, LEASE, WRITER_NOTE, PARTIAL = "writer.lock", "writer.lease", "writer.txt", ".partial"
-SOUND_VERSIONS = "sound.json"
-LITTER = {LOCK, LEASE, WRITER_NOTE, SOUND_VERSIONS, ".DS_Store"}
+SOUND_VERSIONS, ACTIVITY = "sound.json", "activity.json"
+LITTER = {LOCK, LEASE, WRITER_NOTE, SOUND_VERSIONS, ACTIVITY, ".DS_Store"}
 IS_WINDOWS = sys.platform == "win32"
 SHARING_SECONDS = 5.0
 

@@ -37,22 +37,12 @@ def pack(code: UserCode, shares_disk: bool, also: Iterable[str] = (), with_named
     contents = {code.site.at_home(path): code.imports.content(path) for path in modules.values()}
     listings: list[str] = []
     if not shares_disk:
-        listings = [name for name in names if PATTERN in name and not _lists_the_project(code, name)]
-        files = _own_files(code)
-        for name in names:
-            if name in listings:
-                folder = code.site.here(code.inputs.path_of(name))
-                found = matches(folder, name.partition(PATTERN)[2])
-                files += [os.path.normpath(os.path.join(folder, each)) for each in found]
-            elif not name.startswith(MODULE) and PATTERN not in name:
-                files.append(code.site.here(code.inputs.path_of(name)))
-        if with_named_files:
-            files += code.named_files(code.mentions)
+        files, listings = files_of(code, names, with_named_files)
         contents = dict(code.source.contents) | _contents(code, files) | contents
         if not code.source.entry_point:
             contents[code.source.path] = code.source.text.encode()
     # A module that only this process can find, as beside a script, is found there by its folder.
-    found_in = [_import_folder(name, path) for name, path in modules.items()]
+    found_in = [import_folder(name, path) for name, path in modules.items()]
     return Packed(
         replace(
             code.source,
@@ -65,6 +55,22 @@ def pack(code: UserCode, shares_disk: bool, also: Iterable[str] = (), with_named
     )
 
 
+def files_of(code: UserCode, names: list[str], with_named_files: bool) -> tuple[list[str], list[str]]:
+    """The files behind these inputs, apart from modules; and the listings of which they have every match."""
+    listings = [name for name in names if PATTERN in name and not _lists_the_project(code, name)]
+    files = _own_files(code)
+    for name in names:
+        if name in listings:
+            folder = code.site.here(code.inputs.path_of(name))
+            found = matches(folder, name.partition(PATTERN)[2])
+            files += [os.path.normpath(os.path.join(folder, each)) for each in found]
+        elif not name.startswith(MODULE) and PATTERN not in name:
+            files.append(code.site.here(code.inputs.path_of(name)))
+    if with_named_files:
+        files += code.named_files(code.mentions)
+    return files, listings
+
+
 def _modules(code: UserCode, imported: list[str]) -> dict[str, str]:
     """The file of each module of the user's that the code has imported, or may."""
     for name in imported:
@@ -72,7 +78,7 @@ def _modules(code: UserCode, imported: list[str]) -> dict[str, str]:
     return code.mentions.own_modules
 
 
-def _import_folder(module: str, path: str) -> str:
+def import_folder(module: str, path: str) -> str:
     depth = module.count(".") + (os.path.basename(path) == "__init__.py")
     return str(Path(path).parents[depth])
 

@@ -40,6 +40,11 @@ class Comparison:
     def __repr__(self) -> str:
         return "\n\n".join(self.verdict)
 
+    def _repr_html_(self) -> str:
+        from sweeps.robustness.notebook import comparison_html
+
+        return comparison_html(self)
+
     @staticmethod
     def _place(model: Hypothesis) -> Row:
         group = {name: value for name, value in model.landscape.group.items() if name != "learner"}

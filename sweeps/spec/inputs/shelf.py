@@ -9,6 +9,7 @@ from storage.corpora.catalogue import load_corpora
 from storage.corpora.corpus import Corpus
 from storage.corpora.reading import Reading
 from storage.paths import user_path
+from storage.text import small_content
 from storage.user_tables import read_table
 
 _CONFUSION_COLUMNS = ("phone", "heard", "weight")
@@ -19,16 +20,24 @@ class Shelf:
         self._folder = folder
         self._corpora: dict[object, list[Corpus]] = {}
         self._confusions: dict[str, tuple[Confusion, ...]] = {}
+        self.small_files: dict[str, bytes] = {}  # the confusion tables and dictionaries, for the store to keep
 
     def corpora(self, names: tuple[str, ...], reading: Reading, talkers: tuple[str, ...]) -> list[Corpus]:
         if (key := (names, reading, talkers)) not in self._corpora:
             self._corpora[key] = load_corpora(names, self._folder, reading, talkers)
+            for name in reading.dictionary:
+                self._keep(name)
         return self._corpora[key]
 
     def confusions(self, name: str) -> tuple[Confusion, ...]:
         if name not in self._confusions:
             self._confusions[name] = _read_confusions(user_path(name, self._folder))
+            self._keep(name)
         return self._confusions[name]
+
+    def _keep(self, name: str) -> None:
+        if (content := small_content(user_path(name, self._folder))) is not None:
+            self.small_files[name] = content
 
 
 def _read_confusions(path: Path) -> tuple[Confusion, ...]:
