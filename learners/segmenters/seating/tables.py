@@ -50,18 +50,21 @@ def give_back(pool: Pool, index: int) -> None:
 
 
 @inlined
+def size_at(bins: Pool, dish: np.record, place: float, per_customer: float, per_table: float) -> int:
+    """The size of the table at this place, where the dish's tables lie end to end, as long as these two make them."""
+    each = bins.records[dish.first_bin]
+    while True:
+        place -= (per_customer * each.size + per_table) * each.tables
+        if place < 0 or each.next == NONE:
+            return each.size
+        each = bins.records[each.next]
+
+
+@inlined
 def size_to_join(bins: Pool, dish: np.record, opening_weight: float, stream: Stream) -> int:
     """Draws a table in proportion to its size, or a new one, whose size is 0."""
-    rest = uniform(stream) * (dish.customers + opening_weight)
-    if not rest < dish.customers:
-        return 0
-    index, customer = dish.first_bin, int(rest)
-    while True:
-        each = bins.records[index]
-        customer -= each.size * each.tables
-        if customer < 0:
-            return each.size
-        index = each.next
+    place = uniform(stream) * (dish.customers + opening_weight)
+    return size_at(bins, dish, int(place), 1, 0) if place < dish.customers else 0
 
 
 @inlined
@@ -76,11 +79,11 @@ def shift_customer(bins: Pool, dish: np.record, others: int, change: int) -> Non
         return
     for size, more in ((old_size, -1), (new_size, 1)):
         if size:
-            _count_tables(bins, dish, size, more)
+            count_tables(bins, dish, size, more)
 
 
 @inlined
-def _count_tables(bins: Pool, dish: np.record, size: int, more: int) -> None:
+def count_tables(bins: Pool, dish: np.record, size: int, more: int) -> None:
     records, before, index = bins.records, NONE, dish.first_bin
     while records[index].size > size:
         before, index = index, records[index].next

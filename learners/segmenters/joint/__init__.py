@@ -1,0 +1,1 @@
+"""The joint learner of words and suffixes."""

@@ -1,0 +1,1 @@
+"""Chinese restaurants, for the segmenters that sample their seating."""

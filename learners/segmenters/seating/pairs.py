@@ -1,0 +1,74 @@
+"""A hash table of the dishes that have customers, each known by a context and a word."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from learners.data.ragged import Array
+from learners.kernels.compiler import inlined
+from learners.kernels.trie import FIBONACCI_MULTIPLIER
+from learners.segmenters.seating.tables import DISH_FIELDS, INDEX, NONE, Pool, empty_pool, give_back, take_record
+
+PAIR_FIELDS = [*DISH_FIELDS, ("context", INDEX), ("word", INDEX), ("next", INDEX)]
+
+
+class Pairs(NamedTuple):
+    pool: Pool  # the record NONE stands for every pair without customers
+    buckets: Array  # the first pair of each hash
+
+
+def empty_pairs(kind: np.dtype, most: int) -> Pairs:
+    return Pairs(empty_pool(kind, most), np.zeros(1 << (most // 2).bit_length(), INDEX))
+
+
+@inlined
+def _bucket(pairs: Pairs, context: int, word: int) -> np.uint64:
+    mixed = np.uint64((context << 32) | word) * FIBONACCI_MULTIPLIER
+    return (mixed >> np.uint64(32)) & np.uint64(len(pairs.buckets) - 1)
+
+
+@inlined
+def _index_of(pairs: Pairs, context: int, word: int) -> int:
+    """Whether a pair is there is hard to foresee, so only a collision of hashes takes a branch."""
+    index = np.int64(pairs.buckets[_bucket(pairs, context, word)])
+    while True:
+        pair = pairs.pool.records[index]
+        is_found = (pair.context == context) & (pair.word == word)
+        following = pair.next * (index != NONE) * (not is_found)
+        if following == NONE:
+            return index * is_found
+        index = following
+
+
+@inlined
+def find_pair(pairs: Pairs, context: int, word: int) -> np.record:
+    """For reading only."""
+    return pairs.pool.records[_index_of(pairs, context, word)]
+
+
+@inlined
+def open_pair(pairs: Pairs, context: int, word: int) -> int:
+    """The index of a pair that is about to change. It gets a record if it has none."""
+    index = _index_of(pairs, context, word)
+    if index == NONE:
+        index, bucket = take_record(pairs.pool), _bucket(pairs, context, word)
+        pair = pairs.pool.records[index]
+        pair.context, pair.word, pair.next = context, word, pairs.buckets[bucket]
+        pairs.buckets[bucket] = index
+    return index
+
+
+@inlined
+def drop_if_empty(pairs: Pairs, index: int) -> None:
+    records = pairs.pool.records
+    if records[index].customers:
+        return
+    bucket = _bucket(pairs, records[index].context, records[index].word)
+    before = pairs.buckets[bucket]
+    if before == index:
+        pairs.buckets[bucket] = records[index].next
+    else:
+        while records[before].next != index:
+            before = records[before].next
+        records[before].next = records[index].next
+    give_back(pairs.pool, index)
