@@ -29,13 +29,13 @@ from learners.segmenters.joint.model import (
     weigh_suffixes,
 )
 from learners.segmenters.joint.text import Text, string_id
-from learners.segmenters.seating.pairs import find_pair
+from learners.segmenters.seating.pairs import find_pair, open_pair
 from learners.segmenters.seating.restaurants import new_table_weight, old_table_weight, opening_weight, total_weight
 from learners.segmenters.seating.tables import size_at, size_to_join
 
 TOKEN = np.dtype([(name, np.int64) for name in ("context", "start", "length")])
 """A word at its place, with the id of the one before it. The edge has no length."""
-_SHIFT = np.dtype([(name, np.int32) for name in ("room", "word", "others", "change")])
+_SHIFT = np.dtype([(name, np.int64) for name in ("room", "word", "others", "change")])
 _SEAT = np.dtype([(name, np.int64) for name in ("label", "others")])
 
 
@@ -62,11 +62,11 @@ def new_chain(model: Model, text: Text, stream: Stream, longest_word: int) -> Ch
 
 @rolled
 @inlined
-def _move(chain: Chain, room: int, word: int, others: int, change: int) -> None:
-    step = chain.trail[chain.trail_length[0]]
-    step.room, step.word, step.others, step.change = room, word, others, change
+def _move(chain: Chain, index: int, others: int, change: int) -> None:
+    dish, step = chain.model.dishes.pool.records[np.uint64(index)], chain.trail[np.uint64(chain.trail_length[0])]
+    step.room, step.word, step.others, step.change = dish.context, dish.word, others, change
     chain.trail_length[0] += 1
-    shift(chain.model, room, word, others, change)
+    shift(chain.model, index, others, change)
 
 
 @rolled
@@ -77,7 +77,7 @@ def settle(chain: Chain, log_odds: float) -> bool:
     if not is_kept:
         for index in range(chain.trail_length[0] - 1, -1, -1):
             step = chain.trail[index]
-            shift(chain.model, np.int64(step.room), np.int64(step.word), np.int64(step.others), -step.change)
+            shift(chain.model, open_pair(chain.model.dishes, step.room, step.word), step.others, -step.change)
     chain.trail_length[0] = 0
     return is_kept
 
@@ -127,24 +127,25 @@ def table_at(model: Model, word: int, place: float, per_customer: float, per_tab
 
 @rolled
 @inlined
-def _join(chain: Chain, room: int, word: int, opening: float) -> bool:
-    """Seats a customer of G_v or S, and says whether it opened a table."""
-    model, others = chain.model, 0
-    restaurant, dish = model.restaurants[kind_of(room)], find_pair(model.dishes, room, word)
+def _join(chain: Chain, room: int, word: int, opening: float) -> tuple[bool, float]:
+    """Seats a customer of G_v or S. Returns whether it opened a table, and the weight of all that it chose from."""
+    model, index, others = chain.model, open_pair(chain.model.dishes, room, word), 0
+    restaurant, dish = model.restaurants[kind_of(room)], model.dishes.pool.records[np.uint64(index)]
     old = old_table_weight(restaurant, dish)
     place = uniform(chain.stream) * (old + opening)
     if place < old:
         others = size_at(model.bins, dish, place, 1.0, -restaurant.discount)
-    _move(chain, room, word, others, 1)
-    return others == 0
+    _move(chain, index, others, 1)
+    return others == 0, old + opening
 
 
 @rolled
 @inlined
 def _leave(chain: Chain, room: int, word: int) -> bool:
     """Unseats a random customer of a dish of G_v or S, and says whether its table closed."""
-    others = size_to_join(chain.model.bins, find_pair(chain.model.dishes, room, word), 0.0, chain.stream) - 1
-    _move(chain, room, word, others, -1)
+    model, index = chain.model, open_pair(chain.model.dishes, room, word)
+    others = size_to_join(model.bins, model.dishes.pool.records[np.uint64(index)], 0.0, chain.stream) - 1
+    _move(chain, index, others, -1)
     return others == 0
 
 
@@ -171,7 +172,7 @@ def seat_in_lexicon(chain: Chain, start: int, length: int, label: int) -> float:
             label, others = table_at(model, word, place, 1.0, -lexicon.discount)
         else:
             label, others = draw_label(chain, start, length), 0
-        _move(chain, LEXICON + label, word, others, 1)
+        _move(chain, open_pair(model.dishes, LEXICON + label, word), others, 1)
         if others or not label:
             return ratio
 
@@ -194,7 +195,8 @@ def unseat_from_lexicon(chain: Chain, start: int, length: int, label: int) -> fl
     ratio = 1.0
     for level in range(depth, -1 if label else 0, -1):
         if level:
-            _move(chain, LEXICON + seats[level].label, string_id(text, start, inner), seats[level].others, -1)
+            index = open_pair(model.dishes, LEXICON + seats[level].label, string_id(text, start, inner))
+            _move(chain, index, seats[level].others, -1)
         suffix = seats[level - 1].label if level else 0
         if suffix or level < depth:
             weigh_word(chain, start, inner)
@@ -211,16 +213,15 @@ def unseat_from_lexicon(chain: Chain, start: int, length: int, label: int) -> fl
 @subroutine
 def seat_tokens(chain: Chain, tokens: Array) -> float:
     """Returns the log weight."""
-    model, total = chain.model, 0.0
+    bigrams, total = chain.model.restaurants[BIGRAM], 0.0
     for index in range(len(tokens)):
         token = tokens[index]
-        word, in_lexicon = (
-            string_id(chain.text, token.start, token.length),
-            weigh_word(chain, token.start, token.length),
-        )
-        weight = transition(model, token.context, word, in_lexicon)
-        opening = opening_weight(model.restaurants[BIGRAM], counts_of(model, BIGRAM, token.context).tables)
-        if _join(chain, token.context, word, opening * in_lexicon):
+        followers = counts_of(chain.model, BIGRAM, token.context)
+        scale = 1 / (followers.customers + bigrams.concentration)
+        opening = opening_weight(bigrams, followers.tables) * weigh_word(chain, token.start, token.length)
+        opens, weight = _join(chain, token.context, string_id(chain.text, token.start, token.length), opening)
+        weight *= scale
+        if opens:
             weight *= seat_in_lexicon(chain, token.start, token.length, 0)
         total += math.log(weight)
     return total

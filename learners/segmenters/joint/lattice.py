@@ -27,20 +27,21 @@ _CONTEXT = np.dtype([("word", np.int64), ("weight", np.float64)])
 
 
 class Lattice(NamedTuple):
-    """Places count from the utterance's start."""
+    """Places count from the utterance's start. Each row of `forward` has a scale of its own."""
 
     words: Array  # [start, length]: G of a word. At the utterance's end, length 0 is the edge
     suffixes: Array  # [end, length]: S of a suffix
-    forward: Array  # [end, length]: the weight of the paths that end in that word. Each row has a scale of its own
-    contexts: Array  # the words that end at one place and have had followers
+    forward: Array  # [end, length]: the weight of the paths that end in that word. Length 0 sums the words not in G
+    known: Array  # [end]: how many words of G end there, and then their lengths
+    contexts: Array  # those of one place
     weights: Array  # of the words before a given one, by length
 
 
 def lattice_for(offsets: Array, longest_word: int, longest_suffix: int) -> Lattice:
     places, lengths = np.diff(offsets).max() + 1, longest_word + 1
     words, forward = np.zeros((2, places, lengths))
-    suffixes = np.zeros((places, longest_suffix + 1))
-    return Lattice(words, suffixes, forward, np.zeros(lengths, _CONTEXT), np.zeros(lengths))
+    suffixes, known = np.zeros((places, longest_suffix + 1)), np.zeros((places, lengths), np.int64)
+    return Lattice(words, suffixes, forward, known, np.zeros(lengths, _CONTEXT), np.zeros(lengths))
 
 
 @rolled
@@ -48,28 +49,36 @@ def lattice_for(offsets: Array, longest_word: int, longest_suffix: int) -> Latti
 def fill(lattice: Lattice, model: Model, text: Text, first: int, size: int, factor: float) -> None:
     """`factor` multiplies the probability of each word."""
     forward, contexts, bigrams = lattice.forward, lattice.contexts, model.restaurants[BIGRAM]
-    longest = forward.shape[1] - 1
+    known, longest = lattice.known, forward.shape[1] - 1
     weigh_suffixes(model, text, first, size, lattice.suffixes)
-    lattice.words[size, 0], forward[0, 0] = edge_probability(model), 1.0
+    lattice.words[size, 0] = edge_probability(model)
+    for place in range(1, size + 1):
+        forward[place, 0] = known[place, 0] = 0
     for place in range(size):
         # Most pairs have no table, so one sum over the words before serves every word after.
-        backing_off, context_count = 0.0, 0
-        for length in range(min(place, 1), min(place, longest) + 1):
-            context = string_id(text, first + place - length, length)
-            followers = counts_of(model, BIGRAM, context)
-            weight = forward[np.uint64(place), np.uint64(length)] / (followers.customers + bigrams.concentration)
-            backing_off += weight * opening_weight(bigrams, followers.tables)
-            contexts[np.uint64(context_count)].word, contexts[np.uint64(context_count)].weight = context, weight
-            context_count += followers.customers > 0
+        backing_off, context_count = forward[place, 0] if place else 0.0, known[place, 0] if place else 1
+        for index in range(context_count):
+            length = known[place, index + 1] if place else 0
+            context = contexts[np.uint64(index)]
+            context.word = string_id(text, first + place - length, length)
+            followers = counts_of(model, BIGRAM, context.word)
+            context.weight = forward[place, np.uint64(length)] if place else 1.0
+            context.weight /= followers.customers + bigrams.concentration
+            backing_off += context.weight * opening_weight(bigrams, followers.tables)
         reach, words = min(longest, size - place), lattice.words[place]
         weigh_prefixes(model, text, first + place, reach, lattice.suffixes[place:], words)
         for length in range(1, reach + 1):
-            word, weight = string_id(text, first + place, length), backing_off * words[np.uint64(length)]
+            word, end = string_id(text, first + place, length), np.uint64(place + length)
+            weight = backing_off * words[np.uint64(length)]
             if counts_of(model, WORD, word).customers:
                 for index in range(context_count):
-                    each = contexts[np.uint64(index)]
-                    weight += each.weight * old_table_weight(bigrams, find_pair(model.dishes, each.word, word))
-            forward[np.uint64(place + length), np.uint64(length)] = factor * weight
+                    context = contexts[np.uint64(index)]
+                    weight += context.weight * old_table_weight(bigrams, find_pair(model.dishes, context.word, word))
+                known[end, 0] += 1
+                known[end, np.uint64(known[end, 0])] = length
+            else:
+                forward[end, 0] += factor * weight
+            forward[end, np.uint64(length)] = factor * weight
         if backing_off < RESCALE_BELOW:
             _rescale(forward, place, reach)
 
@@ -79,13 +88,13 @@ def fill(lattice: Lattice, model: Model, text: Text, first: int, size: int, fact
 def _rescale(forward: Array, place: int, reach: int) -> None:
     """Raises the words that have begun by this place and end after it, so that a long utterance does not underflow."""
     most = 0.0
-    for is_scaling in range(2):
-        for ahead in range(1, reach + 1):
-            for length in range(ahead, min(place + ahead + 1, forward.shape[1])):
-                if is_scaling:
-                    forward[place + ahead, length] /= most
-                else:
-                    most = max(most, forward[place + ahead, length])
+    for ahead in range(1, reach + 1):
+        for length in range(ahead, min(place + ahead + 1, forward.shape[1])):
+            most = max(most, forward[place + ahead, length])
+    for ahead in range(1, reach + 1):
+        forward[place + ahead, 0] /= most
+        for length in range(ahead, min(place + ahead + 1, forward.shape[1])):
+            forward[place + ahead, length] /= most
 
 
 @rolled

@@ -15,7 +15,7 @@ import numpy as np
 from learners.data.ragged import Array
 from learners.kernels.compiler import inlined, kernel, rolled
 from learners.segmenters.joint.text import EDGE, Strings, Text, string_id
-from learners.segmenters.seating.pairs import PAIR_FIELDS, Pairs, drop_if_empty, empty_pairs, find_pair, open_pair
+from learners.segmenters.seating.pairs import PAIR_FIELDS, Pairs, drop_if_empty, empty_pairs, find_pair
 from learners.segmenters.seating.restaurants import (
     DISH,
     log_openings,
@@ -69,11 +69,12 @@ def counts_of(model: Model, kind: int, string: int) -> np.record:
 
 @rolled
 @inlined
-def shift(model: Model, room: int, word: int, others: int, change: int) -> None:
-    """One customer comes to (1) or leaves (−1) a table that has this many others."""
-    index, kind, tables = open_pair(model.dishes, room, word), kind_of(room), change * (others == 0)
-    dish, restaurant = model.dishes.pool.records[index], model.restaurants[kind]
-    counts = counts_of(model, kind, room if kind == BIGRAM else word)
+def shift(model: Model, index: int, others: int, change: int) -> None:
+    """One customer comes to (1) or leaves (−1) a table that has this many others. `index` is from `open_pair`."""
+    dish, tables = model.dishes.pool.records[np.uint64(index)], change * (others == 0)
+    kind = kind_of(dish.context)
+    restaurant = model.restaurants[np.uint64(kind)]
+    counts = counts_of(model, kind, dish.context if kind == BIGRAM else dish.word)
     shift_customer(model.bins, dish, others, change)
     dish.tables += tables
     counts.customers += change

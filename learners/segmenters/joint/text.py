@@ -29,18 +29,26 @@ class Strings(NamedTuple):
 
 def text_of(training: Speech, unseen: Speech | None, longest: int) -> tuple[Text, Strings]:
     speech, count = training.followed_by(unseen), len(training.phones)
-    (ids, offsets), _ = substrings(speech, longest)
+    (ids, offsets), limit = substrings(speech, longest)
+    ids = _ids_by_frequency(ids[: offsets[count]], limit)[ids]
     starts, heard = _starts(offsets[: count + 1]), ids[: offsets[count]]
-    unknown = heard.max() + 1
-    examples = np.zeros(unknown + 1, np.int64)
+    examples = np.zeros(heard.max() + 2, np.int64)
     examples[heard] = np.arange(len(heard))
     lengths = examples - offsets[starts[examples]] + 1
-    lengths[[EDGE, unknown]] = 0
+    lengths[[EDGE, -1]] = 0
     # A unit that only the unseen text has counts as heard once.
     counts = np.maximum(np.bincount(training.phones, minlength=len(speech.symbols)), 1)
-    known_ids = Ragged(np.minimum(ids, unknown).view(INDEX), offsets)
-    text = Text(speech.offsets.astype(np.int64), known_ids, counts[speech.phones] / count)
+    text = Text(speech.offsets.astype(np.int64), Ragged(ids, offsets), counts[speech.phones] / count)
     return text, Strings(starts[examples], lengths.astype(np.int32))
+
+
+def _ids_by_frequency(heard: Array, limit: int) -> Array:
+    """A new id for each, so that the counts of common strings lie close together in memory."""
+    counts = np.bincount(heard)[1:]
+    order = 1 + np.argsort(-np.log2(counts).astype(np.int8), kind="stable")
+    ids = np.full(limit, len(order) + 1, INDEX)
+    ids[order] = np.arange(1, len(order) + 1)
+    return ids
 
 
 def occurrences_in(text: Text, unit_count: int) -> Ragged:
