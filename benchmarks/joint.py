@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import report, timed, unpack_release
+from measuring import least_cpu_seconds, report, timed, unpack_release
 from segmenters import enlarged
 
 from learners.data.utterances import Utterances
 from learners.segmenters.joint.learner import Joint
+from learners.segmenters.joint.learnt import learnt_of, word_end_chances
 from storage.corpora.builtin.childes import pearl_brent
 
 UNTYPICAL_PASSES = 4
@@ -72,11 +73,12 @@ def compare(corpus: Utterances, passes: int) -> None:
 
 
 def measure_unseen(corpus: Utterances) -> None:
-    learner, speech, rng = Joint(iterations=2), corpus.speech(), np.random.default_rng(0)
-    data = learner.prepare(speech, speech)
-    state = learner.init(data, rng)
-    passes = [timed(partial(learner.step, data, state, number, rng))[0] for number in range(2)]
-    seconds = min(timed(partial(learner.keep, data, state))[0] for _ in range(2))
+    chain, speech = Chain(corpus), corpus.speech()
+    passes, data = [chain.time_pass() for _ in range(2)], chain.data
+    segment = partial(
+        word_end_chances, learnt_of(chain.state.model), speech, data.strings, speech, chain.learner.longest_word
+    )
+    seconds = least_cpu_seconds(segment, 2)
     report("Segmenting as much unseen text", f"{seconds / min(passes):.1f} passes")
 
 

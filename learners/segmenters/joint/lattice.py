@@ -144,20 +144,20 @@ def log_frozen(lattice: Lattice, model: Model, text: Text, first: int, tokens: A
 
 @rolled
 @kernel
-def weigh_word_ends(lattice: Lattice, model: Model, text: Text, offsets: Array, shares: Array, ends: Array) -> None:
-    """Adds to `ends` the probability that a word ends with each unit of these utterances. Nothing is drawn or seated.
+def weigh_word_ends(lattice: Lattice, model: Model, text: Text, shares: Array, ends: Array) -> None:
+    """Adds to `ends` the probability that a word ends with each unit.
 
     `shares` is zeroed room for the probability of each word, by start and length.
     """
-    for utterance in range(len(offsets) - 1):
-        first, size = offsets[utterance], offsets[utterance + 1] - offsets[utterance]
+    for utterance in range(len(text.offsets) - 1):
+        first, size = text.offsets[utterance], text.offsets[utterance + 1] - text.offsets[utterance]
         fill(lattice, model, text, first, size, 1.0)
         shares[size, 0] = 1
         for place in range(size, 0, -1):
             for length in range(min(size - place + 1, shares.shape[1])):
                 share, shares[place, length] = shares[place, length], 0
                 if share:
-                    ends[first + place - 1 - offsets[0]] += share
+                    ends[first + place - 1] += share
                     longest, total = _weigh_previous(lattice, model, text, first, place, length)
                     for before in range(1, longest + 1):
                         shares[place - before, before] += share * (lattice.weights[before] / total)

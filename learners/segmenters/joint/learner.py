@@ -12,18 +12,20 @@ from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.streams import Stream, stream_from
 from learners.sampler import Sampler
-from learners.segmenters.joint.customers import new_chain
-from learners.segmenters.joint.lattice import Lattice, lattice_for, weigh_word_ends
+from learners.segmenters.joint.customers import Chain, new_chain
+from learners.segmenters.joint.lattice import Lattice, lattice_for
+from learners.segmenters.joint.learnt import Learnt, learnt_of, word_end_chances
 from learners.segmenters.joint.model import SUFFIX, Model, Prior, empty_model, log_probability
 from learners.segmenters.joint.moves import NO_CUT, UTTERANCE_EDGE, move_labels, move_utterances, room_for_tokens
 from learners.segmenters.joint.suffixes import JOINT_SUFFIXES, suffix_table, suffixes_of
 from learners.segmenters.joint.text import Strings, Text, occurrences_in, text_of
 from learners.segmenters.joint.type_moves import move_types, room_for_sites
+from learners.segmenters.nonce import all_at_once
 from learners.segmenters.seating.restaurants import RESTAURANT
-from learners.segmenters.segmenter import Segmentation, Segmenter
+from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.units import spelt_out
 
-SECONDS_PER_PHONE_AND_PASS = 2.5e-7
+SECONDS_PER_PHONE_AND_PASS = 3.5e-7
 TYPE_MOVE_COST = 3  # in passes, at type_moves = 1
 TRACED = ("log_probability", "acceptance", "words", "split_tables")
 
@@ -35,9 +37,10 @@ Concentration = Annotated[float, Field(ge=1e-6, le=1e9)]
 
 
 class _Data(NamedTuple):
+    speech: Speech
+    unseen: Speech | None
     text: Text
     strings: Strings
-    offsets: Array  # of the utterances that are learnt from
     occurrences: Ragged | None  # for type-level moves
 
 
@@ -51,8 +54,9 @@ class _State(NamedTuple):
 
 class _Kept(NamedTuple):
     traces: Array
-    word_ends: Array  # the probability of each, with those of the unseen text last
+    word_ends: Array  # (P,) the share of the votes for each
     suffixes: Array
+    learnt: Learnt
 
 
 class Joint(Sampler, Segmenter):
@@ -67,6 +71,7 @@ class Joint(Sampler, Segmenter):
         "convergence": dict.fromkeys(CONVERGENCE, float),
         "joint_suffixes": JOINT_SUFFIXES,
     }
+    _measures_fresh_fits: ClassVar[bool] = True
 
     suffix_share: float = Field(0.5, ge=0, le=0.999, description="λ: the chance that a new word is a stem and a suffix")
     edge_share: Stop = Field(0.2, description="Chance that a new table of the lexicon is the utterance's edge")
@@ -109,9 +114,8 @@ class Joint(Sampler, Segmenter):
         return Cost(seconds, 1.5 * volume + 4_000 * self.chains)
 
     def prepare(self, sample: Speech, unseen: Speech | None = None) -> _Data:
-        text, strings = text_of(sample, unseen, self.longest_word)
-        occurrences = occurrences_in(text, len(sample.phones)) if self.type_moves else None
-        return _Data(text, strings, text.offsets[: len(sample.offsets)], occurrences)
+        text, strings = text_of(sample, self.longest_word)
+        return _Data(sample, unseen, text, strings, occurrences_in(text) if self.type_moves else None)
 
     def _empty_model(self, data: _Data) -> Model:
         words, share = 1 - self.edge_share, self.suffix_share
@@ -124,62 +128,68 @@ class Joint(Sampler, Segmenter):
             (0, 0, self.word_discount, self.word_concentration),
             (0, 0, self.suffix_discount, self.suffix_concentration),
         ]
-        most_tokens = int(data.offsets[-1]) + len(data.offsets)
+        most_tokens = len(data.speech.phones) + len(data.speech.offsets)
         return empty_model(prior, np.array(restaurants, RESTAURANT), len(data.strings.starts), most_tokens)
 
-    def _lattice(self, offsets: Array) -> Lattice:
-        return lattice_for(offsets, self.longest_word, self.longest_suffix)
+    def _workspace(self, data: _Data, state: _State) -> tuple[Chain, Lattice, Array]:
+        lattice = lattice_for(data.text.offsets, self.longest_word, state.model.prior.longest_suffix)
+        return new_chain(state.model, data.text, state.stream, self.longest_word), lattice, room_for_tokens(lattice)
 
     def init(self, data: _Data, rng: np.random.Generator) -> _State:
-        cuts = np.full(data.offsets[-1] + 1, NO_CUT, np.int8)
-        cuts[data.offsets] = UTTERANCE_EDGE
-        traces, votes = np.zeros((len(TRACED), self.iterations)), np.zeros(data.offsets[-1], np.int32)
+        cuts = np.full(len(data.speech.phones) + 1, NO_CUT, np.int8)
+        cuts[data.text.offsets] = UTTERANCE_EDGE
+        traces, votes = np.zeros((len(TRACED), self.iterations)), np.zeros(len(data.speech.phones), np.int32)
         state = _State(self._empty_model(data), cuts, stream_from(rng), traces, votes)
-        chain, lattice = new_chain(state.model, data.text, state.stream, self.longest_word), self._lattice(data.offsets)
-        count = len(data.offsets) - 1
-        move_utterances(chain, lattice, cuts, room_for_tokens(lattice), count, self.start_factor, False, False)
+        chain, lattice, tokens = self._workspace(data, state)
+        is_seated = is_exact = False
+        move_utterances(chain, lattice, cuts, tokens, self.start_factor, is_seated, is_exact)
         return state
 
     def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
-        model, cuts, count = state.model, state.cuts, len(data.offsets) - 1
-        is_exact = iteration >= self._warm_up_passes
+        is_seated, is_exact = True, iteration >= self._warm_up_passes
         factor = 1.0 if is_exact else self.start_factor ** (1 - iteration / self._warm_up_passes)
-        chain, lattice = new_chain(model, data.text, state.stream, self.longest_word), self._lattice(data.offsets)
-        kept = move_utterances(chain, lattice, cuts, room_for_tokens(lattice), count, factor, True, is_exact)
+        chain, lattice, tokens = self._workspace(data, state)
+        kept = move_utterances(chain, lattice, state.cuts, tokens, factor, is_seated, is_exact)
         if data.occurrences:
-            move_types(chain, data.occurrences, cuts, room_for_sites(data.occurrences), self.type_moves, factor)
+            move_types(chain, data.occurrences, state.cuts, room_for_sites(data.occurrences), self.type_moves, factor)
         if self.suffix_share:
             move_labels(chain, data.strings)
-        word_ends = cuts[1:] != NO_CUT
-        probability, split_tables = (
-            log_probability(model, data.text, data.strings),
-            model.restaurants[SUFFIX]["customers"],
+        word_ends = state.cuts[1:] != NO_CUT
+        state.traces[:, iteration] = (
+            log_probability(state.model, data.text, data.strings),
+            kept / (len(data.text.offsets) - 1),
+            np.count_nonzero(word_ends),
+            state.model.restaurants[SUFFIX]["customers"],
         )
-        state.traces[:, iteration] = probability, kept / count, np.count_nonzero(word_ends), split_tables
         if iteration >= self._first_vote:
             np.add(state.votes, word_ends, out=state.votes)
         return state
 
     def keep(self, data: _Data, state: _State) -> _Kept:
-        unseen = data.text.offsets[len(data.offsets) - 1 :]
-        later = np.zeros(unseen[-1] - unseen[0])
-        if len(later):
-            lattice = self._lattice(unseen)
-            weigh_word_ends(lattice, state.model, data.text, unseen, np.zeros_like(lattice.words), later)
-        word_ends = np.append(state.votes / (self.iterations - self._first_vote), later)
-        return _Kept(state.traces, word_ends, suffixes_of(state.model, data.text, data.strings))
+        shares = state.votes / (self.iterations - self._first_vote)
+        return _Kept(state.traces, shares, suffixes_of(state.model, data.text, data.strings), learnt_of(state.model))
 
     def finish(self, data: _Data, chains: Sequence[_Kept]) -> Segmentation:
+        def segment(text: Speech) -> Array:
+            return self._elected(
+                [word_end_chances(chain.learnt, data.speech, data.strings, text, self.longest_word) for chain in chains]
+            )
+
         traces = dict(zip(TRACED, np.stack([chain.traces for chain in chains], axis=1), strict=True))
-        shares = np.array([chain.word_ends for chain in chains])
         settled = traces["log_probability"][:, self._first_vote :]
+        of_each_chain = [self._elected([chain.word_ends]) for chain in chains]
         tables = {
             "traces": trace_table(traces),
-            "convergence": convergence_table(settled, list(shares > self.cut_above), data.offsets),
+            "convergence": convergence_table(settled, of_each_chain, data.text.offsets),
             "joint_suffixes": suffix_table([chain.suffixes for chain in chains]),
+            TRAINED: all_at_once(segment),
         }
-        # Rounding keeps a tied vote from being decided by the error of the sum.
-        return Segmentation(shares.mean(axis=0).round(12) > self.cut_above, tables)
+        word_ends = self._elected([chain.word_ends for chain in chains])
+        return Segmentation(np.append(word_ends, segment(data.unseen)) if data.unseen else word_ends, tables)
+
+    def _elected(self, shares: Sequence[Array]) -> Array:
+        """Rounding keeps a tied vote from being decided by the error of the sum."""
+        return np.mean(shares, axis=0).round(12) > self.cut_above
 
     def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
         fit = super()._fit_from_answer(sample, answer)

@@ -63,14 +63,13 @@ def move_utterances(
     lattice: Lattice,
     cuts: Array,
     tokens: Array,
-    count: int,
     factor: float,
     is_seated: bool,
     is_exact: bool,
 ) -> int:
-    """Redraws the words of the first utterances, in order. Returns how many of the draws were kept."""
+    """Redraws the words of each utterance, in order. Returns how many of the draws were kept."""
     model, text, kept = chain.model, chain.text, 0
-    for utterance in range(count):
+    for utterance in range(len(text.offsets) - 1):
         first, end = text.offsets[utterance], text.offsets[utterance + 1]
         old = new = tokens[0][: list_tokens(text, cuts, first, end, tokens[0]) if is_seated else 0]
         log_odds = -unseat_tokens(chain, old)

@@ -15,46 +15,41 @@ EDGE = ROOT  # the word without phones, which opens and closes each utterance
 
 
 class Text(NamedTuple):
-    offsets: Array  # of the utterances, with the unseen ones last
-    ids: Ragged  # of the substrings. Those that occur only in unseen text share the last id
+    offsets: Array  # of the utterances
+    ids: Ragged  # of the substrings
     shares: Array  # (P,) how common each unit is in the training text
 
 
 class Strings(NamedTuple):
-    """One occurrence of each string of the training text, by id."""
+    """One occurrence of each string, by id."""
 
     starts: Array
     lengths: Array
 
 
-def text_of(training: Speech, unseen: Speech | None, longest: int) -> tuple[Text, Strings]:
-    speech, count = training.followed_by(unseen), len(training.phones)
+def text_of(speech: Speech, longest: int) -> tuple[Text, Strings]:
+    """Common strings get the lowest ids, so that their counts lie close together in memory."""
     (ids, offsets), limit = substrings(speech, longest)
-    ids = _ids_by_frequency(ids[: offsets[count]], limit)[ids]
-    starts, heard = _starts(offsets[: count + 1]), ids[: offsets[count]]
-    examples = np.zeros(heard.max() + 2, np.int64)
-    examples[heard] = np.arange(len(heard))
-    lengths = examples - offsets[starts[examples]] + 1
-    lengths[[EDGE, -1]] = 0
-    # A unit that only the unseen text has counts as heard once.
+    renumbered = np.zeros(limit, INDEX)
+    renumbered[1 + np.argsort(-np.log2(np.bincount(ids)[1:]).astype(np.int8), kind="stable")] = np.arange(1, limit)
+    ids, examples = renumbered[ids], np.zeros(limit, np.int64)
+    examples[ids] = np.arange(len(ids))
+    starts = _starts(offsets)[examples]
+    lengths = (examples - offsets[starts] + 1).astype(np.int32)
+    lengths[EDGE] = 0
+    text = Text(speech.offsets.astype(np.int64), Ragged(ids, offsets), shares_of(speech, speech))
+    return text, Strings(starts, lengths)
+
+
+def shares_of(speech: Speech, training: Speech) -> Array:
+    """A unit that the training text lacks counts as heard once."""
     counts = np.maximum(np.bincount(training.phones, minlength=len(speech.symbols)), 1)
-    text = Text(speech.offsets.astype(np.int64), Ragged(ids, offsets), counts[speech.phones] / count)
-    return text, Strings(starts[examples], lengths.astype(np.int32))
+    return counts[speech.phones] / len(training.phones)
 
 
-def _ids_by_frequency(heard: Array, limit: int) -> Array:
-    """A new id for each, so that the counts of common strings lie close together in memory."""
-    counts = np.bincount(heard)[1:]
-    order = 1 + np.argsort(-np.log2(counts).astype(np.int8), kind="stable")
-    ids = np.full(limit, len(order) + 1, INDEX)
-    ids[order] = np.arange(1, len(order) + 1)
-    return ids
-
-
-def occurrences_in(text: Text, unit_count: int) -> Ragged:
-    """Where each string starts among the first units, in rising order."""
-    offsets = text.ids.offsets[: unit_count + 1]
-    ids = text.ids.values[: offsets[-1]]
+def occurrences_in(text: Text) -> Ragged:
+    """Where each string starts, in rising order."""
+    ids, offsets = text.ids
     return Ragged(_starts(offsets)[np.argsort(ids, kind="stable")], offsets_of(np.bincount(ids)))
 
 

@@ -113,7 +113,9 @@ class SlowModel:
         @cache
         def after(end, word):
             later = [line[end : end + length] for length in lengths if end + length <= len(line)]
-            return sum(probability(word, each) * after(end + len(each), each) for each in later) or probability(word, EDGE)
+            return sum(probability(word, each) * after(end + len(each), each) for each in later) or probability(
+                word, EDGE
+            )
 
         ends = range(1, len(line) + 1)
         words = {end: [line[end - length : end] for length in lengths if length <= end] for end in ends}
