@@ -31,7 +31,7 @@ from learners.segmenters.joint.model import (
 from learners.segmenters.joint.text import Text, string_id
 from learners.segmenters.seating.pairs import find_pair, open_pair
 from learners.segmenters.seating.restaurants import new_table_weight, old_table_weight, opening_weight, total_weight
-from learners.segmenters.seating.tables import size_at, size_to_join
+from learners.segmenters.seating.tables import signed, size_at, size_to_join, unsigned
 
 TOKEN = np.dtype([(name, np.int64) for name in ("context", "start", "length")])
 """A word at its place, with the id of the one before it. The edge has no length."""
@@ -40,7 +40,7 @@ _SEAT = np.dtype([(name, np.int64) for name in ("label", "others")])
 
 
 class Chain(NamedTuple):
-    """A model with its text, and room to work in."""
+    """A model with its text, and scratch arrays."""
 
     model: Model
     text: Text
@@ -63,7 +63,7 @@ def new_chain(model: Model, text: Text, stream: Stream, longest_word: int) -> Ch
 @rolled
 @inlined
 def _move(chain: Chain, index: int, others: int, change: int) -> None:
-    dish, step = chain.model.dishes.pool.records[np.uint64(index)], chain.trail[np.uint64(chain.trail_length[0])]
+    dish, step = chain.model.dishes.pool.records[unsigned(index)], chain.trail[unsigned(chain.trail_length[0])]
     step.room, step.word, step.others, step.change = dish.context, dish.word, others, change
     chain.trail_length[0] += 1
     shift(chain.model, index, others, change)
@@ -93,17 +93,12 @@ def weigh_word(chain: Chain, start: int, length: int) -> float:
     return chain.words[length]
 
 
-@inlined
-def label_count(model: Model, length: int) -> int:
-    return max(min(model.prior.longest_suffix + 1, length), 1)
-
-
 @rolled
 @inlined
 def draw_label(chain: Chain, start: int, length: int) -> int:
     """For a new table of the word that was weighed last."""
-    prior, count = chain.model.prior, label_count(chain.model, length)
-    if count == 1:
+    prior, count = chain.model.prior, min(len(chain.labels), length)
+    if count < 2:
         return 0
     total = chain.labels[0] = prior.unsplit * spelling(chain.text, start, length, prior.word_stop)
     for label in range(1, count):
@@ -121,7 +116,7 @@ def table_at(model: Model, word: int, place: float, per_customer: float, per_tab
         dish = find_pair(model.dishes, LEXICON + label, word)
         weight, left = per_customer * dish.customers + per_table * dish.tables, left - dish.tables
         if place < weight or not left:
-            return label, np.int64(size_at(model.bins, dish, place, per_customer, per_table))
+            return label, signed(size_at(model.bins, dish, place, per_customer, per_table))
         label, place = label + 1, place - weight
 
 
@@ -130,7 +125,7 @@ def table_at(model: Model, word: int, place: float, per_customer: float, per_tab
 def _join(chain: Chain, room: int, word: int, opening: float) -> tuple[bool, float]:
     """Seats a customer of G_v or S. Returns whether it opened a table, and the weight of all that it chose from."""
     model, index, others = chain.model, open_pair(chain.model.dishes, room, word), 0
-    restaurant, dish = model.restaurants[kind_of(room)], model.dishes.pool.records[np.uint64(index)]
+    restaurant, dish = model.restaurants[kind_of(room)], model.dishes.pool.records[unsigned(index)]
     old = old_table_weight(restaurant, dish)
     place = uniform(chain.stream) * (old + opening)
     if place < old:
@@ -144,7 +139,7 @@ def _join(chain: Chain, room: int, word: int, opening: float) -> tuple[bool, flo
 def _leave(chain: Chain, room: int, word: int) -> bool:
     """Unseats a random customer of a dish of G_v or S, and says whether its table closed."""
     model, index = chain.model, open_pair(chain.model.dishes, room, word)
-    others = size_to_join(model.bins, model.dishes.pool.records[np.uint64(index)], 0.0, chain.stream) - 1
+    others = size_to_join(model.bins, model.dishes.pool.records[unsigned(index)], 0.0, chain.stream) - 1
     _move(chain, index, others, -1)
     return others == 0
 
@@ -193,7 +188,7 @@ def unseat_from_lexicon(chain: Chain, start: int, length: int, label: int) -> fl
             break
         inner -= seat.label
     ratio = 1.0
-    for level in range(depth, -1 if label else 0, -1):
+    for level in range(depth, -1 if label else 0, -1):  # level 0 is the table that stays, and gives up its label
         if level:
             index = open_pair(model.dishes, LEXICON + seats[level].label, string_id(text, start, inner))
             _move(chain, index, seats[level].others, -1)

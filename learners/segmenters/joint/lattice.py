@@ -21,6 +21,7 @@ from learners.segmenters.joint.model import (
 from learners.segmenters.joint.text import Text, string_id
 from learners.segmenters.seating.pairs import find_pair
 from learners.segmenters.seating.restaurants import old_table_weight, opening_weight
+from learners.segmenters.seating.tables import unsigned
 
 RESCALE_BELOW = 1e-30
 _CONTEXT = np.dtype([("word", np.int64), ("weight", np.float64)])
@@ -59,26 +60,26 @@ def fill(lattice: Lattice, model: Model, text: Text, first: int, size: int, fact
         backing_off, context_count = forward[place, 0] if place else 0.0, known[place, 0] if place else 1
         for index in range(context_count):
             length = known[place, index + 1] if place else 0
-            context = contexts[np.uint64(index)]
+            context = contexts[unsigned(index)]
             context.word = string_id(text, first + place - length, length)
             followers = counts_of(model, BIGRAM, context.word)
-            context.weight = forward[place, np.uint64(length)] if place else 1.0
+            context.weight = forward[place, unsigned(length)] if place else 1.0
             context.weight /= followers.customers + bigrams.concentration
             backing_off += context.weight * opening_weight(bigrams, followers.tables)
         reach, words = min(longest, size - place), lattice.words[place]
         weigh_prefixes(model, text, first + place, reach, lattice.suffixes[place:], words)
         for length in range(1, reach + 1):
-            word, end = string_id(text, first + place, length), np.uint64(place + length)
-            weight = backing_off * words[np.uint64(length)]
+            word, end = string_id(text, first + place, length), unsigned(place + length)
+            weight = backing_off * words[unsigned(length)]
             if counts_of(model, WORD, word).customers:
                 for index in range(context_count):
-                    context = contexts[np.uint64(index)]
+                    context = contexts[unsigned(index)]
                     weight += context.weight * old_table_weight(bigrams, find_pair(model.dishes, context.word, word))
                 known[end, 0] += 1
-                known[end, np.uint64(known[end, 0])] = length
+                known[end, unsigned(known[end, 0])] = length
             else:
                 forward[end, 0] += factor * weight
-            forward[end, np.uint64(length)] = factor * weight
+            forward[end, unsigned(length)] = factor * weight
         if backing_off < RESCALE_BELOW:
             _rescale(forward, place, reach)
 
@@ -109,8 +110,8 @@ def _weigh_previous(
         weight, context = in_lexicon, string_id(text, first + place - before, before)
         if counts_of(model, BIGRAM, context).customers:
             weight = transition(model, context, word, in_lexicon)
-        weight *= lattice.forward[np.uint64(place), np.uint64(before)]
-        lattice.weights[np.uint64(before)] = weight
+        weight *= lattice.forward[unsigned(place), unsigned(before)]
+        lattice.weights[unsigned(before)] = weight
         total += weight
     return longest, total
 

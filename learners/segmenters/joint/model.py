@@ -25,7 +25,7 @@ from learners.segmenters.seating.restaurants import (
     opening_weight,
     total_weight,
 )
-from learners.segmenters.seating.tables import Pool, empty_bins, shift_customer
+from learners.segmenters.seating.tables import Pool, empty_bins, shift_customer, unsigned
 
 BIGRAM, WORD, SUFFIX = range(3)  # the kinds of restaurant
 SUFFIXES = 2**31 - 2**10  # above the id of any string
@@ -64,16 +64,16 @@ def kind_of(room: int) -> int:
 
 @inlined
 def counts_of(model: Model, kind: int, string: int) -> np.record:
-    return model.counts[np.uint64(kind), np.uint64(string)]
+    return model.counts[unsigned(kind), unsigned(string)]
 
 
 @rolled
 @inlined
 def shift(model: Model, index: int, others: int, change: int) -> None:
     """One customer comes to (1) or leaves (−1) a table that has this many others. `index` is from `open_pair`."""
-    dish, tables = model.dishes.pool.records[np.uint64(index)], change * (others == 0)
+    dish, tables = model.dishes.pool.records[unsigned(index)], change * (others == 0)
     kind = kind_of(dish.context)
-    restaurant = model.restaurants[np.uint64(kind)]
+    restaurant = model.restaurants[unsigned(kind)]
     counts = counts_of(model, kind, dish.context if kind == BIGRAM else dish.word)
     shift_customer(model.bins, dish, others, change)
     dish.tables += tables
@@ -106,7 +106,7 @@ def spelling(text: Text, start: int, length: int, stop: float) -> float:
     """P₀ of a string."""
     probability = stop / (1 - stop)
     for place in range(start, start + length):
-        probability *= (1 - stop) * text.shares[np.uint64(place)]
+        probability *= (1 - stop) * text.shares[unsigned(place)]
     return probability
 
 
@@ -121,9 +121,9 @@ def weigh_suffixes(model: Model, text: Text, start: int, length: int, suffixes: 
         fresh = first
         for size in range(1, min(model.prior.longest_suffix, end - 1) + 1):
             place = start + end - size
-            fresh *= (1 - stop) * text.shares[np.uint64(place)]
+            fresh *= (1 - stop) * text.shares[unsigned(place)]
             old = old_table_weight(restaurant, counts_of(model, SUFFIX, string_id(text, place, size)))
-            suffixes[np.uint64(end), np.uint64(size)] = (old + fresh) * scale
+            suffixes[unsigned(end), unsigned(size)] = (old + fresh) * scale
 
 
 @rolled
@@ -135,12 +135,12 @@ def weigh_prefixes(model: Model, text: Text, start: int, length: int, suffixes: 
     opening = new_table_weight(lexicon) * scale
     unsplit, split = opening * prior.unsplit * prior.word_stop / (1 - prior.word_stop), opening * prior.split
     for end in range(1, length + 1):
-        unsplit *= (1 - prior.word_stop) * text.shares[np.uint64(start + end - 1)]
+        unsplit *= (1 - prior.word_stop) * text.shares[unsigned(start + end - 1)]
         splits = 0.0
         for size in range(min(prior.longest_suffix, end - 1), 0, -1):
-            splits += words[np.uint64(end - size)] * suffixes[np.uint64(end), np.uint64(size)]
+            splits += words[unsigned(end - size)] * suffixes[unsigned(end), unsigned(size)]
         old = old_table_weight(lexicon, counts_of(model, WORD, string_id(text, start, end)))
-        words[np.uint64(end)] = (old * scale + unsplit) + split * splits
+        words[unsigned(end)] = (old * scale + unsplit) + split * splits
 
 
 @rolled

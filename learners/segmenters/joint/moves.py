@@ -23,7 +23,7 @@ from learners.segmenters.joint.lattice import Lattice, draw_cuts, fill, log_froz
 from learners.segmenters.joint.model import LEXICON, WORD, Model, counts_of
 from learners.segmenters.joint.text import EDGE, Strings, Text, string_id
 from learners.segmenters.seating.pairs import drop_if_empty, open_pair
-from learners.segmenters.seating.tables import count_tables
+from learners.segmenters.seating.tables import count_tables, signed
 
 NO_CUT, CUT, UTTERANCE_EDGE = range(3)  # what stands before each unit
 
@@ -97,7 +97,7 @@ def move_labels(chain: Chain, strings: Strings) -> None:
         tables = counts_of(model, WORD, word).tables
         if not tables or strings.lengths[word] < 2:
             continue
-        start, length = np.int64(strings.starts[word]), np.int64(strings.lengths[word])
+        start, length = signed(strings.starts[word]), signed(strings.lengths[word])
         for _ in range(tables):
             old, size = table_at(model, word, uniform(chain.stream) * tables, 0.0, 1.0)
             old_weight = unseat_from_lexicon(chain, start, length, old) if old else 1.0

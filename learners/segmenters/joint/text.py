@@ -8,7 +8,7 @@ from learners.data.ragged import Array, Ragged, offsets_of
 from learners.data.utterances import Speech
 from learners.kernels.compiler import inlined
 from learners.kernels.trie import ROOT
-from learners.segmenters.seating.tables import INDEX
+from learners.segmenters.seating.tables import INDEX, signed, unsigned
 from learners.segmenters.substrings import substrings
 
 EDGE = ROOT  # the word without phones, which opens and closes each utterance
@@ -61,4 +61,4 @@ def _starts(id_offsets: Array) -> Array:
 def string_id(text: Text, start: int, length: int) -> int:
     if not length:
         return EDGE
-    return np.int64(text.ids.values[np.uint64(text.ids.offsets[np.uint64(start)] + length - 1)])
+    return signed(text.ids.values[unsigned(text.ids.offsets[unsigned(start)] + length - 1)])

@@ -1,8 +1,8 @@
 """A type-level move (Liang, Jordan & Klein 2010): it can split or join all the tokens of a string at once.
 
 A *site* of x·y is the word xy, or the word x followed by the word y. Which places are sites does not depend on which of
-the two each has. The move withdraws them all, flips one, and decides and seats the others in turn (Dahl 2003), since in
-a bigram model each has neighbours of its own. The same move with the same order leads back, and the test is exact.
+the two each has. The move withdraws them all, flips one, and decides and seats the others in turn, since in a bigram
+model each has neighbours of its own. The same move with the same order leads back, and the test is exact.
 """
 
 import math
@@ -27,10 +27,10 @@ def room_for_sites(occurrences: Ragged) -> tuple[Array, Array, Array]:
 @rolled
 @kernel
 def move_types(
-    chain: Chain, occurrences: Ragged, cuts: Array, room: tuple[Array, Array, Array], rate: float, factor: float
+    chain: Chain, occurrences: Ragged, cuts: Array, scratch: tuple[Array, Array, Array], rate: float, factor: float
 ) -> int:
     """Tries the site at each place with the chance rate / occurrences. Returns the number of moves that were kept."""
-    sites, old_cuts, tokens = room
+    sites, old_cuts, tokens = scratch
     kept = 0
     for place in range(len(cuts)):
         if cuts[place] == UTTERANCE_EDGE:
@@ -78,6 +78,7 @@ def _list_sites(cuts: Array, starts: Array, pivot: int, cut: int, length: int, s
 def _move_sites(
     chain: Chain, cuts: Array, sites: Array, old_cuts: Array, tokens: Array, cut: int, length: int, factor: float
 ) -> bool:
+    """A site's weight is that of its tokens, over the chance of choosing its side. The first site is the pivot."""
     count, log_odds = len(sites), 0.0
     for index in range(count):
         old_cuts[index] = cuts[sites[index] + cut]
@@ -112,16 +113,11 @@ def _odds_of_split(chain: Chain, tokens: Array, cut: int, length: int) -> float:
     """Of a site that has been withdrawn, with frozen counts."""
     model, text = chain.model, chain.text
     before, start, following = tokens[0].context, tokens[0].start, tokens[-1]
-    whole, left, right = (
-        string_id(text, start, length),
-        string_id(text, start, cut),
-        string_id(text, start + cut, length - cut),
-    )
+    whole = string_id(text, start, length)
+    left, right = string_id(text, start, cut), string_id(text, start + cut, length - cut)
     odds = 1 / transition(model, before, whole, weigh_word(chain, start, length))
     odds *= transition(model, before, left, chain.words[cut])
     odds *= transition(model, left, right, weigh_word(chain, start + cut, length - cut))
-    after, in_lexicon = (
-        string_id(text, following.start, following.length),
-        weigh_word(chain, following.start, following.length),
-    )
+    after = string_id(text, following.start, following.length)
+    in_lexicon = weigh_word(chain, following.start, following.length)
     return odds * transition(model, right, after, in_lexicon) / transition(model, whole, after, in_lexicon)

@@ -4,7 +4,8 @@ Tables of one dish and size are interchangeable, so each dish has a linked list 
 largest first. A common word has thousands of tables, but only dozens of sizes.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +17,10 @@ INDEX = np.uint32  # Numba checks a signed one for counting from the end, at eve
 NONE = 0  # ends a linked list
 DISH_FIELDS = [("customers", np.int32), ("first_bin", INDEX)]
 _BIN = np.dtype([("size", np.int32), ("tables", np.int32), ("next", INDEX)], align=True)
+
+# Casts. Numba would make a float of a variable that is signed in one branch and unsigned in another.
+unsigned: Callable[[int], int] = cast(Any, np.uint64)  # an index that needs no test for wrapping around
+signed: Callable[[int], int] = cast(Any, np.int64)  # a position or a length
 
 
 class Pool(NamedTuple):

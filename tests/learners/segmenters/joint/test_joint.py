@@ -120,7 +120,6 @@ def test_a_short_chain_has_the_exact_margins(cells):
 @pytest.mark.parametrize(("rate", "is_exact"), [(0, True), (3, True), (0, False)])
 def test_a_long_chain_has_the_exact_posterior_only_with_the_test(cells, rate, is_exact):
     distance = total_variation(draws(Joint(**SMALL_PRIOR, type_moves=rate), TINY, 200_000, is_exact), cells)
-    print(f"total variation {distance:.4f}")
     assert (distance < 0.02) == is_exact
 
 
