@@ -30,7 +30,8 @@ from learners.segmenters.seating.tables import Pool, empty_bins, shift_customer,
 BIGRAM, WORD, SUFFIX = range(3)  # the kinds of restaurant
 SUFFIXES = 2**31 - 2**10  # above the id of any string
 LEXICON = SUFFIXES + 1
-_PAIR = np.dtype([*PAIR_FIELDS, ("tables", np.int32)], align=True)
+# With its own field last, Numba would take it for a subtype of a plain pair, and warn.
+_PAIR = np.dtype([("tables", np.int32), *PAIR_FIELDS], align=True)
 
 
 class Prior(NamedTuple):
