@@ -1,5 +1,6 @@
 """The joint learner against exact posteriors and a slow model."""
 
+import tomllib
 from collections import Counter, defaultdict
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from learners.segmenters.joint.learnt import learnt_of, word_end_chances
 from learners.segmenters.joint.model import LEXICON, SUFFIX, SUFFIXES
 from learners.segmenters.seating.tables import NONE
 from sweeps.engine.worker.states import packed, unpacked
+from sweeps.studies import STUDIES
 from sweeps.validation import validated
 from tests.examples import run, utterances, value
 from tests.learners.posteriors import assert_samples_from
@@ -219,3 +221,22 @@ def test_it_feeds_the_affix_learner_and_shows_its_suffixes_on_phones_and_syllabl
     assert min(map(len, syllables)) > 1
     assert value(results, "SELECT count(*) FROM joint_suffixes WHERE learner = 'affix'")
     assert 0.5 < value(results, "SELECT min(chain_agreement) FROM convergence") < 1
+
+
+def test_the_studys_design_confounds_no_value_with_another_or_with_a_pair():
+    words = tomllib.loads(STUDIES["joint-learning"])["learners"][0]["words"]
+    assert set(Joint.model_fields) - set(words) == {"iterations", "chains", "warm_up", "burn_in", "cut_above"}
+    levels = np.array([words[name] for name in words["together"]])
+    signs = np.sign(levels - levels.mean(axis=1, keepdims=True))
+    assert np.array_equal(signs @ signs.T, 32 * np.eye(14))
+    assert not np.einsum("ap,bp,cp->abc", signs, signs, signs).any()
+
+
+@pytest.mark.drill
+def test_the_suffix_route_keeps_ing_attached_on_pearl_brent(pearl_brent):
+    def tokens_of_ing(learner):
+        lexicon = learner.fit(pearl_brent, np.random.default_rng(0))["lexicons"]
+        words = (pearl_brent.alphabet.spell(lexicon["word"].row(row)) for row in range(len(lexicon["tokens"])))
+        return sum(tokens for word, tokens in zip(words, lexicon["tokens"], strict=True) if word == "ɪŋ")
+
+    assert tokens_of_ing(Joint()) < tokens_of_ing(Joint(suffix_share=0)) / 2
