@@ -20,8 +20,8 @@ from learners.segmenters.dpseg import gibbs
 from learners.segmenters.dpseg.chain import CUT, LONGEST_WORD
 from learners.segmenters.dpseg.learner import PUBLISHED_B1, Dpseg
 from learners.segmenters.dpseg.model import log_probability
-from learners.segmenters.dpseg.tables import INDEX
 from learners.segmenters.scores import edge_mask, word_scores
+from learners.segmenters.seating.tables import INDEX
 from learners.segmenters.substrings import substrings
 from learners.segmenters.word_errors import word_errors
 from learners.transforms.syllables import Syllables

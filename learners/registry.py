@@ -7,6 +7,7 @@ from learners.segmenters.chance import RandomCuts
 from learners.segmenters.diphones.dibs import Dibs
 from learners.segmenters.diphones.tp import TransitionalProbabilities
 from learners.segmenters.dpseg.learner import Dpseg
+from learners.segmenters.joint.learner import Joint
 from learners.segmenters.jpsd.learner import Jpsd
 from learners.segmenters.morphs import Morfessor
 from learners.segmenters.puddle import Puddle
@@ -23,6 +24,7 @@ _BUILT_IN: list[type[Learner]] = [
     Puddle,
     AdaptorGrammar,
     Dpseg,
+    Joint,
     TransitionalProbabilities,
     Dibs,
     RandomCuts,

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from learners.data.ragged import Array, Ragged, joined, offsets_of
+from learners.contract import Table
+from learners.data.ragged import Array, Ragged, joined, offsets_of, slices
 from learners.data.utterances import PHONE_TYPE, Speech, Utterances
 from learners.kernels.trie import MAX_SYMBOLS, string_ids
 from learners.segmenters.scores import edge_mask
@@ -96,6 +97,12 @@ def cut_at(parts: Sequence[Utterances], word_ends: Array) -> list[Utterances]:
         in_phones[last if in_syllables else slice(None)] = ends
         found.append(part.cut(in_phones))
     return found
+
+
+def spelt_out(table: Table, column: str, sample: Utterances) -> Table:
+    """The table with phones in a column that had places among the sample's units, as their starts and their ends."""
+    (starts, ends), offsets = table[column], _unit_offsets(sample)
+    return table | {column: slices(sample.words.values, offsets[starts], offsets[ends])}
 
 
 def check_whole_units(sample: Utterances, found: Utterances) -> None:

@@ -26,6 +26,7 @@ GOLDEN = {
     "adaptor": (2, "8147c8f2f429e8b7"),
     "tp": (2, "d2d293b5f0ff7c6e"),
     "dpseg": (1, "a1f083e1dd700973"),
+    "joint": (1, "ad971bc8cc39a861"),
     "dibs": (1, "c270fba818dcf9bc"),
     "random": (1, "d5d71a226390b92a"),
     "morfessor": (4010688096, "628648bea1182874"),  # a hash of morphs.OWN_VERSION and the package's version
@@ -44,6 +45,7 @@ HEARING_ONCE = {
 QUICK = {
     "adaptor": {"iterations": 6, "grammar": "U-X-T-X-Phon"},
     "dpseg": {"iterations": 9, "ngram": 2},
+    "joint": {"iterations": 6, "type_moves": 1},
     "imm": {"iterations": 9},
     "lexical": {"iterations": 9},
 }

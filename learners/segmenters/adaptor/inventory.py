@@ -3,7 +3,7 @@
 import numpy as np
 
 from learners.contract import Schema, Table
-from learners.data.ragged import Array, Ragged, slices
+from learners.data.ragged import Array
 from learners.data.utterances import Phones
 from learners.segmenters.adaptor.grammars.records import Grammar
 
@@ -44,9 +44,3 @@ def units_table(chains: list[Array], categories: list[str]) -> Table:
         "string": (units["start"], units["start"] + units["length"]),
         **{name: units[name].copy() for name in ("tokens", "customers", "tables")},
     }
-
-
-def spelt_out(table: Table, heard: Ragged) -> Table:
-    """`heard` has the phones of each phone or syllable of the speech."""
-    starts, ends = table["string"]
-    return table | {"string": slices(heard.values, heard.offsets[starts], heard.offsets[ends])}

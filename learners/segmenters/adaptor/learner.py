@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import combinations
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from learners.contract import TRACES, Cost, Fit, Metrics, Schema, TextFile
-from learners.convergence import split_r_hat, trace_table
+from learners.convergence import CONVERGENCE, convergence_metrics, convergence_table, trace_table
 from learners.data.ragged import Array
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.streams import Stream, stream_from
@@ -17,25 +16,19 @@ from learners.sampler import Sampler
 from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.grammars.compiling import Compiled, adapted_categories, compiled
 from learners.segmenters.adaptor.grammars.reading import BuiltIn, Rules, built_in_rules, normal_symbol, read_rules
-from learners.segmenters.adaptor.inventory import GRAMMAR_UNITS, spelt_out, units_of, units_table
+from learners.segmenters.adaptor.inventory import GRAMMAR_UNITS, units_of, units_table
 from learners.segmenters.adaptor.learnt import Learnt, learnt_of, word_end_chances
 from learners.segmenters.adaptor.parser import Parser, Problem, problem_of
 from learners.segmenters.adaptor.presets import PRESETS
 from learners.segmenters.adaptor.sampling.seating import Seating, empty_seating
 from learners.segmenters.adaptor.suitability import check_clusters, check_lengths, check_symbols
 from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
-from learners.segmenters.units import cut_at, speech_of
+from learners.segmenters.units import speech_of, spelt_out
 
 SAMPLES_PER_CHAIN = 50
 MOST_FRESH_SAMPLES = 2_000  # of a chain
 SECONDS_PER_PHONE_AND_CATEGORY = 8e-8
 TYPE_MOVE_COST = 3  # in passes, at type_moves = 1
-DIAGNOSTICS = {
-    "log_probability": "Mean log probability of the speech and its seating, after burn-in",
-    "r_hat": "Split R-hat of the log probability; near 1 where the chains have mixed",
-    "chain_agreement": "F of one chain's word boundaries against another's",
-    "unparsed": "Share of the utterances that the grammar cannot parse, each of which stays one word",
-}
 
 
 class _Data(NamedTuple):
@@ -64,11 +57,11 @@ class AdaptorGrammar(Sampler, Segmenter):
 
     name = "adaptor"
     version = 2
-    sample_metrics: ClassVar[Mapping[str, str]] = {**Segmenter.sample_metrics, **DIAGNOSTICS}
+    sample_metrics: ClassVar[Mapping[str, str]] = {**Segmenter.sample_metrics, **CONVERGENCE}
     tables: ClassVar[Mapping[str, Schema]] = {
         **Segmenter.tables,
         "traces": TRACES,
-        "convergence": dict.fromkeys(DIAGNOSTICS, float),
+        "convergence": dict.fromkeys(CONVERGENCE, float),
         "grammar_units": GRAMMAR_UNITS,
     }
     _measures_fresh_fits: ClassVar[bool] = True
@@ -143,12 +136,9 @@ class AdaptorGrammar(Sampler, Segmenter):
         probabilities, acceptances = np.stack([chain.traces for chain in chains], axis=1)
         samples, settled = [chain.samples for chain in chains], probabilities[:, self.iterations // 2 :]
         offsets, learnt_count = data.problem.text.offsets, data.problem.learnt_count
-        summary = {
-            "log_probability": [settled.mean()],
-            "r_hat": [split_r_hat(settled)],
-            "chain_agreement": [_agreement(samples, offsets[: learnt_count + 1])],
-            "unparsed": [chains[0].unparsed_count / learnt_count],
-        }
+        learnt = offsets[: learnt_count + 1]
+        word_ends = [most_frequent(each, learnt) for each in samples]
+        summary = convergence_table(settled, word_ends, learnt, chains[0].unparsed_count / learnt_count)
         categories = [category.name for category in data.problem.compiled.categories]
         tables = {
             "traces": trace_table({"log_probability": probabilities, "acceptance": acceptances}),
@@ -159,22 +149,8 @@ class AdaptorGrammar(Sampler, Segmenter):
         return Segmentation(most_frequent(np.concatenate(samples), offsets), tables)
 
     def _fit_from_answer(self, sample: Utterances, answer: Segmentation) -> Fit:
-        (speech,) = speech_of([sample])
-        (heard,) = cut_at([sample], np.ones(len(speech.phones), bool))
         fit = super()._fit_from_answer(sample, answer)
-        return fit | {"grammar_units": spelt_out(fit["grammar_units"], heard.words)}
+        return fit | {"grammar_units": spelt_out(fit["grammar_units"], "string", sample)}
 
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
-        diagnostics = {name: fit["convergence"][name][0] for name in DIAGNOSTICS}
-        # One chain has no agreement, and a very short one no R-hat.
-        defined = {name: None if np.isnan(value) else value for name, value in diagnostics.items()}
-        return {**super().measure(sample, fit), **defined}
-
-
-def _agreement(chains: list[Array], offsets: Array) -> float:
-    inner = [np.delete(most_frequent(samples, offsets), offsets[1:] - 1) for samples in chains]
-    scores = [
-        2 * (one & other).sum() / total if (total := one.sum() + other.sum()) else 1.0
-        for one, other in combinations(inner, 2)
-    ]
-    return float(np.mean(scores)) if scores else np.nan
+        return {**super().measure(sample, fit), **convergence_metrics(fit["convergence"])}

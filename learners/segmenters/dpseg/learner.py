@@ -19,8 +19,8 @@ from learners.segmenters.dpseg.chain import LONGEST_WORD, UTTERANCE_EDGE, Chain,
 from learners.segmenters.dpseg.decay import Decay, decay_over, hear_with_decay
 from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
 from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
-from learners.segmenters.dpseg.tables import INDEX
 from learners.segmenters.nonce import all_at_once
+from learners.segmenters.seating.tables import INDEX
 from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
 

@@ -12,24 +12,14 @@ import numpy as np
 from learners.data.ragged import Array
 from learners.kernels.compiler import inlined, kernel
 from learners.kernels.streams import Stream
-from learners.kernels.trie import FIBONACCI_MULTIPLIER, ROOT
-from learners.segmenters.dpseg.tables import (
-    DISH_FIELDS,
-    INDEX,
-    NONE,
-    Pool,
-    empty_bins,
-    empty_pool,
-    give_back,
-    shift_customer,
-    size_to_join,
-    take_record,
-)
+from learners.kernels.trie import ROOT
+from learners.segmenters.seating.pairs import PAIR_FIELDS, Pairs, drop_if_empty, empty_pairs, find_pair, open_pair
+from learners.segmenters.seating.tables import DISH_FIELDS, INDEX, Pool, empty_bins, shift_customer, size_to_join
 
 EDGE = ROOT  # the word without phones, which opens and closes each utterance of the bigram model
 EDGE_SHARE = 0.5  # of the uniform P₀ in that model
 _WORD = np.dtype([*DISH_FIELDS, ("followers", np.int32)], align=True)
-_PAIR = np.dtype([*DISH_FIELDS, ("context", INDEX), ("word", INDEX), ("next", INDEX)], align=True)
+_PAIR = np.dtype(PAIR_FIELDS, align=True)
 _TOTALS = np.dtype([(name, np.int64) for name in ("customers", "utterances", "symbols", "word_labels", "edge_labels")])
 TOKEN = np.dtype([(name, INDEX) for name in ("context", "word", "start", "end", "pair_others", "word_others")])
 """A word at its place in the speech, with the number of other customers at each of its tables."""
@@ -60,8 +50,7 @@ def uniform_prior(is_bigram: bool, b1: float, b2: float, unit_count: int, stop: 
 class Model(NamedTuple):
     prior: Prior
     words: Array  # by id, with one to spare
-    pairs: Pool  # the record NONE stands for every pair without customers
-    buckets: Array  # the first pair of each hash
+    pairs: Pairs
     bins: Pool
     units: Array  # how often each is in the labels of the words' tables
     totals: Array  # (1,)
@@ -72,8 +61,7 @@ def empty_model(prior: Prior, id_count: int, alphabet_size: int, most_tokens: in
     return Model(
         prior,
         words=np.zeros(id_count + 1, _WORD),
-        pairs=empty_pool(_PAIR, most_pairs),
-        buckets=np.zeros(1 << (most_pairs // 2).bit_length(), INDEX),
+        pairs=empty_pairs(_PAIR, most_pairs),
         bins=empty_bins(most_tokens + most_pairs),
         units=np.zeros(alphabet_size, np.int32),
         totals=np.zeros(1, _TOTALS),
@@ -105,49 +93,16 @@ def continuation(model: Model, tokens: int) -> float:
 
 
 @inlined
-def _bucket(model: Model, context: int, word: int) -> np.uint64:
-    mixed = np.uint64((context << 32) | word) * FIBONACCI_MULTIPLIER
-    return (mixed >> np.uint64(32)) & np.uint64(len(model.buckets) - 1)
-
-
-@inlined
-def _find_pair(model: Model, context: int, word: int) -> int:
-    """Whether a pair is there is hard to foresee, so only a collision of hashes takes a branch."""
-    index = np.int64(model.buckets[_bucket(model, context, word)])
-    while True:
-        pair = model.pairs.records[index]
-        is_found = (pair.context == context) & (pair.word == word)
-        following = pair.next * (index != NONE) * (not is_found)
-        if following == NONE:
-            return index * is_found
-        index = following
-
-
-@inlined
 def pair_count(model: Model, context: int, word: int) -> int:
-    return model.pairs.records[_find_pair(model, context, word)].customers
+    return find_pair(model.pairs, context, word).customers
 
 
 @inlined
 def _shift_pair(model: Model, token: np.record, change: int) -> None:
-    pairs, bucket = model.pairs.records, _bucket(model, token.context, token.word)
-    index = _find_pair(model, token.context, token.word)
-    if index == NONE:
-        index = take_record(model.pairs)
-        pairs[index].context, pairs[index].word, pairs[index].next = token.context, token.word, model.buckets[bucket]
-        model.buckets[bucket] = index
-    shift_customer(model.bins, pairs[index], token.pair_others, change)
+    index = open_pair(model.pairs, token.context, token.word)
+    shift_customer(model.bins, model.pairs.pool.records[index], token.pair_others, change)
     model.words[token.context].followers += change
-    if pairs[index].customers:
-        return
-    before = model.buckets[bucket]
-    if before == index:
-        model.buckets[bucket] = pairs[index].next
-    else:
-        while pairs[before].next != index:
-            before = pairs[before].next
-        pairs[before].next = pairs[index].next
-    give_back(model.pairs, index)
+    drop_if_empty(model.pairs, index)
 
 
 @inlined
@@ -197,7 +152,7 @@ def predict(model: Model, phones: Array, token: np.record) -> tuple[float, float
 
 @inlined
 def _pair_of(model: Model, token: np.record) -> np.record:
-    return model.pairs.records[_find_pair(model, token.context, token.word)]
+    return find_pair(model.pairs, token.context, token.word)
 
 
 @inlined

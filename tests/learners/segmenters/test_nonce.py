@@ -93,7 +93,7 @@ def test_no_item_bears_on_another(name, sample):
     assert nonces(learner, sample, ITEMS, fit) == [nonces(learner, sample, [item], fit)[0] for item in ITEMS]
 
 
-@pytest.mark.parametrize("name", ["jpsd", "dpseg", "morfessor"])
+@pytest.mark.parametrize("name", ["jpsd", "dpseg", "joint", "morfessor"])
 def test_what_a_fit_has_learnt_segments_as_it_would_held_out_text(name, sample):
     learner, text = (
         LEARNERS[name](**QUICK.get(name, {})),

@@ -25,6 +25,7 @@ SEGMENTERS = [
     *(LEARNERS["adaptor"](grammar=grammar, iterations=4) for grammar in GRAMMARS),
     *(LEARNERS["dpseg"](ngram=ngram, iterations=20) for ngram in (1, 2)),
     *(LEARNERS["dpseg"](ngram=2, inference=inference) for inference in ("viterbi", "sample", "decayed")),
+    LEARNERS["joint"](iterations=4, type_moves=1),
 ]
 LEARNERS_FROM_WORDS = [LEARNERS["dibs"](), LEARNERS["random"](oracle=True), LEARNERS["morfessor"]()]
 

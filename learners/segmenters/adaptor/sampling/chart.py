@@ -32,18 +32,10 @@ from learners.segmenters.adaptor.sampling.lanes import (
     where_positive,
     zeros,
 )
-from learners.segmenters.adaptor.sampling.seating import (
-    Seating,
-    new_table_weight,
-    old_table_weight,
-    record_number,
-    rule_weight,
-    signed,
-    symbol_weight,
-    total_weight,
-    unsigned,
-)
+from learners.segmenters.adaptor.sampling.seating import Seating, record_number, rule_weight, symbol_weight
 from learners.segmenters.adaptor.sampling.text import Text
+from learners.segmenters.seating.restaurants import new_table_weight, old_table_weight, total_weight
+from learners.segmenters.seating.tables import signed, unsigned
 
 RESCALING = 1e50
 _ONE_LANE = np.eye(2 * LANES)[LANES].copy()  # from LANES − k on, it has a 1 in lane k

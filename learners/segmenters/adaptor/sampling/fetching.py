@@ -11,7 +11,8 @@ from learners.kernels.streams import GOLDEN_STEP, scramble, share_of
 from learners.segmenters.adaptor.grammars.records import ADAPTED, RUN
 from learners.segmenters.adaptor.sampling.labels import Chain
 from learners.segmenters.adaptor.sampling.lanes import prefetch
-from learners.segmenters.adaptor.sampling.seating import NONE, unsigned
+from learners.segmenters.adaptor.sampling.seating import NONE
+from learners.segmenters.seating.tables import unsigned
 
 IDS_A_LINE = 16  # of the cache
 CACHED_PHONES = 500_000  # up to here, the seats and dishes that a chain uses stay in the cache

@@ -29,17 +29,14 @@ from learners.segmenters.adaptor.sampling.seating import (
     free_table,
     new_step,
     new_table,
-    new_table_weight,
-    old_table_weight,
     record_number,
     rule_weight,
-    signed,
     symbol_weight,
-    total_weight,
-    unsigned,
     with_larger_pools,
 )
 from learners.segmenters.adaptor.sampling.text import Text
+from learners.segmenters.seating.restaurants import new_table_weight, old_table_weight, total_weight
+from learners.segmenters.seating.tables import signed, unsigned
 
 SAFE_MAGNITUDE = 1e100
 

@@ -1,9 +1,5 @@
 """The probability of a seating, and slice sampling of each restaurant's discount a and concentration b.
 
-With n customers at m tables of sizes n_k, and x^(k) for the rising factorial,
-
-    p(seating) = a^(m−1) · (b/a + 1)^(m−1) / (b + 1)^(n−1) · Π_k (1 − a)^(n_k−1)
-
 The priors are py-cfg's: a ~ Beta(1, 1) and b ~ Gamma(shape 0.01, scale 100).
 """
 
@@ -17,13 +13,13 @@ from learners.kernels.compiler import inlined, kernel, subroutine
 from learners.kernels.streams import Stream, exponential, uniform
 from learners.segmenters.adaptor.grammars.records import Grammar
 from learners.segmenters.adaptor.sampling.seating import Seating, weigh_dish
+from learners.segmenters.seating.restaurants import log_openings, log_rising
 
 GAMMA_SHAPE = 0.01
 GAMMA_SCALE = 100.0
 LEAST_LOG_CONCENTRATION = -600.0  # so that b stays a float
 LOG_CONCENTRATION_WINDOW = 20.0
 SLICE_ROUNDS = 3
-STIRLING_FROM = 1e6
 
 
 class TableSizes(NamedTuple):
@@ -50,24 +46,6 @@ def _count_sizes(sizes: TableSizes, seating: Seating, grammar: Grammar) -> None:
             sizes.tables[room, table.customers] += 1
 
 
-@inlined
-def _log_rising(x: float, count: int) -> float:
-    if x < STIRLING_FROM:
-        return math.lgamma(x + count) - math.lgamma(x)
-    return (x - 0.5) * math.log1p(count / x) + count * (math.log(x + count) - 1)  # lgamma's difference would cancel
-
-
-@subroutine
-def _log_openings(restaurant: np.record, a: float, b: float) -> float:
-    if not restaurant.customers:
-        return 0.0
-    later_tables = restaurant.tables - 1
-    numerator = later_tables * math.log(a or b)
-    if a:
-        numerator += _log_rising(b / a + 1, later_tables)
-    return numerator - _log_rising(b + 1, restaurant.customers - 1)
-
-
 @subroutine
 def _log_joinings(sizes: TableSizes, room: int, a: float) -> float:
     total = 0.0
@@ -82,12 +60,12 @@ def _log_density_of_log_b(restaurant: np.record, log_b: float) -> float:
     if log_b < LEAST_LOG_CONCENTRATION:
         return -math.inf
     b = math.exp(log_b)
-    return _log_openings(restaurant, restaurant.discount, b) + GAMMA_SHAPE * log_b - b / GAMMA_SCALE
+    return log_openings(restaurant, restaurant.discount, b) + GAMMA_SHAPE * log_b - b / GAMMA_SCALE
 
 
 @inlined
 def _log_density_of_a(restaurant: np.record, sizes: TableSizes, room: int, a: float) -> float:
-    return _log_openings(restaurant, a, restaurant.concentration) + _log_joinings(sizes, room, a)
+    return log_openings(restaurant, a, restaurant.concentration) + _log_joinings(sizes, room, a)
 
 
 @subroutine
@@ -138,8 +116,8 @@ def end_pass(sizes: TableSizes, seating: Seating, grammar: Grammar, stream: Stre
             weigh_dish(seating, grammar.symbols[table.symbol].room, table.string)
     for number, uses in enumerate(seating.rule_uses):
         if uses:
-            total += _log_rising(grammar.rules[number].pseudo_count, int(uses))
+            total += log_rising(grammar.rules[number].pseudo_count, int(uses))
     for number, uses in enumerate(seating.symbol_uses):
         if uses:
-            total -= _log_rising(grammar.symbols[number].pseudo_count, int(uses))
+            total -= log_rising(grammar.symbols[number].pseudo_count, int(uses))
     return total

@@ -16,18 +16,13 @@ from learners.kernels.streams import Stream, uniform
 from learners.segmenters.adaptor.grammars.compiling import Compiled
 from learners.segmenters.adaptor.grammars.records import ADAPTED, Grammar
 from learners.segmenters.adaptor.sampling.text import Text
+from learners.segmenters.seating.restaurants import DISH, RESTAURANT, old_table_weight
+from learners.segmenters.seating.tables import unsigned
 
 NONE = 0  # record 0 of the tables and of the steps is never used
 
-# Casts. Numba would make a float of a variable that is signed in one branch and unsigned in another.
-unsigned: Callable[[int], int] = cast(Any, np.uint64)  # an index that needs no test for wrapping around
-signed: Callable[[int], int] = cast(Any, np.int64)  # a position or a length
-record_number: Callable[[int], int] = cast(Any, np.uint32)  # as the fields that name a record hold it
+record_number: Callable[[int], int] = cast(Any, np.uint32)  # a cast, as the fields that name a record hold it
 
-RESTAURANT = np.dtype(
-    [("customers", np.int64), ("tables", np.int64), ("discount", np.float64), ("concentration", np.float64)]
-)
-DISH = np.dtype([("customers", np.int32), ("tables", np.int32)])
 SEAT = np.dtype([("table", np.uint32), ("step", np.uint32)])
 TABLE = np.dtype(
     [
@@ -122,21 +117,6 @@ def _copy_labels(seating: Seating, text: Text, grammar: Grammar, steps: Array) -
                 first_seat = text.first_seats[seating.tables[step.emitted].string]
                 seating.seats[grammar.rules[step.rule].room, first_seat + step.seat].step = count
     pool.free_step, pool.last_step = NONE, count
-
-
-@inlined
-def old_table_weight(restaurant: np.record, dish: np.record) -> float:
-    return dish.customers - restaurant.discount * dish.tables
-
-
-@inlined
-def new_table_weight(restaurant: np.record) -> float:
-    return restaurant.concentration + restaurant.discount * restaurant.tables
-
-
-@inlined
-def total_weight(restaurant: np.record) -> float:
-    return restaurant.customers + restaurant.concentration
 
 
 @inlined

@@ -26,17 +26,10 @@ from learners.segmenters.adaptor.sampling.labels import (
     settle,
     withdraw,
 )
-from learners.segmenters.adaptor.sampling.seating import (
-    NONE,
-    new_table_weight,
-    old_table_weight,
-    record_number,
-    rule_weight,
-    signed,
-    symbol_weight,
-    total_weight,
-)
+from learners.segmenters.adaptor.sampling.seating import NONE, record_number, rule_weight, symbol_weight
 from learners.segmenters.adaptor.sampling.text import Text
+from learners.segmenters.seating.restaurants import new_table_weight, old_table_weight, total_weight
+from learners.segmenters.seating.tables import signed
 
 SITE = np.dtype(
     [

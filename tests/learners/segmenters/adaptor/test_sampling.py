@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from learners.convergence import split_r_hat
 from learners.segmenters.adaptor.decoding import most_frequent
 from learners.segmenters.adaptor.sampling import pitman_yor
-from learners.segmenters.adaptor.sampling.seating import RESTAURANT
+from learners.segmenters.seating.restaurants import RESTAURANT
 from tests.learners.posteriors import assert_samples_from
 from tests.learners.segmenters.adaptor.enumeration import Story
 from tests.learners.segmenters.adaptor.examples import FIXED, OWN, parser_of, rules_of
