@@ -145,6 +145,8 @@ def legend(figure: Canvas, handles: Mapping[Any, Any], title: str | None = None)
 
 def log_scale(axes: Axes, which: str, ticks: Sequence[float] = ()) -> None:
     axis: Axis = getattr(axes, f"{which}axis")
+    if not axis.get_data_interval()[1] > 0:  # no value is known, and a log scale needs one
+        axes.set(**{f"{which}lim": (min(ticks, default=1) / 1.2, max(ticks, default=10) * 1.2)})
     axes.set(**{f"{which}scale": "log"})
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))

@@ -47,6 +47,14 @@ def test_the_excerpt_of_curves_gives_each_figure_the_rows_of_its_query(affixes):
         assert figures.rows_of(chart) == list(filter(chart.where, answers[chart.sql]))
 
 
+def test_curves_without_any_value_are_drawn_empty(store):
+    results = run(small_spec(data={"unit": "syllable"}, learner={"name": "tp"}, expect={"metric": "nonce"}), store)
+    figure = results.figures()["curves"]
+    figure.savefig(store.parent / "curves.svg")
+    low, high = figure.axes[0].get_xlim()
+    assert all(low < size < high for (size,) in results.sql("SELECT size FROM trials").fetchall())
+
+
 def test_a_figure_shows_the_stored_numbers(affixes):
     figure = affixes.figures()["curves"]
     assert isinstance(figure, Figure)
