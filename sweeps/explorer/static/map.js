@@ -77,12 +77,22 @@ function markChosen() {
   Object.assign(ring.style, {width: `${100 * across}%`, height: `${100 * height}%`, borderRadius: "2px"});
 }
 
+// Its figures are asked for at once, so that the server need not wait for the page to be shown.
+function chooseSetting(id, how) {
+  const arrival = change({sweep: document.getElementById("menu-sweep").value, at: id}, how);
+  for (const holder of document.querySelectorAll("#setting .picture")) {
+    holder.dataset.source = holder.dataset.source.replace(/&at=\w+/, `&at=${id}`);
+    loadPicture(holder);
+  }
+  return arrival;
+}
+
 function choose(cell, how) {
   const {places} = theMap();
   clearMarks(".chosen");
   cursor = places.cells[cell];
   markChosen();
-  if (places.settings) return change({sweep: document.getElementById("menu-sweep").value, at: places.settings[cell]}, how);
+  if (places.settings) return chooseSetting(places.settings[cell], how);
   const codes = levelsOf(places, cell).map((level, which) => [`set.${places.sides[which].name}`, level[0]]);
   return change(Object.fromEntries(codes), how);
 }

@@ -6,7 +6,7 @@ const WIDTH_STEP = 20, LEAST_WIDTH = 200, MOST_WIDTH = 1600;
 async function loadPicture(holder) {
   const width = Math.min(Math.max(holder.clientWidth - holder.clientWidth % WIDTH_STEP, LEAST_WIDTH), MOST_WIDTH);
   const address = `${holder.dataset.source}&width=${width}`;
-  if (address === holder.address) return;
+  if (address === holder.address) return holder.querySelector("img")?.setAttribute("alt", holder.dataset.alt);
   holder.controller?.abort();
   const controller = holder.controller = new AbortController();
   // While only the results change, the old picture is still one of the same thing.
@@ -17,7 +17,7 @@ async function loadPicture(holder) {
   let content, places = null;
   try {
     const picture = await (await fetched(address, controller.signal, "low")).json();
-    content = picture.svg ? await imageOf(picture.svg, holder.dataset.alt) : textOf("Nothing is stored for this yet.", "note");
+    content = picture.svg ? await imageOf(picture.svg) : textOf("Nothing is stored for this yet.", "note");
     places = picture.places;
   } catch (error) {
     content = textOf(reasonFor(error), "warning");
@@ -25,13 +25,13 @@ async function loadPicture(holder) {
   }
   if (controller.signal.aborted) return;
   Object.assign(holder, {places, shownAddress: address});
-  holder.replaceChildren(content);
+  holder.replaceChildren(Object.assign(content, {alt: holder.dataset.alt}));
   holder.classList.remove("loading", "outdated");
   holder.dispatchEvent(new CustomEvent("drawn", {bubbles: true}));
 }
 
-async function imageOf(svg, alt) {
-  const image = Object.assign(new Image(), {alt, src: URL.createObjectURL(new Blob([svg], {type: "image/svg+xml"}))});
+async function imageOf(svg) {
+  const image = Object.assign(new Image(), {src: URL.createObjectURL(new Blob([svg], {type: "image/svg+xml"}))});
   await image.decode();
   URL.revokeObjectURL(image.src);
   return image;
