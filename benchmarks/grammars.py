@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from measuring import report, run, run_for_numbers, timed
+from measuring import report, report_growth, run, timed
 from segmenters import enlarged, write_phones
 
 from learners.contract import TextFile
@@ -108,12 +108,8 @@ def report_quality(who: str, chains: list[ChainResult], gold: Utterances) -> Non
 
 def measure_growth(grammars: list[str]) -> None:
     for grammar in grammars:
-        (usage, (seconds,)), (large_usage, (large_seconds,)) = (
-            run_for_numbers(sys.executable, __file__, "--grammars", grammar, "--alone", times) for times in (1, 10)
-        )
-        growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
-        measured = f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}"
-        report(f"{grammar}: a pass on the whole corpus; at ten times", measured, "500 MB; ×13")
+        command = [sys.executable, __file__, "--grammars", grammar, "--alone"]
+        report_growth(f"{grammar}: a pass on the whole corpus", command, "500 MB; ×13")
 
 
 def main() -> None:

@@ -130,3 +130,10 @@ def baseline_seconds() -> float:
 def report(what: str, measured: str, target: str = "") -> None:
     note = f"target: {target}" if target else ""
     print(f"{what:<58}{measured:<44}{note}", flush=True)
+
+
+def report_growth(what: str, command: list[object], target: str) -> None:
+    """The command takes how many times the corpus to use, and prints its seconds."""
+    (usage, (seconds,)), (large_usage, (large_seconds,)) = (run_for_numbers(*command, times) for times in (1, 10))
+    growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
+    report(f"{what}; at ten times", f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}", target)

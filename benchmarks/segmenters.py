@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from measuring import least_cpu_seconds, report, run_for_numbers, timed
+from measuring import least_cpu_seconds, report, report_growth, run_for_numbers, timed
 
 from learners.data.utterances import Utterances
 from learners.registry import LEARNERS
@@ -73,11 +73,7 @@ def fit_alone(corpus: Utterances, name: str, times: int) -> None:
 def measure_growth(corpus: Utterances) -> None:
     for name, parameters in WHOLE_FITS.items():
         seconds_to_segment(corpus.take(np.arange(20)), name, 1, **parameters)  # fills the cache of compiled code
-        usage, (seconds,) = run_for_numbers(sys.executable, __file__, "--alone", name, 1)
-        large_usage, (large_seconds,) = run_for_numbers(sys.executable, __file__, "--alone", name, 10)
-        growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
-        measured = f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}"
-        report(f"{name}: a pass on the whole corpus; at ten times", measured, "500 MB; ×10")
+        report_growth(f"{name}: a pass on the whole corpus", [sys.executable, __file__, "--alone", name], "500 MB; ×10")
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from measuring import least_cpu_seconds, report, run, run_for_numbers, timed
+from measuring import least_cpu_seconds, report, report_growth, run, run_for_numbers, timed
 from segmenters import enlarged
 
 from learners.data.statistics import moving_type_token_ratio, segmentation_entropy, type_ids, types_and_hapaxes
@@ -193,10 +193,7 @@ def measure_growth(corpus: Utterances) -> None:
     few = corpus.take(np.arange(20))
     for what in [*plain_work(few), *GROWING_DPSEG]:
         seconds_of(what, few)  # fills the cache of compiled code
-        usage, (seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 1)
-        large_usage, (large_seconds,) = run_for_numbers(sys.executable, __file__, "--alone", what, 10)
-        growth = f"time ×{large_seconds / seconds:.1f}, memory ×{large_usage.megabytes / usage.megabytes:.1f}"
-        report(f"{what}: the corpus; ten times", f"{seconds * 1e3:.0f} ms, {usage.megabytes:.0f} MB; {growth}", "×13")
+        report_growth(f"{what}: the corpus", [sys.executable, __file__, "--alone", what], "×13")
 
 
 def main() -> None:

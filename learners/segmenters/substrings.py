@@ -25,6 +25,16 @@ def substrings(speech: Speech, longest: int) -> Substrings:
     return Substrings(ids, int(trie.size[0]))
 
 
+def commonest_first(speech: Speech, longest: int) -> tuple[Substrings, Array]:
+    """Numbers them so that common strings share the cache, and also counts each. Id 0 stays the empty string."""
+    (ids, offsets), limit = substrings(speech, longest)
+    counts = np.bincount(ids, minlength=limit)
+    order = np.append(ROOT, 1 + np.argsort(-np.frexp(counts[1:])[1].astype(np.int8), kind="stable"))
+    new_ids = np.empty(limit, np.uint32)
+    new_ids[order] = np.arange(limit)
+    return Substrings(Ragged(new_ids[ids], offsets), limit), counts[order]
+
+
 @kernel
 def _number(trie: Trie, phones: Array, ids: Ragged) -> None:
     for start in range(len(phones)):

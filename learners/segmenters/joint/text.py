@@ -8,8 +8,8 @@ from learners.data.ragged import Array, Ragged, offsets_of
 from learners.data.utterances import Speech
 from learners.kernels.compiler import inlined
 from learners.kernels.trie import ROOT
-from learners.segmenters.seating.tables import INDEX, signed, unsigned
-from learners.segmenters.substrings import substrings
+from learners.segmenters.seating.tables import signed, unsigned
+from learners.segmenters.substrings import commonest_first
 
 EDGE = ROOT  # the word without phones, which opens and closes each utterance
 
@@ -28,11 +28,8 @@ class Strings(NamedTuple):
 
 
 def text_of(speech: Speech, longest: int) -> tuple[Text, Strings]:
-    """Common strings get the lowest ids, so that their counts lie close together in memory."""
-    (ids, offsets), limit = substrings(speech, longest)
-    renumbered = np.zeros(limit, INDEX)
-    renumbered[1 + np.argsort(-np.log2(np.bincount(ids)[1:]).astype(np.int8), kind="stable")] = np.arange(1, limit)
-    ids, examples = renumbered[ids], np.zeros(limit, np.int64)
+    ((ids, offsets), limit), _ = commonest_first(speech, longest)
+    examples = np.zeros(limit, np.int64)
     examples[ids] = np.arange(len(ids))
     starts = _starts(offsets)[examples]
     lengths = (examples - offsets[starts] + 1).astype(np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from learners.data.ragged import Array, offsets_of
 from learners.data.utterances import Speech
 from learners.segmenters.adaptor.sampling.lanes import LANES
-from learners.segmenters.substrings import substrings
+from learners.segmenters.substrings import commonest_first
 
 LONGEST_UNIT = 40
 
@@ -19,7 +19,7 @@ class Text(NamedTuple):
     repeated_strings: Array  # the same, with one id for all that occur once: no other place can have left them a table
     first_strings: Array
     first_seats: Array  # (strings + 1,): each string has a seat in each restaurant for every time that it occurs
-    repeated_count: int  # their ids come first
+    repeated_count: int  # with the empty string. Their ids come first
     width: int  # the longest string with an id
     longest: int  # utterance
 
@@ -28,20 +28,17 @@ def text_of(speech: Speech, has_root_list: bool, parses_at_once: int = 1) -> Tex
     """Under a root list no unit is longer than LONGEST_UNIT, which makes the work linear in an utterance's length."""
     longest = int(np.diff(speech.offsets).max())
     width = min(longest, LONGEST_UNIT) if has_root_list else longest
-    (ids, first_strings), string_count = substrings(speech, width)
-    counts = parses_at_once * np.bincount(ids, minlength=string_count)
-    commonest_first = np.argsort(-np.frexp(counts)[1].astype(np.int8), kind="stable")  # so that they share the cache
-    new_ids = np.empty(string_count, np.uint32)
-    new_ids[commonest_first] = np.arange(string_count)
-    strings = np.pad(new_ids[ids], LANES)  # a block of lanes may reach past either end
-    repeated_count = int(np.count_nonzero(counts > 1))
+    ((ids, first_strings), _), counts = commonest_first(speech, width)
+    counts *= parses_at_once
+    strings = np.pad(ids, LANES)  # a block of lanes may reach past either end
+    repeated_count = 1 + int(np.count_nonzero(counts > 1))
     return Text(
         phones=speech.phones.astype(np.uint32),
         offsets=np.array(speech.offsets, np.int64),
         strings=strings,
         repeated_strings=np.minimum(strings, repeated_count),
         first_strings=first_strings + LANES,
-        first_seats=offsets_of(counts[commonest_first]),
+        first_seats=offsets_of(counts),
         repeated_count=repeated_count,
         width=width,
         longest=longest,
