@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from storage.corpora.builtin import childes
 
+os.environ.update(RAY_worker_niceness="0")  # or the tests beside them would starve Ray's workers, and time them out
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

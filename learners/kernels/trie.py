@@ -26,6 +26,23 @@ def empty_trie(most_nodes: int) -> Trie:
     return Trie(np.empty(slots, np.int64), np.zeros(slots, np.int32), np.ones(1, np.int64))
 
 
+def with_room(trie: Trie, more_nodes: int) -> Trie:
+    """The trie, or a larger one with the same nodes. One that grows as it is needed stays in the cache."""
+    if 2 * (trie.size[0] + more_nodes) <= len(trie.edges):
+        return trie
+    larger = empty_trie(2 * (int(trie.size[0]) + more_nodes))._replace(size=trie.size)
+    _copy_edges(trie, larger)
+    return larger
+
+
+@kernel
+def _copy_edges(trie: Trie, larger: Trie) -> None:
+    for old, child in enumerate(trie.children):
+        if child != ROOT:
+            slot = _slot(larger, trie.edges[old])
+            larger.edges[slot], larger.children[slot] = trie.edges[old], child
+
+
 @inlined
 def _slot(trie: Trie, edge: int) -> int:
     mask = len(trie.edges) - 1

@@ -1,6 +1,8 @@
 """Commands for a sweep that runs detached on a cluster."""
 
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -60,4 +62,5 @@ def job(submission: Path) -> None:
     from sweeps.engine.pools import Options
 
     parcel, store, retry_failed = read_submission(submission)
-    run_and_print(parcel.opened(), store, Options(address="auto", retry_failed=retry_failed))
+    with TemporaryDirectory() as folder, chdir(folder):  # Ray may delete the job's own folder while it runs
+        run_and_print(parcel.opened(), store, Options(address="auto", retry_failed=retry_failed))

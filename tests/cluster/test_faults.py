@@ -198,6 +198,7 @@ def test_nodes_that_share_no_network_stack_corpus_store_or_package(case, tmp_pat
     assert value(results, "SELECT list(DISTINCT node ORDER BY node) FROM trials") == ["node2", "node3", "node4"]
 
 
+@pytest.mark.drill
 def test_slow_trials_after_quick_ones_come_back_as_they_finish(tmp_path, store, nodes):
     """The pace of the quick ones puts all the slow ones in a few batches, and the last of them never ends."""
     learner = """import time

@@ -13,6 +13,7 @@ import sweeps
 from cluster.connect import ray_pool
 from cluster.events import ClusterError
 from cluster.jobs import LABEL
+from storage.store.reader import Store
 from tests.cluster.nodes import cluster
 from tests.cluster.test_private_ray import unused_address
 from tests.examples import SMALL_TOML, command, files_in, finish, snapshot, start, wait_until
@@ -121,6 +122,7 @@ def test_submit_stop_and_resume(case, tmp_path):
         case.signal("slow", False)
         assert say(*submit).status == 0
         (case.folder / "corpus.txt").unlink()  # the laptop is closed
+        wait_until(lambda: Store(case.store).manifest.sweeps["unlucky"].finished)  # far cheaper than the command
         wait_until(lambda: "succeeded" in say("status", "unlucky").out)
         assert "60 done" in say("logs", "unlucky").out
         uploaded = {path.name for path in nodes.folder.glob("ray/session_2*/runtime_resources/working_dir_files/*/*")}

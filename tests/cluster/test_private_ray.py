@@ -72,7 +72,10 @@ def test_a_run_stays_on_loopback_needs_a_token_and_leaves_nothing(case, other_cl
     assert snapshot(sweeps.open(case.store)) == case.undisturbed
 
 
-@pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 130), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("how", "status"),
+    [(signal.SIGKILL, -9), (signal.SIGINT, 130), pytest.param(signal.SIGTERM, 130, marks=pytest.mark.drill)],
+)
 def test_a_stopped_run_leaves_no_process_and_resumes(case, how, status):
     process = case.start_slowly("--cpus", 1)
     members = family(psutil.Process(process.pid))

@@ -12,7 +12,7 @@ from learners.convergence import trace_table, traced_iterations
 from learners.data.ragged import Array, Ragged
 from learners.data.utterances import Speech, Utterances
 from learners.kernels.streams import stream_from
-from learners.kernels.trie import empty_trie, string_ids
+from learners.kernels.trie import empty_trie, string_ids, with_room
 from learners.sampler import Sampler
 from learners.segmenters.dpseg import gibbs, lattice
 from learners.segmenters.dpseg.chain import LONGEST_WORD, UTTERANCE_EDGE, Chain, Text, new_chain
@@ -20,6 +20,7 @@ from learners.segmenters.dpseg.decay import Decay, decay_over, hear_with_decay
 from learners.segmenters.dpseg.lattice import UNKNOWN, Lexicon, chart_for
 from learners.segmenters.dpseg.model import Prior, empty_model, learned_prior, log_probability, uniform_prior
 from learners.segmenters.nonce import all_at_once
+from learners.segmenters.seating.pairs import with_fitting_buckets
 from learners.segmenters.seating.tables import INDEX
 from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.substrings import substrings
@@ -123,7 +124,7 @@ class Dpseg(Sampler, Segmenter):
         model = empty_model(data.prior, data.id_count, data.alphabet_size, len(phones) + len(offsets))
         chain = new_chain(model, _no_cuts(data.speech), stream_from(rng))
         if data.text is None:
-            return _State(chain, Lexicon(empty_trie(len(phones)), np.arange(data.id_count, dtype=np.int32)), [])
+            return _State(chain, Lexicon(empty_trie(0), np.arange(data.id_count, dtype=np.int32)), [])
         sites = data.text.sites
         chain.cuts[sites] = (rng.random(len(sites)) < 0.5) | (sites % LONGEST_WORD == 0)  # so that no word is too long
         if data.decay is None:
@@ -142,6 +143,7 @@ class Dpseg(Sampler, Segmenter):
         first, last = iteration * each, min((iteration + 1) * each, count)
         if first >= last:
             return state
+        state = _fitted(state, last - first, offsets[last] - offsets[first])
         if data.text and data.decay:
             hear_with_decay(state.chain, data.text, first, last, data.decay, self.draws)
         elif state.lexicon:
@@ -166,6 +168,14 @@ class Dpseg(Sampler, Segmenter):
     def measure(self, sample: Utterances, fit: Fit) -> Metrics:
         traces = fit["traces"]
         return {**super().measure(sample, fit), "log_probability": traces["value"][np.argmax(traces["iteration"])]}
+
+
+def _fitted(state: _State, utterances: int, phones: int) -> _State:
+    """With hash tables that suit what has been heard, and so much more. Most of a corpus brings nothing new."""
+    chain, lexicon, model = state.chain, state.lexicon, state.chain.model
+    if model.prior.is_bigram:
+        chain = chain._replace(model=model._replace(pairs=with_fitting_buckets(model.pairs, utterances)))
+    return _State(chain, lexicon and lexicon._replace(trie=with_room(lexicon.trie, int(phones))), state.trace)
 
 
 def _rows_of(speech: Speech) -> Ragged:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.data.ragged import Array
-from learners.kernels.compiler import inlined
+from learners.kernels.compiler import inlined, kernel
 from learners.kernels.trie import FIBONACCI_MULTIPLIER
 from learners.segmenters.seating.tables import DISH_FIELDS, INDEX, NONE, Pool, empty_pool, give_back, take_record
 
@@ -19,6 +19,24 @@ class Pairs(NamedTuple):
 
 def empty_pairs(kind: np.dtype, most: int) -> Pairs:
     return Pairs(empty_pool(kind, most), np.zeros(1 << (most // 2).bit_length(), INDEX))
+
+
+def with_fitting_buckets(pairs: Pairs, more: int = 0) -> Pairs:
+    """The pairs with a few buckets each, once so many more have come. Further buckets would lie outside the cache."""
+    count = 2 << (int(np.count_nonzero(pairs.pool.records["customers"][: pairs.pool.used[0] + 1])) + more).bit_length()
+    if count // 2 <= len(pairs.buckets) <= count:
+        return pairs
+    fitted = pairs._replace(buckets=np.zeros(count, INDEX))
+    _fill_buckets(fitted)
+    return fitted
+
+
+@kernel
+def _fill_buckets(pairs: Pairs) -> None:
+    for index, pair in enumerate(pairs.pool.records[: pairs.pool.used[0] + 1]):
+        if pair.customers:
+            bucket = _bucket(pairs, pair.context, pair.word)
+            pair.next, pairs.buckets[bucket] = pairs.buckets[bucket], index
 
 
 @inlined

@@ -113,7 +113,9 @@ def test_seeds_and_the_bootstrap_agree_on_a_close_race(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("replicates", "is_nested"), [(4, False), (32, False), (8, True)])
+@pytest.mark.parametrize(
+    ("replicates", "is_nested"), [(4, False), (8, True), pytest.param(32, False, marks=pytest.mark.drill)]
+)
 def test_intervals_cover_the_true_onset(replicates, is_nested):
     rng, sizes, runs, covered = np.random.default_rng(0), 2 ** np.arange(1, 7), 600, 0
     samples = Samples(None, np.repeat(sizes, replicates), None)

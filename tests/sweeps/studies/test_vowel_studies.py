@@ -55,6 +55,7 @@ def gaps(study, results):
     }
 
 
+@pytest.mark.drill
 def test_english_words_help_tell_vowels_apart(real_data, store):
     spec = tomllib.loads(STUDIES["vowel-words"]) | {"name": "vowel-words"}
     spec |= {"learners": [{"name": "lexical"}, {"name": "gradient"}], "data": spec["data"] | {"talkers": "all"}}
