@@ -21,7 +21,6 @@ from learners.segmenters.joint.suffixes import JOINT_SUFFIXES, suffix_table, suf
 from learners.segmenters.joint.text import Strings, Text, occurrences_in, text_of
 from learners.segmenters.joint.type_moves import move_types, room_for_sites
 from learners.segmenters.nonce import all_at_once
-from learners.segmenters.seating.pairs import with_fitting_buckets
 from learners.segmenters.seating.restaurants import RESTAURANT
 from learners.segmenters.segmenter import TRAINED, Segmentation, Segmenter
 from learners.segmenters.units import spelt_out
@@ -147,7 +146,6 @@ class Joint(Sampler, Segmenter):
         return state
 
     def step(self, data: _Data, state: _State, iteration: int, rng: np.random.Generator) -> _State:
-        state = state._replace(model=state.model._replace(dishes=with_fitting_buckets(state.model.dishes)))
         is_seated, is_exact = True, iteration >= self._warm_up_passes
         factor = 1.0 if is_exact else self.start_factor ** (1 - iteration / self._warm_up_passes)
         chain, lattice, tokens = self._workspace(data, state)

@@ -21,7 +21,7 @@ def empty_pairs(kind: np.dtype, most: int) -> Pairs:
     return Pairs(empty_pool(kind, most), np.zeros(1 << (most // 2).bit_length(), INDEX))
 
 
-def with_fitting_buckets(pairs: Pairs, more: int = 0) -> Pairs:
+def with_fitting_buckets(pairs: Pairs, more: int) -> Pairs:
     """The pairs with a few buckets each, once so many more have come. Further buckets would lie outside the cache."""
     count = 2 << (int(np.count_nonzero(pairs.pool.records["customers"][: pairs.pool.used[0] + 1])) + more).bit_length()
     if count // 2 <= len(pairs.buckets) <= count:
