@@ -50,7 +50,7 @@ SPECS = {
     "small": STUDIES["quickstart"],
     "large": WEIGHTS.format(steps=100),  # 100,000 settings
     "million": WEIGHTS.format(steps=1_000),
-    "seeds": STUDIES["suffix-robustness"],
+    "seeds": STUDIES["suffix-robustness"].replace(", held_out = true", ""),  # the release lacks that key
     "segmenters": SEGMENTERS,
     "vowels": VOWELS,
     "revised/small": STUDIES["quickstart"].replace("threshold = 0.5", "threshold = 0.6"),
